@@ -1,0 +1,34 @@
+import { type Column, columnBytes } from './column.ts';
+import { concatColumns, sliceColumn, takeColumn } from './select.ts';
+
+/** Names a column within one plan. A table's column goes by its own name; computed ones begin with `$`. */
+export type ColumnId = string;
+
+export type Batch = Readonly<{ rowCount: number; columns: ReadonlyMap<ColumnId, Column> }>;
+
+function mapColumns(batch: Batch, rowCount: number, change: (column: Column, id: ColumnId) => Column): Batch {
+  const columns = new Map<ColumnId, Column>();
+  for (const [id, column] of batch.columns) columns.set(id, change(column, id));
+  return { rowCount, columns };
+}
+
+export function sliceBatch(batch: Batch, start: number, end: number): Batch {
+  return mapColumns(batch, end - start, (column) => sliceColumn(column, start, end));
+}
+
+export function takeBatch(batch: Batch, rows: Int32Array): Batch {
+  return mapColumns(batch, rows.length, (column) => takeColumn(column, rows));
+}
+
+/** One or more batches with the same columns, end to end. */
+export function concatBatches(parts: readonly Batch[]): Batch {
+  if (parts.length === 1) return parts[0]!;
+  const rowCount = parts.reduce((sum, part) => sum + part.rowCount, 0);
+  return mapColumns(parts[0]!, rowCount, (_, id) => concatColumns(parts.map((part) => part.columns.get(id)!)));
+}
+
+export function batchBytes(batch: Batch): number {
+  let bytes = 0;
+  for (const column of batch.columns.values()) bytes += columnBytes(column);
+  return bytes;
+}

@@ -1,0 +1,171 @@
+import {
+  allocateValues,
+  bytesColumn,
+  type Column,
+  fixedColumn,
+  layoutOf,
+  listColumn,
+  type NumberArray,
+  strideOf,
+  structColumn,
+  type ValueArray,
+} from './column.ts';
+
+/** Rows `start` to `end`, sharing the column's buffers. */
+export function sliceColumn(column: Column, start: number, end: number): Column {
+  if (start === 0 && end === column.length) return column;
+  const { type } = column;
+  const nulls = column.nulls?.subarray(start, end) ?? null;
+  switch (layoutOf(type)) {
+    case 'fixed':
+      return fixedColumn(type, column.values.subarray(start * strideOf(type), end * strideOf(type)), nulls);
+    case 'struct':
+      return structColumn(
+        type,
+        end - start,
+        column.children.map((field) => sliceColumn(field, start, end)),
+        nulls,
+      );
+    default:
+      return { ...column, length: end - start, nulls, offsets: column.offsets.subarray(start, end + 1) };
+  }
+}
+
+/** The given rows, in the given order, in buffers of their own. */
+export function takeColumn(column: Column, rows: Int32Array): Column {
+  const { type } = column;
+  const nulls = column.nulls && takeInto(new Uint8Array(rows.length), column.nulls, rows);
+  switch (layoutOf(type)) {
+    case 'fixed':
+      return fixedColumn(type, takeValues(column, rows), nulls);
+    case 'struct':
+      return structColumn(
+        type,
+        rows.length,
+        column.children.map((field) => takeColumn(field, rows)),
+        nulls,
+      );
+    case 'bytes': {
+      const offsets = takeOffsets(column.offsets, rows);
+      const bytes = takeSpans(new Uint8Array(offsets[rows.length]!), column.values as Uint8Array, column.offsets, rows);
+      return bytesColumn(type, offsets, bytes, nulls);
+    }
+    case 'list': {
+      const offsets = takeOffsets(column.offsets, rows);
+      return listColumn(type, offsets, takeItems(column, rows, offsets[rows.length]!), nulls);
+    }
+  }
+}
+
+function takeInto<T extends NumberArray>(target: T, source: T, rows: Int32Array): T {
+  for (let at = 0; at < rows.length; at++) target[at] = source[rows[at]!]!;
+  return target;
+}
+
+function takeValues(column: Column, rows: Int32Array): ValueArray {
+  const target = allocateValues(column.type, rows.length);
+  if (!(target instanceof BigInt64Array)) return takeInto(target, column.values as NumberArray, rows);
+  // Moved as 32-bit words, since reading a BigInt64Array element can allocate.
+  const from = wordsOf(column.values);
+  const to = wordsOf(target);
+  const width = 2 * strideOf(column.type);
+  for (let at = 0; at < rows.length; at++) {
+    for (let word = 0; word < width; word++) to[at * width + word] = from[rows[at]! * width + word]!;
+  }
+  return target;
+}
+
+/** 64- and 128-bit values seen as 32-bit words, low word first. */
+export function wordsOf(values: ValueArray): Int32Array {
+  return new Int32Array(values.buffer, values.byteOffset, values.byteLength / 4);
+}
+
+function takeOffsets(source: Int32Array, rows: Int32Array): Int32Array {
+  const offsets = new Int32Array(rows.length + 1);
+  for (let at = 0; at < rows.length; at++) offsets[at + 1] = offsets[at]! + source[rows[at]! + 1]! - source[rows[at]!]!;
+  return offsets;
+}
+
+/** Below this many elements a loop beats making a view for `set`. */
+const SHORT_SPAN = 48;
+
+function takeSpans<T extends NumberArray>(target: T, source: T, offsets: Int32Array, rows: Int32Array): T {
+  let filled = 0;
+  for (let at = 0; at < rows.length; at++) {
+    const start = offsets[rows[at]!]!;
+    const end = offsets[rows[at]! + 1]!;
+    if (end - start < SHORT_SPAN)
+      for (let from = start; from < end; from++) target[filled + from - start] = source[from]!;
+    else target.set(source.subarray(start, end), filled);
+    filled += end - start;
+  }
+  return target;
+}
+
+function takeItems(list: Column, rows: Int32Array, itemCount: number): Column {
+  const items = list.children[0]!;
+  if (items.values instanceof Float32Array && items.nulls === null) {
+    return fixedColumn(items.type, takeSpans(new Float32Array(itemCount), items.values, list.offsets, rows));
+  }
+  const itemRows = new Int32Array(itemCount);
+  let filled = 0;
+  for (const row of rows)
+    for (let item = list.offsets[row]!; item < list.offsets[row + 1]!; item++) itemRows[filled++] = item;
+  return takeColumn(items, itemRows);
+}
+
+/** One or more columns of one type, end to end, in buffers of their own that start at offset 0. */
+export function concatColumns(parts: readonly Column[]): Column {
+  const { type } = parts[0]!;
+  const length = parts.reduce((sum, part) => sum + part.length, 0);
+  const nulls = parts.some((part) => part.nulls !== null)
+    ? fillWith(
+        new Uint8Array(length),
+        parts.map((part) => part.nulls ?? new Uint8Array(part.length)),
+      )
+    : null;
+  switch (layoutOf(type)) {
+    case 'fixed':
+      return fixedColumn(
+        type,
+        fillWith(
+          allocateValues(type, length),
+          parts.map((part) => part.values),
+        ),
+        nulls,
+      );
+    case 'struct': {
+      const fields = parts[0]!.children.map((_, at) => concatColumns(parts.map((part) => part.children[at]!)));
+      return structColumn(type, length, fields, nulls);
+    }
+    case 'bytes': {
+      const offsets = concatOffsets(parts, length);
+      const spans = parts.map((part) => part.values.subarray(part.offsets[0], part.offsets[part.length]));
+      return bytesColumn(type, offsets, fillWith(new Uint8Array(offsets[length]!), spans), nulls);
+    }
+    case 'list': {
+      const items = parts.map((part) => sliceColumn(part.children[0]!, part.offsets[0]!, part.offsets[part.length]!));
+      return listColumn(type, concatOffsets(parts, length), concatColumns(items), nulls);
+    }
+  }
+}
+
+function fillWith<T extends ValueArray>(target: T, parts: readonly ValueArray[]): T {
+  let filled = 0;
+  for (const part of parts) {
+    (target as NumberArray).set(part as NumberArray, filled);
+    filled += part.length;
+  }
+  return target;
+}
+
+function concatOffsets(parts: readonly Column[], length: number): Int32Array {
+  const offsets = new Int32Array(length + 1);
+  let row = 0;
+  for (const part of parts) {
+    const shift = offsets[row]! - part.offsets[0]!;
+    for (let at = 1; at <= part.length; at++) offsets[row + at] = part.offsets[at]! + shift;
+    row += part.length;
+  }
+  return offsets;
+}

@@ -1,0 +1,26 @@
+/** What a distance function computes, in the unit that SQL reports: `l2` is rooted and `inner_product` is not negated. */
+export type Measure = 'l2' | 'l1' | 'inner_product' | 'cosine_distance' | 'cosine_similarity';
+
+/** What a vector index ranks by, under Paimon's names. */
+export type IndexMetric = 'l2' | 'inner_product' | 'cosine';
+
+export const MEASURES: Readonly<Record<Measure, Readonly<{ nearest: 'asc' | 'desc'; metric: IndexMetric | null }>>> = {
+  l2: { nearest: 'asc', metric: 'l2' },
+  l1: { nearest: 'asc', metric: null },
+  inner_product: { nearest: 'desc', metric: 'inner_product' },
+  cosine_distance: { nearest: 'asc', metric: 'cosine' },
+  cosine_similarity: { nearest: 'desc', metric: 'cosine' },
+};
+
+/** The SQL functions. Only an approximate one may be answered from an index; without one it equals its exact twin. */
+export const DISTANCE_FUNCTIONS: ReadonlyMap<string, Readonly<{ measure: Measure; approximate: boolean }>> = new Map([
+  ['l1_distance', { measure: 'l1', approximate: false }],
+  ['l2_distance', { measure: 'l2', approximate: false }],
+  ['l2_distance_approximate', { measure: 'l2', approximate: true }],
+  ['inner_product', { measure: 'inner_product', approximate: false }],
+  ['inner_product_approximate', { measure: 'inner_product', approximate: true }],
+  ['cosine_distance', { measure: 'cosine_distance', approximate: false }],
+  ['cosine_distance_approximate', { measure: 'cosine_distance', approximate: true }],
+  ['cosine_similarity', { measure: 'cosine_similarity', approximate: false }],
+  ['cosine_similarity_approximate', { measure: 'cosine_similarity', approximate: true }],
+]);

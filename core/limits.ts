@@ -1,0 +1,14 @@
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+export const GiB = 1024 * MiB;
+
+/** What Grebe refuses. docs/sql.md lists the same figures for users. */
+export const LIMITS = {
+  requestBytes: 16 * MiB, // An IN list of 100,000 long strings, or hundreds of 2,048-float vectors as text.
+  expressionDepth: 200, // Parentheses, calls and casts; deeper trees would exhaust the parser's stack.
+  vectorDimensions: 65_536, // 256 KiB per vector; the widest embedding models give 4,096.
+  decompressedBytes: 1 * GiB, // One Parquet page or Avro block; writers aim at 1 MiB.
+} as const;
+
+/** The size that scans aim at. Bytes, since 4,096 rows are 16 KiB of integers but 32 MiB of 2,048-float vectors. */
+export const BATCH_BYTES = 8 * MiB;

@@ -1,0 +1,54 @@
+import type { Column } from '../../core/columns/column.ts';
+import type { RowMask } from '../../core/columns/row-mask.ts';
+import type { Measure } from '../../core/distance.ts';
+
+type Rows = Readonly<{
+  /** Rows are numbered from 0 up to this. NULL vectors and deleted rows keep their numbers. */
+  rowCount: number;
+  /** The only rows that may be returned; null allows all. Unchanged while it lives, so it can key a WeakMap. */
+  allowed: RowMask | null;
+}>;
+
+/** An immutable ivf-rq or ivf-flat file whose ids are row numbers. */
+export type IndexSource = Rows & Readonly<{ kind: 'index'; path: string; fileSize: number }>;
+
+/** A few megabytes of stored vectors, searched exactly. */
+export type VectorSource = Rows &
+  Readonly<{
+    kind: 'vectors';
+    /** Names these immutable vectors, so that they can stay resident. */
+    key: string;
+    /** An ARRAY<FLOAT> column of `rowCount` rows. */
+    load(): Promise<Column>;
+  }>;
+
+export type SearchSource = IndexSource | VectorSource;
+
+export type SearchRequest = Readonly<{
+  sources: readonly SearchSource[];
+  query: Float32Array;
+  measure: Measure;
+  /** At least 1, and possibly far more than there are rows. */
+  k: number;
+  /** The fewest lists to probe in each index; null chooses. */
+  nprobe: number | null;
+  /** The rows that the whole query covers, on all backends. It makes the automatic probe width the same on any cluster. */
+  totalRows: number;
+  /** How IVF-RQ decides that a row cannot be among the nearest without scoring it fully. */
+  bound: 'statistical' | 'deterministic';
+  /** One cell that the threads serving a query share, to prune by the best K-th distance that any has found. */
+  sharedThreshold: SharedArrayBuffer | null;
+}>;
+
+/**
+ * The k nearest rows in no order, and with them every row whose reported distance ties with the k-th, so that the caller
+ * can break ties. There are fewer only if fewer allowed rows have a distance, or if `sharedThreshold` shows that another
+ * thread holds k nearer ones. NULL and empty vectors have none; NaN ranks after every number.
+ */
+export type Hits = Readonly<{
+  /** Positions in the request's `sources`. */
+  sources: Int32Array;
+  rows: Int32Array;
+  /** In the measure's own unit. */
+  distances: Float32Array;
+}>;
