@@ -1,0 +1,143 @@
+import { join } from 'node:path';
+import { LineProcess } from './line-process.ts';
+import type {
+  BuiltIndex,
+  BulkVectors,
+  Change,
+  ColumnChunk,
+  Committed,
+  Hits,
+  IndexBuild,
+  IndexHits,
+  IndexSearch,
+  Rows,
+  SchemaChange,
+  Search,
+  TableDefinition,
+  TableDescription,
+  TableRef,
+  Version,
+} from './protocol.ts';
+import { INTEROP, setUpJava, setUpPython } from './setup.ts';
+
+/** pypaimon and paimon-vindex, in one long-lived process. */
+export class PythonOracle {
+  readonly #process: LineProcess;
+
+  private constructor(process: LineProcess) {
+    this.#process = process;
+  }
+
+  /** `threads` bounds paimon-vindex's pool. One is the default, so that timings compare core for core. */
+  static async start({ threads = 1 }: { threads?: number } = {}): Promise<PythonOracle> {
+    const env = { RAYON_NUM_THREADS: String(threads), OPENBLAS_NUM_THREADS: '1', TZ: 'UTC' };
+    return new PythonOracle(new LineProcess(await setUpPython(), ['-B', join(INTEROP, 'python', 'oracle.py')], env));
+  }
+
+  buildIndex(build: IndexBuild): Promise<BuiltIndex> {
+    return this.#process.call('buildIndex', build);
+  }
+
+  /** Runs the queries one by one against a copy of the file in memory. */
+  searchIndex(search: IndexSearch): Promise<IndexHits> {
+    return this.#process.call('searchIndex', search);
+  }
+
+  read(table: TableRef, version: Version = {}): Promise<Rows> {
+    return this.#process.call('read', { ...table, ...version });
+  }
+
+  /** The rows found, in no order. */
+  search(table: TableRef, search: Search): Promise<Rows> {
+    return this.#process.call('search', { ...table, ...search });
+  }
+
+  close(): Promise<void> {
+    return this.#process.close();
+  }
+}
+
+/** A Java writer that keeps its own picture of levels and deletion vectors between commits, as a Flink job does. */
+export type OpenWriter = Readonly<{
+  write(changes: readonly Change[]): Promise<void>;
+  /** Asks for a compaction of every bucket, which the next commit carries. */
+  compact(scope: 'level0' | 'full'): Promise<void>;
+  /** Without `wait`, compactions and index builds that are still running land in a later commit. */
+  commit(options?: { wait?: boolean }): Promise<Committed>;
+  close(): Promise<void>;
+}>;
+
+/** Paimon's Java library, in one long-lived process. It caches nothing about a table between commands. */
+export class JavaOracle {
+  readonly #process: LineProcess;
+
+  private constructor(process: LineProcess) {
+    this.#process = process;
+  }
+
+  static async start(): Promise<JavaOracle> {
+    const { classPath, indexLibraryFolder } = await setUpJava();
+    const properties = ['-Duser.timezone=UTC', `-Djna.library.path=${indexLibraryFolder}`];
+    return new JavaOracle(new LineProcess('java', [...properties, '-cp', classPath, 'grebe.oracle.Main']));
+  }
+
+  /** Creates the database too, if need be. */
+  create(table: TableRef, definition: TableDefinition): Promise<void> {
+    return this.#process.call('create', { ...table, ...definition });
+  }
+
+  alter(table: TableRef, changes: readonly SchemaChange[]): Promise<void> {
+    return this.#process.call('alter', { ...table, changes });
+  }
+
+  /** Tags the newest snapshot, or the one given. */
+  tag(table: TableRef, name: string, snapshot?: number): Promise<void> {
+    return this.#process.call('tag', { ...table, name, snapshot });
+  }
+
+  /** One batch commit. Give the table the option `write-only` to leave the rows in level 0. */
+  write(table: TableRef, changes: readonly Change[], { overwrite = false } = {}): Promise<Committed> {
+    return this.#process.call('write', { ...table, changes, overwrite });
+  }
+
+  writeVectors(table: TableRef, vectors: BulkVectors): Promise<Committed> {
+    return this.#process.call('writeVectors', { ...table, ...vectors });
+  }
+
+  /** `level0` is the compaction that a writer would run by itself: with deletion vectors, it empties level 0. */
+  compact(table: TableRef, scope: 'level0' | 'full'): Promise<Committed> {
+    return this.#process.call('compact', { ...table, scope });
+  }
+
+  async openWriter(table: TableRef): Promise<OpenWriter> {
+    const writer = await this.#process.call<string>('openWriter', table);
+    return {
+      write: (changes) => this.#process.call('writerWrite', { writer, changes }),
+      compact: (scope) => this.#process.call('writerCompact', { writer, scope }),
+      commit: ({ wait = true } = {}) => this.#process.call('writerCommit', { writer, wait }),
+      close: () => this.#process.call('writerClose', { writer }),
+    };
+  }
+
+  /** A batch read, which skips level 0 of a table with deletion vectors. */
+  read(table: TableRef, version: Version = {}): Promise<Rows> {
+    return this.#process.call('read', { ...table, ...version });
+  }
+
+  search(table: TableRef, search: Search): Promise<Hits> {
+    return this.#process.call('search', { ...table, ...search });
+  }
+
+  describe(table: TableRef): Promise<TableDescription> {
+    return this.#process.call('describe', table);
+  }
+
+  /** What parquet-java finds in the footer of a data file. */
+  describeParquet(file: string): Promise<ColumnChunk[]> {
+    return this.#process.call('describeParquet', { file });
+  }
+
+  close(): Promise<void> {
+    return this.#process.close();
+  }
+}
