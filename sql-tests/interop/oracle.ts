@@ -78,7 +78,9 @@ export class JavaOracle {
   static async start(): Promise<JavaOracle> {
     const { classPath, indexLibraryFolder } = await setUpJava();
     const properties = ['-Duser.timezone=UTC', `-Djna.library.path=${indexLibraryFolder}`];
-    return new JavaOracle(new LineProcess('java', [...properties, '-cp', classPath, 'grebe.oracle.Main']));
+    // The locale decides how Java encodes the names of partition folders.
+    const env = { LC_ALL: 'C.UTF-8' };
+    return new JavaOracle(new LineProcess('java', [...properties, '-cp', classPath, 'grebe.oracle.Main'], env));
   }
 
   /** Creates the database too, if need be. */

@@ -3,12 +3,13 @@
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };
 export type Row = readonly Json[];
 export type Options = Readonly<Record<string, string>>;
+export type Overrides = Readonly<Record<string, string | null>>;
 
 export type Metric = 'l2' | 'inner_product' | 'cosine';
 export type IndexType = 'ivf-rq' | 'ivf-flat';
 
-/** `table` is `database.name`. `options` override the table's own for this command alone. */
-export type TableRef = Readonly<{ warehouse: string; table: string; options?: Options }>;
+/** `table` is `database.name`. `options` override the table's own for this command alone; null unsets one. */
+export type TableRef = Readonly<{ warehouse: string; table: string; options?: Overrides }>;
 
 /** `type` is Paimon's SQL text, such as `BIGINT NOT NULL` or `VECTOR<FLOAT, 8>`. */
 export type ColumnSpec = Readonly<{ name: string; type: string; comment?: string }>;

@@ -1,0 +1,116 @@
+package grebe.oracle;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.IntNode;
+import java.io.BufferedInputStream;
+import java.io.FileInputStream;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Map;
+import org.apache.paimon.data.BinaryVector;
+import org.apache.paimon.data.GenericArray;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.manifest.BucketEntry;
+import org.apache.paimon.table.BucketMode;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.BatchTableCommit;
+import org.apache.paimon.table.sink.BatchTableWrite;
+import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.apache.paimon.table.sink.TableWrite;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.types.VectorType;
+
+/** Commands that open a writer, commit once and close it. */
+final class Writes {
+    record Committed(Long snapshot) {
+        static Committed of(FileStoreTable table) {
+            return new Committed(table.snapshotManager().latestSnapshotId());
+        }
+    }
+
+    private interface Work {
+        void run(TableWrite write) throws Exception;
+    }
+
+    static Committed write(JsonNode request) throws Exception {
+        FileStoreTable table = Tables.open(request);
+        return commit(table, request.path("overwrite").asBoolean(), write -> writeChanges(table, write, request));
+    }
+
+    static Committed writeVectors(JsonNode request) throws Exception {
+        FileStoreTable table = Tables.open(request);
+        int dimension = request.required("dimension").asInt();
+        return commit(table, false, write -> {
+            String path = request.required("vectorsFile").asText();
+            try (InputStream file = new BufferedInputStream(new FileInputStream(path))) {
+                byte[] bytes;
+                for (int row = 0; (bytes = file.readNBytes(dimension * Float.BYTES)).length > 0; row++) {
+                    float[] vector = new float[dimension];
+                    ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).asFloatBuffer().get(vector);
+                    write.write(bulkRow(request, table.rowType(), row, vector));
+                }
+            }
+        });
+    }
+
+    static Committed compact(JsonNode request) throws Exception {
+        FileStoreTable table = Tables.open(request, Map.of("write-only", "false"));
+        return commit(table, false, write -> compactBuckets(table, write, request));
+    }
+
+    static void writeChanges(FileStoreTable table, TableWrite write, JsonNode request) throws Exception {
+        for (JsonNode change : request.required("changes")) {
+            write.write(FromJson.change(change, table.rowType()));
+        }
+    }
+
+    static void compactBuckets(FileStoreTable table, TableWrite write, JsonNode request) throws Exception {
+        if (table.bucketMode() == BucketMode.BUCKET_UNAWARE) {
+            throw new IllegalArgumentException("The oracle compacts only tables that have buckets");
+        }
+        boolean full = request.required("scope").asText().equals("full");
+        for (BucketEntry bucket : table.newSnapshotReader().bucketEntries()) {
+            write.compact(bucket.partition(), bucket.bucket(), full);
+        }
+    }
+
+    /** Scratch space for the key lookups that produce deletion vectors. */
+    static IOManager scratchSpace() {
+        return IOManager.create(System.getProperty("java.io.tmpdir"));
+    }
+
+    private static GenericRow bulkRow(JsonNode request, RowType type, int rowNumber, float[] vector) {
+        GenericRow row = new GenericRow(type.getFieldCount());
+        for (int i = 0; i < type.getFieldCount(); i++) {
+            DataField field = type.getFields().get(i);
+            if (field.name().equals(request.required("vectorColumn").asText())) {
+                boolean fixed = field.type() instanceof VectorType;
+                row.setField(i, fixed ? BinaryVector.fromPrimitiveArray(vector) : new GenericArray(vector));
+            } else if (field.name().equals(request.path("rowNumberColumn").textValue())) {
+                row.setField(i, FromJson.value(IntNode.valueOf(rowNumber), field.type()));
+            } else {
+                JsonNode values = request.required("columns").required(field.name());
+                row.setField(i, FromJson.value(values.required(rowNumber), field.type()));
+            }
+        }
+        return row;
+    }
+
+    private static Committed commit(FileStoreTable table, boolean overwrite, Work work) throws Exception {
+        BatchWriteBuilder builder = table.newBatchWriteBuilder();
+        if (overwrite) {
+            builder.withOverwrite();
+        }
+        try (IOManager scratch = scratchSpace();
+                BatchTableWrite write = builder.newWrite();
+                BatchTableCommit commit = builder.newCommit()) {
+            write.withIOManager(scratch);
+            work.run(write);
+            commit.commit(write.prepareCommit());
+        }
+        return Committed.of(table);
+    }
+}
