@@ -1,0 +1,1 @@
+export { distance, squaredNorm } from './distance';

@@ -1,0 +1,13 @@
+// Both TypeScript and AssemblyScript compile this file, so it holds bare numbers only.
+
+export const L2 = 0;
+export const L1 = 1;
+export const INNER_PRODUCT = 2;
+export const COSINE_DISTANCE = 3;
+export const COSINE_SIMILARITY = 4;
+
+/** Rows are scanned and masked in groups of this many: one to each byte of a SIMD register. */
+export const GROUP_ROWS = 16;
+
+/** The rank of NaN. No row ranks after it, so as a threshold it admits all. */
+export const LAST_RANK = 0x7fffffff;

@@ -1,0 +1,30 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import type { Measure } from '../distance.ts';
+import { COSINE_DISTANCE, COSINE_SIMILARITY, INNER_PRODUCT, L1, L2 } from './constants.ts';
+
+/** A byte offset into the kernels' memory. It may exceed 2^31, so shift it with `>>>`. */
+export type Address = number;
+
+export const PAGE_BYTES = 65_536;
+
+export const MEASURE_CODES: Readonly<Record<Measure, number>> = {
+  l2: L2,
+  l1: L1,
+  inner_product: INNER_PRODUCT,
+  cosine_distance: COSINE_DISTANCE,
+  cosine_similarity: COSINE_SIMILARITY,
+};
+
+/** The exports of assembly/index.ts, described where they are defined. They allocate nothing and check no address. */
+export interface Kernels {
+  squaredNorm(vector: Address, dimension: number): number;
+  distance(measure: number, a: Address, b: Address, dimension: number, aSquare: number, bSquare: number): number;
+}
+
+let compiled: WebAssembly.Module | undefined;
+
+export function instantiateKernels(memory: WebAssembly.Memory): Kernels {
+  compiled ??= new WebAssembly.Module(readFileSync(createRequire(import.meta.url).resolve('#kernels.wasm')));
+  return new WebAssembly.Instance(compiled, { env: { memory } }).exports as unknown as Kernels;
+}
