@@ -6,6 +6,10 @@ export const GiB = 1024 * MiB;
 export const LIMITS = {
   requestBytes: 16 * MiB, // An IN list of 100,000 long strings, or hundreds of 2,048-float vectors as text.
   expressionDepth: 200, // Parentheses, calls and casts; deeper trees would exhaust the parser's stack.
+  operatorChain: 500, // Levels of one expression, as in a + b + c + ..; AND and OR chains are flat and do not count.
+  statementTokens: 1_000_000, // Words, symbols and values. A list of numbers in brackets is one.
+  parsedTokens: 100_000, // The same with each IN list of constants as one; the parser needs about a second for these.
+  computedBytes: 256 * MiB, // What a function that makes values longer may return for one batch.
   vectorDimensions: 65_536, // 256 KiB per vector; the widest embedding models give 4,096.
   decompressedBytes: 1 * GiB, // One Parquet page or Avro block; writers aim at 1 MiB.
 } as const;

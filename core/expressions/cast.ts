@@ -1,0 +1,83 @@
+import {
+  allocateValues,
+  type Column,
+  fixedColumn,
+  listColumn,
+  type NumberArray,
+  nullColumn,
+} from '../columns/column.ts';
+import { sliceColumn, wordsOf } from '../columns/select.ts';
+import { columnOf, valueAt } from '../columns/values.ts';
+import { GrebeError } from '../errors.ts';
+import { type ArrayType, type SqlType, sameType, typeName, type Value } from '../types.ts';
+import { type Converter, converter, convertOrNull } from './convert.ts';
+import { integerBits, isFloating, isInteger, readWords, writeWords } from './numbers.ts';
+
+export function requireConverter(from: SqlType, to: SqlType): Converter {
+  const convert = converter(from, to);
+  if (convert) return convert;
+  const problem = `${typeName(from)} cannot be cast to ${typeName(to)}.`;
+  throw new GrebeError('TYPE_MISMATCH', `${problem} Cast it to STRING first if its text is a value of that type.`);
+}
+
+export function castValue(value: Value, from: SqlType, to: SqlType): Value {
+  return sameType(from, to) ? value : convertOrNull(requireConverter(from, to), value);
+}
+
+/** A row that `type` cannot hold becomes NULL. */
+export function castColumn(column: Column, type: SqlType): Column {
+  const from = column.type;
+  if (sameType(from, type)) return column;
+  const convert = requireConverter(from, type);
+  if (from.kind === 'null') return nullColumn(type, column.length);
+  if (type.kind === 'array' && from.kind === 'array') return castArrays(column, type);
+  if (isPlainNumber(from) && isPlainNumber(type) && (isFloating(type) || !isFloating(from))) {
+    return castNumbers(column, type);
+  }
+  return columnOf(
+    type,
+    Array.from({ length: column.length }, (_, row) => convertOrNull(convert, valueAt(column, row))),
+  );
+}
+
+function isPlainNumber(type: SqlType): boolean {
+  return isInteger(type) || isFloating(type);
+}
+
+function castNumbers(column: Column, type: SqlType): Column {
+  const { length } = column;
+  const source = column.values instanceof BigInt64Array ? toDoubles(column.values) : column.values;
+  const target = allocateValues(type, length);
+  if (target instanceof BigInt64Array) {
+    const words = wordsOf(target);
+    for (let row = 0; row < length; row++) writeWords(words, row, source[row]!);
+    return fixedColumn(type, target, column.nulls);
+  }
+  target.set(source);
+  if (isFloating(type) || integerBits(type) > integerBits(column.type)) return fixedColumn(type, target, column.nulls);
+  const nulls = nullsToChange(column);
+  for (let row = 0; row < length; row++) if (target[row] !== source[row]) nulls[row] = 1;
+  return fixedColumn(type, target, nulls);
+}
+
+function toDoubles(values: BigInt64Array): NumberArray {
+  const words = wordsOf(values);
+  const doubles = new Float64Array(values.length);
+  for (let row = 0; row < doubles.length; row++) doubles[row] = readWords(words, row);
+  return doubles;
+}
+
+function castArrays(column: Column, type: ArrayType): Column {
+  const first = column.offsets[0]!;
+  const items = castColumn(sliceColumn(column.children[0]!, first, column.offsets[column.length]!), type.element);
+  const offsets = first === 0 ? column.offsets : column.offsets.map((offset) => offset - first);
+  if (type.dimension === undefined) return listColumn(type, offsets, items, column.nulls);
+  const nulls = nullsToChange(column);
+  for (let row = 0; row < column.length; row++)
+    if (offsets[row + 1]! - offsets[row]! !== type.dimension) nulls[row] = 1;
+  return listColumn(type, offsets, items, nulls);
+}
+
+function nullsToChange(column: Column): Uint8Array {
+  return column.nulls ? new Uint8Array(column.nulls) : new Uint8Array(column.length);
+}

@@ -1,0 +1,100 @@
+import { GrebeError } from '../errors.ts';
+import { type DecimalType, type SqlType, typeName } from '../types.ts';
+
+export const MAX_PRECISION = 38;
+
+const INTEGERS: Partial<Record<SqlType['kind'], Readonly<{ bits: number; digits: number }>>> = {
+  tinyint: { bits: 8, digits: 3 },
+  smallint: { bits: 16, digits: 5 },
+  int: { bits: 32, digits: 10 },
+  bigint: { bits: 64, digits: 19 },
+};
+
+/** The width of an integer type; 0 for any other. */
+export function integerBits(type: SqlType): number {
+  return INTEGERS[type.kind]?.bits ?? 0;
+}
+
+export function isInteger(type: SqlType): boolean {
+  return integerBits(type) > 0;
+}
+
+export function isExact(type: SqlType): boolean {
+  return type.kind === 'decimal' || isInteger(type);
+}
+
+export function isFloating(type: SqlType): boolean {
+  return type.kind === 'float' || type.kind === 'double';
+}
+
+export function isNumeric(type: SqlType): boolean {
+  return isExact(type) || isFloating(type);
+}
+
+export function decimalType(precision: number, scale: number): DecimalType {
+  return { kind: 'decimal', precision: Math.min(Math.max(precision, scale, 1), MAX_PRECISION), scale };
+}
+
+/** The DECIMAL that holds every value of an exact type or BOOLEAN. */
+export function asDecimal(type: SqlType): DecimalType {
+  return type.kind === 'decimal' ? type : decimalType(INTEGERS[type.kind]?.digits ?? 1, 0);
+}
+
+export function wholeDigits(type: DecimalType): number {
+  return type.precision - type.scale;
+}
+
+const POWERS_OF_TEN: bigint[] = [];
+
+export function powerOfTen(exponent: number): bigint {
+  POWERS_OF_TEN[exponent] ??= 10n ** BigInt(exponent);
+  return POWERS_OF_TEN[exponent];
+}
+
+export function magnitude(value: bigint): bigint {
+  return value < 0n ? -value : value;
+}
+
+/** Whether an integer, or a DECIMAL's unscaled value, is in the range of an exact type. */
+export function fits(value: bigint, type: SqlType): boolean {
+  if (type.kind === 'decimal') return magnitude(value) < powerOfTen(type.precision);
+  return BigInt.asIntN(integerBits(type), value) === value;
+}
+
+/** `nearest` rounds halves away from zero. */
+export type Rounding = 'nearest' | 'floor' | 'ceil' | 'truncate';
+
+export function divide(dividend: bigint, divisor: bigint, rounding: Rounding): bigint {
+  const quotient = dividend / divisor;
+  const remainder = dividend % divisor;
+  if (remainder === 0n || rounding === 'truncate') return quotient;
+  const negative = dividend < 0n !== divisor < 0n;
+  const away =
+    rounding === 'nearest' ? 2n * magnitude(remainder) >= magnitude(divisor) : negative === (rounding === 'floor');
+  if (!away) return quotient;
+  return negative ? quotient - 1n : quotient + 1n;
+}
+
+export function rescale(unscaled: bigint, from: number, to: number, rounding: Rounding = 'nearest'): bigint {
+  if (to === from) return unscaled;
+  return to > from ? unscaled * powerOfTen(to - from) : divide(unscaled, powerOfTen(from - to), rounding);
+}
+
+// A BIGINT column is read and written as 32-bit words (see `wordsOf`), since a bigint per row is an allocation.
+
+const WORD = 2 ** 32;
+
+/** The nearest DOUBLE to a BIGINT row. It is exact if it is a safe integer. */
+export function readWords(words: Int32Array, row: number): number {
+  return words[2 * row + 1]! * WORD + (words[2 * row]! >>> 0);
+}
+
+export function writeWords(words: Int32Array, row: number, integer: number): void {
+  words[2 * row] = integer | 0;
+  words[2 * row + 1] = Math.floor(integer / WORD);
+}
+
+export function overflow(operation: string, type: SqlType): GrebeError {
+  const wider = type.kind === 'decimal' ? 'DOUBLE or to a DECIMAL of smaller scale' : 'DECIMAL(38, 0) or DOUBLE';
+  return new GrebeError('INVALID_ARGUMENT', `${operation} overflows ${typeName(type)}. Cast the operands to ${wider}.`);
+}
