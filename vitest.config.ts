@@ -14,7 +14,15 @@ export default defineConfig({
           hookTimeout: 60_000,
         },
       },
-      { test: { name: 'interop', include: [INTEROP], testTimeout: 600_000, hookTimeout: 900_000 } },
+      {
+        test: {
+          name: 'interop',
+          include: [INTEROP],
+          globalSetup: 'sql-tests/interop/global-setup.ts',
+          testTimeout: 600_000,
+          hookTimeout: 900_000,
+        },
+      },
     ],
   },
 });
