@@ -1,0 +1,63 @@
+import { type Batch, batchBytes, sliceBatch, takeBatch } from '../columns/batch.ts';
+import { evaluate, matchingRows } from '../expressions/evaluate.ts';
+import { BATCH_BYTES } from '../limits.ts';
+import type { Operator } from './operator.ts';
+import { TopK } from './top-k.ts';
+
+/** No batch in a stream is empty. A consumer that stops early ends the work behind it. */
+export type BatchStream = AsyncIterable<Batch> | Iterable<Batch>;
+
+export function runOperators(operators: readonly Operator[], input: BatchStream, memoryLimit: number): BatchStream {
+  return operators.reduce((stream, operator) => runOperator(operator, stream, memoryLimit), input);
+}
+
+async function* runOperator(operator: Operator, input: BatchStream, memoryLimit: number): AsyncIterable<Batch> {
+  switch (operator.kind) {
+    case 'filter':
+      for await (const batch of input) {
+        const rows = matchingRows(operator.condition, batch);
+        if (rows.length > 0) yield rows.length === batch.rowCount ? batch : takeBatch(batch, rows);
+      }
+      return;
+    case 'project':
+      for await (const batch of input) {
+        const columns = new Map(operator.outputs.map(({ id, expr }) => [id, evaluate(expr, batch)]));
+        yield { rowCount: batch.rowCount, columns };
+      }
+      return;
+    case 'topK': {
+      if (operator.limit === 0) return;
+      const topK = new TopK(operator.keys, operator.offset + operator.limit, memoryLimit);
+      for await (const batch of input) topK.add(batch);
+      const sorted = topK.finish();
+      if (sorted) yield* inPieces(sorted, operator.offset);
+      return;
+    }
+    case 'limit':
+      yield* limited(input, operator.offset, operator.limit);
+  }
+}
+
+function* inPieces(batch: Batch, firstRow: number): Iterable<Batch> {
+  const step = Math.ceil((batch.rowCount * BATCH_BYTES) / Math.max(batchBytes(batch), BATCH_BYTES));
+  for (let start = firstRow; start < batch.rowCount; start += step)
+    yield sliceBatch(batch, start, Math.min(start + step, batch.rowCount));
+}
+
+async function* limited(input: BatchStream, offset: number, limit: number): AsyncIterable<Batch> {
+  if (limit === 0) return;
+  let seen = 0;
+  for await (const batch of input) {
+    const start = Math.max(offset - seen, 0);
+    const end = Math.min(offset + limit - seen, batch.rowCount);
+    if (start < end) yield sliceBatch(batch, start, end);
+    seen += batch.rowCount;
+    if (seen >= offset + limit) return;
+  }
+}
+
+export async function collect(stream: BatchStream): Promise<Batch[]> {
+  const batches: Batch[] = [];
+  for await (const batch of stream) batches.push(batch);
+  return batches;
+}

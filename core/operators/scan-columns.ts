@@ -1,0 +1,19 @@
+import { MEASURES, type Measure } from '../distance.ts';
+import { columnRef, type Expr } from '../expressions/expr.ts';
+import { DOUBLE, FLOAT } from '../types.ts';
+import type { SortKey } from './operator.ts';
+
+/**
+ * A row's position among all the stored rows of a snapshot, counted bucket by bucket and file by file.
+ * It does not depend on the cluster, so it breaks ties and locates the row for a later read.
+ */
+export const ROW_ADDRESS = columnRef('$row', DOUBLE);
+
+/** What a vector search found for the row, in the distance function's own unit. */
+export const DISTANCE = columnRef('$distance', FLOAT);
+
+export const BY_ADDRESS: SortKey = { expr: ROW_ADDRESS, descending: false, nullsFirst: false, nanWithNulls: false };
+
+export function nearestFirst(measure: Measure, distance: Expr = DISTANCE): SortKey {
+  return { expr: distance, descending: MEASURES[measure].nearest === 'desc', nullsFirst: false, nanWithNulls: true };
+}

@@ -1,0 +1,64 @@
+import { type Batch, batchBytes, concatBatches, sliceBatch, takeBatch } from '../columns/batch.ts';
+import { GrebeError } from '../errors.ts';
+import { MiB } from '../limits.ts';
+import type { SortKey } from './operator.ts';
+import { sortBatch, sortComparator } from './sort.ts';
+
+/** Rows gathered beyond k before the surplus is dropped, so that a small k does not sort at every batch. */
+const SLACK_ROWS = 1024;
+
+/** Keeps the first `k` rows in the keys' order, holding about twice that many. */
+export class TopK {
+  readonly #keys: readonly SortKey[];
+  readonly #k: number;
+  readonly #memoryLimit: number;
+  #held: Batch[] = [];
+  #heldRows = 0;
+  #heldBytes = 0;
+  /** The k-th row when last sorted. A row that does not come before it is not kept. */
+  #cutoff: Batch | null = null;
+
+  constructor(keys: readonly SortKey[], k: number, memoryLimit: number) {
+    this.#keys = keys;
+    this.#k = k;
+    this.#memoryLimit = memoryLimit;
+  }
+
+  add(batch: Batch): void {
+    this.#hold(this.#cutoff ? this.#before(batch, this.#cutoff) : batch);
+    const overBudget = this.#heldBytes > this.#memoryLimit;
+    if (this.#heldRows >= 2 * this.#k + SLACK_ROWS || (overBudget && this.#heldRows > this.#k)) {
+      const kept = this.finish()!;
+      this.#hold(kept);
+      this.#cutoff = sliceBatch(kept, kept.rowCount - 1, kept.rowCount);
+    }
+    if (this.#heldBytes > this.#memoryLimit) {
+      const need = `Sorting needs more than the ${Math.ceil(this.#memoryLimit / MiB)} MiB that exec_mem_limit allows`;
+      throw new GrebeError('LIMIT_EXCEEDED', `${need}. Lower the LIMIT, select fewer columns or raise the setting.`);
+    }
+  }
+
+  /** The rows in order; null if there are none. */
+  finish(): Batch | null {
+    const held = this.#held;
+    this.#held = [];
+    this.#heldRows = 0;
+    this.#heldBytes = 0;
+    return held.length === 0 ? null : sortBatch(concatBatches(held), this.#keys, this.#k);
+  }
+
+  #hold(batch: Batch): void {
+    if (batch.rowCount === 0) return;
+    this.#held.push(batch);
+    this.#heldRows += batch.rowCount;
+    this.#heldBytes += batchBytes(batch);
+  }
+
+  #before(batch: Batch, cutoff: Batch): Batch {
+    const compare = sortComparator(this.#keys, batch, cutoff);
+    const rows = new Int32Array(batch.rowCount);
+    let count = 0;
+    for (let row = 0; row < batch.rowCount; row++) if (compare(row, 0) < 0) rows[count++] = row;
+    return takeBatch(batch, rows.subarray(0, count));
+  }
+}

@@ -1,0 +1,33 @@
+import { LRUCache } from 'lru-cache';
+
+/** What an entry costs beyond its payload: its key, its slot and the objects around it. */
+const ENTRY_BYTES = 256;
+
+/** Things decoded from immutable files, under one byte budget. A failed load is not remembered. */
+export class ReadCache {
+  readonly #entries: LRUCache<string | object, object>;
+  readonly #loading = new Map<string | object, Promise<object>>();
+
+  constructor(budgetBytes: number) {
+    this.#entries = new LRUCache({ maxSize: Math.max(1, Math.floor(budgetBytes)) });
+  }
+
+  peek<T extends object>(key: string | object): T | undefined {
+    return this.#entries.get(key) as T | undefined;
+  }
+
+  /** Concurrent misses share one load. */
+  async get<T extends object>(key: string | object, load: () => Promise<T>, bytesOf: (value: T) => number): Promise<T> {
+    const known = this.#entries.get(key) ?? this.#loading.get(key);
+    if (known) return known as T | Promise<T>;
+    const loading = load();
+    this.#loading.set(key, loading);
+    try {
+      const value = await loading;
+      this.#entries.set(key, value, { size: Math.ceil(bytesOf(value)) + ENTRY_BYTES });
+      return value;
+    } finally {
+      this.#loading.delete(key);
+    }
+  }
+}

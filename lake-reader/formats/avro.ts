@@ -1,0 +1,87 @@
+import { inflateRawSync } from 'node:zlib';
+import avro from 'avsc';
+import { LRUCache } from 'lru-cache';
+import { GrebeError } from '../../core/errors.ts';
+import { LIMITS } from '../../core/limits.ts';
+import { bufferOf, section } from './bytes.ts';
+import { decompressSnappy } from './snappy.ts';
+import { decompressZstd } from './zstd.ts';
+
+/** avsc's own long is a JavaScript number, which cannot hold sequence numbers or row ids past 2^53. */
+const EXACT_LONG = avro.types.LongType.__with({
+  fromBuffer: (bytes: Buffer) => bytes.readBigInt64LE(),
+  toBuffer: (value: bigint) => bufferOf(BigInt64Array.of(value)),
+  fromJSON: BigInt,
+  toJSON: Number,
+  isValid: (value: unknown) => typeof value === 'bigint',
+  compare: (a: bigint, b: bigint) => Number(a > b) - Number(a < b),
+});
+
+const MAGIC = Buffer.from('Obj\x01', 'latin1');
+const SYNC_BYTES = 16;
+const METADATA = avro.Type.forSchema({ type: 'map', values: 'bytes' });
+const BLOCK = avro.Type.forSchema({
+  type: 'record',
+  name: 'Block',
+  fields: [
+    { name: 'count', type: 'long' },
+    { name: 'data', type: 'bytes' },
+    { name: 'sync', type: { type: 'fixed', name: 'Sync', size: SYNC_BYTES } },
+  ],
+});
+
+const DECOMPRESSORS: ReadonlyMap<string, (input: Uint8Array) => Uint8Array> = new Map([
+  ['null', (input: Uint8Array) => input],
+  ['zstandard', decompressZstd],
+  ['deflate', (input) => inflateRawSync(input, { maxOutputLength: LIMITS.decompressedBytes })],
+  ['snappy', (input) => decompressSnappy(input.subarray(0, -4))],
+]);
+
+const typesBySchema = new LRUCache<string, avro.Type>({
+  max: 32,
+  memoMethod: (schema) =>
+    avro.Type.forSchema(JSON.parse(schema), {
+      wrapUnions: 'never',
+      typeHook: (part) => (part === 'long' || (part as { type?: unknown })?.type === 'long' ? EXACT_LONG : undefined),
+    }),
+});
+
+/** The records of an Avro container file. The framing is ours because avsc's stream decoder ends normally on a cut file. */
+export function decodeAvro<T>(file: Uint8Array): T[] {
+  const bytes = bufferOf(file);
+  if (!MAGIC.equals(bytes.subarray(0, MAGIC.length))) throw new Error('it is not an Avro file');
+  const header = decodeAt<Record<string, Buffer>>(METADATA, bytes, MAGIC.length);
+  const sync = section(bytes, header.offset, SYNC_BYTES);
+  const type = typesBySchema.memo(String(header.value['avro.schema']));
+  const codec = String(header.value['avro.codec'] ?? 'null');
+  const decompress = DECOMPRESSORS.get(codec);
+  if (!decompress) {
+    throw new GrebeError(
+      'UNSUPPORTED',
+      `Avro's ${codec} compression is not supported. Set manifest.compression to zstd.`,
+    );
+  }
+
+  const records: T[] = [];
+  for (let at = header.offset + SYNC_BYTES; at < bytes.length; ) {
+    const { value: block, offset } = decodeAt<{ count: number; data: Buffer; sync: Buffer }>(BLOCK, bytes, at);
+    if (!block.sync.equals(sync)) throw new Error('a block does not end in the sync marker');
+    const data = bufferOf(decompress(block.data));
+    if (block.count > data.length) throw new Error('a block declares more records than it can hold');
+    let used = 0;
+    for (let count = 0; count < block.count; count++) {
+      const record = decodeAt<T>(type, data, used);
+      records.push(record.value);
+      used = record.offset;
+    }
+    if (used !== data.length) throw new Error('a block holds more than its records');
+    at = offset;
+  }
+  return records;
+}
+
+function decodeAt<T>(type: avro.Type, bytes: Buffer, start: number): { value: T; offset: number } {
+  const decoded = type.decode(bytes, start);
+  if (decoded.offset < 0) throw new Error('it is cut short');
+  return decoded;
+}

@@ -1,0 +1,110 @@
+import {
+  BIGINT,
+  BOOLEAN,
+  BYTES,
+  DATE,
+  DOUBLE,
+  FLOAT,
+  INT,
+  SMALLINT,
+  type SqlType,
+  STRING,
+  TIME,
+  TINYINT,
+} from '../../core/types.ts';
+import { bufferOf } from './bytes.ts';
+
+/** A type as schema files write it. The name, alone or under `type`, may end in ` NOT NULL`. */
+export type StoredType =
+  | string
+  | Readonly<{
+      type: string;
+      element?: StoredType;
+      length?: number;
+      key?: StoredType;
+      value?: StoredType;
+      fields?: readonly StoredField[];
+    }>;
+
+/** The id is a column's identity across renames. */
+export type StoredField = Readonly<{
+  id: number;
+  name: string;
+  type: StoredType;
+  description?: string;
+  defaultValue?: string;
+}>;
+
+/** `schema/schema-<id>` */
+export type TableSchema = Readonly<{
+  id: number;
+  fields: readonly StoredField[];
+  highestFieldId: number;
+  partitionKeys: readonly string[];
+  primaryKeys: readonly string[];
+  options: Readonly<Record<string, string>>;
+  comment?: string;
+}>;
+
+export function decodeSchema(bytes: Uint8Array): TableSchema {
+  const { version = 1, ...schema } = JSON.parse(bufferOf(bytes).toString()) as TableSchema & { version?: number };
+  for (const field of schema.fields) sqlTypeOf(field.type);
+  for (const key of [...schema.partitionKeys, ...schema.primaryKeys]) {
+    if (!schema.fields.some((field) => field.name === key)) throw new Error(`its key ${key} is not one of its columns`);
+  }
+  // Older versions leave out options whose defaults have changed since.
+  const implied = { ...(version <= 1 && { bucket: '1' }), ...(version <= 2 && { 'file.format': 'orc' }) };
+  return { ...schema, options: { ...implied, ...schema.options } };
+}
+
+const NOT_NULL = / NOT NULL$/;
+
+export function storedTypeName(stored: StoredType): string {
+  return (typeof stored === 'string' ? stored : stored.type).replace(NOT_NULL, '');
+}
+
+export function isNullable(stored: StoredType): boolean {
+  return !NOT_NULL.test(typeof stored === 'string' ? stored : stored.type);
+}
+
+const SIMPLE_TYPES: ReadonlyMap<string, SqlType> = new Map(
+  Object.entries({
+    ...{ BOOLEAN, TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE, DATE, TIME, STRING, BYTES },
+    ...{ CHAR: STRING, VARCHAR: STRING, BINARY: BYTES, VARBINARY: BYTES },
+  }),
+);
+
+/** Null for a type that Grebe cannot read, such as VARIANT, or one that contains such a type. */
+export function sqlTypeOf(stored: StoredType): SqlType | null {
+  const [, name, first, second, suffix] = /^(\w+)(?:\((\d+)(?:, ?(\d+))?\))?(.*)$/.exec(storedTypeName(stored))!;
+  if (typeof stored !== 'string') return compositeType(name!, stored);
+  if (name === 'DECIMAL') return { kind: 'decimal', precision: Number(first ?? 10), scale: Number(second ?? 0) };
+  if (name === 'TIMESTAMP')
+    return { kind: 'timestamp', precision: Number(first ?? 6), zoned: suffix!.includes('LOCAL') };
+  return SIMPLE_TYPES.get(name!) ?? null;
+}
+
+function compositeType(name: string, stored: Exclude<StoredType, string>): SqlType | null {
+  if (name === 'ROW') {
+    const fields = stored.fields!.map((field) => ({ name: field.name, type: sqlTypeOf(field.type)! }));
+    return fields.every((field) => field.type) ? { kind: 'row', fields } : null;
+  }
+  if (name === 'MAP' || name === 'MULTISET') {
+    const [key, value] = [sqlTypeOf(stored.key ?? stored.element!), sqlTypeOf(stored.value ?? 'INT')];
+    return key && value && { kind: 'map', key, value };
+  }
+  const element = name === 'ARRAY' || name === 'VECTOR' ? sqlTypeOf(stored.element!) : null;
+  return element && { kind: 'array', element, ...(name === 'VECTOR' && { dimension: stored.length! }) };
+}
+
+/** The key that files are sorted by: the primary key without the partition columns. */
+export function keyFields(schema: TableSchema): StoredField[] {
+  return fieldsNamed(
+    schema,
+    schema.primaryKeys.filter((name) => !schema.partitionKeys.includes(name)),
+  );
+}
+
+export function fieldsNamed(schema: TableSchema, names: readonly string[]): StoredField[] {
+  return names.map((name) => schema.fields.find((field) => field.name === name)!);
+}

@@ -1,0 +1,12 @@
+import { snappyUncompress } from 'hyparquet';
+import { readVarInt } from 'hyparquet/src/thrift.js';
+import { LIMITS } from '../../core/limits.ts';
+import { viewOf } from './bytes.ts';
+
+export function decompressSnappy(input: Uint8Array): Uint8Array {
+  const size = readVarInt({ view: viewOf(input), offset: 0 });
+  if (size > LIMITS.decompressedBytes) throw new Error('a snappy block declares an impossible size');
+  const output = new Uint8Array(size);
+  snappyUncompress(input, output);
+  return output;
+}

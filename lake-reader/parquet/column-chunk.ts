@@ -1,0 +1,138 @@
+import { type ColumnChunk as ChunkMetadata, type CompressionCodec, readOffsetIndex } from 'hyparquet';
+import { type Column, columnBytes } from '../../core/columns/column.ts';
+import { concatColumns } from '../../core/columns/select.ts';
+import { damagedFile, decoding } from '../../core/errors.ts';
+import type { ReadCache } from '../cache.ts';
+import { viewOf } from '../formats/bytes.ts';
+import { readRange, type Storage } from '../storage/storage.ts';
+import { assemble, countValues } from './assemble.ts';
+import { decodeValues, lookUp, usesDictionary } from './encodings.ts';
+import { toLogical } from './logical-values.ts';
+import { decompressPage, type Levels, openDataPage, type RawPage, splitPages } from './page.ts';
+import { type Leaf, leafOf, type Shape } from './shape.ts';
+
+export type FileHandle = Readonly<{ storage: Storage; cache: ReadCache; path: string; size: number }>;
+export type RowRange = Readonly<{ firstRow: number; rowCount: number }>;
+
+/** The least that can be decoded alone: one page, or the whole chunk if the file has no offset index. */
+export type Block = RowRange & Readonly<{ chunk: ColumnChunk; offset: number; length: number }>;
+
+export async function readBytes(file: FileHandle, offset: number, length: number): Promise<Uint8Array> {
+  if (!(offset >= 0 && length >= 0 && offset + length <= file.size)) {
+    throw damagedFile(file.path, `it refers to ${length} bytes at offset ${offset}, beyond its end`);
+  }
+  return readRange(file.storage, file.path, offset, length);
+}
+
+/** The pages of one leaf column in one row group. */
+export class ColumnChunk {
+  readonly file: FileHandle;
+  readonly branch: Shape;
+  readonly leaf: Leaf;
+  readonly codec: CompressionCodec;
+  readonly rows: RowRange;
+  readonly #metadata: ChunkMetadata;
+  readonly #start: number;
+  readonly #dictionaryKey = {};
+
+  constructor(file: FileHandle, branch: Shape, metadata: ChunkMetadata, rows: RowRange) {
+    const { codec, data_page_offset, dictionary_page_offset } = metadata.meta_data!;
+    this.file = file;
+    this.branch = branch;
+    this.leaf = leafOf(branch);
+    this.codec = codec;
+    this.rows = rows;
+    this.#metadata = metadata;
+    this.#start = Number(dictionary_page_offset || data_page_offset);
+  }
+
+  blocks(): Promise<readonly Block[]> {
+    return this.file.cache.get(
+      this,
+      () => this.#locateBlocks(),
+      (blocks) => 80 * blocks.length,
+    );
+  }
+
+  async #locateBlocks(): Promise<readonly Block[]> {
+    const { offset_index_offset, offset_index_length, meta_data } = this.#metadata;
+    if (!offset_index_offset || !offset_index_length) {
+      return [{ ...this.rows, chunk: this, offset: this.#start, length: Number(meta_data!.total_compressed_size) }];
+    }
+    const bytes = await readBytes(this.file, Number(offset_index_offset), offset_index_length);
+    return decoding(this.file.path, () => {
+      const pages = readOffsetIndex({ view: viewOf(bytes), offset: 0 }).page_locations;
+      const blocks = pages.map((page, at) => ({
+        firstRow: this.rows.firstRow + Number(page.first_row_index),
+        rowCount: Number(pages[at + 1]?.first_row_index ?? this.rows.rowCount) - Number(page.first_row_index),
+        chunk: this,
+        offset: Number(page.offset),
+        length: page.compressed_page_size,
+      }));
+      if (blocks[0]?.firstRow !== this.rows.firstRow || !blocks.every((block) => block.rowCount >= 0)) {
+        throw new Error('an offset index does not cover its row group');
+      }
+      return blocks.filter((block) => block.rowCount > 0);
+    });
+  }
+
+  /** The block's rows, kept for later readers. */
+  cached(block: Block): Promise<Column> {
+    return this.file.cache.get(block, () => this.decode(block), columnBytes);
+  }
+
+  async decode(block: Block): Promise<Column> {
+    const bytes = await readBytes(this.file, block.offset, block.length);
+    const pages = decoding(this.file.path, () => splitPages(bytes));
+    const dataPages = decoding(this.file.path, () =>
+      pages
+        .filter(({ header }) => header.type !== 'DICTIONARY_PAGE')
+        .map((page) => openDataPage(page, this.leaf, this.codec)),
+    );
+    const dictionary = dataPages.some((page) => usesDictionary(page.encoding))
+      ? await this.#dictionary(pages[0]!)
+      : null;
+    return decoding(this.file.path, () => {
+      const parts = dataPages.map(({ levels, encoding, values }) => {
+        const count = countValues(levels, this.leaf);
+        return usesDictionary(encoding)
+          ? lookUp(values, count, dictionary!)
+          : toLogical(decodeValues(values, count, encoding, this.leaf.element), this.leaf);
+      });
+      const levels = joinLevels(dataPages.map((page) => page.levels));
+      const column = assemble(this.branch, levels, parts.length === 1 ? parts[0]! : concatColumns(parts));
+      if (column.length !== block.rowCount)
+        throw new Error(`a page holds ${column.length} rows instead of ${block.rowCount}`);
+      return column;
+    });
+  }
+
+  /** The dictionary page opens the chunk: it is the block's own first page, or lies before the first block. */
+  #dictionary(firstOfBlock: RawPage): Promise<Column> {
+    const load = async (): Promise<Column> => {
+      const atHand = firstOfBlock.header.type === 'DICTIONARY_PAGE';
+      const bytes = atHand
+        ? null
+        : await readBytes(this.file, this.#start, (await this.blocks())[0]!.offset - this.#start);
+      return decoding(this.file.path, () => {
+        const page = bytes ? splitPages(bytes)[0] : firstOfBlock;
+        if (!page?.header.dictionary_page_header) throw new Error('a dictionary page is missing');
+        const plain = decompressPage(page.body, page.header.uncompressed_page_size, this.codec);
+        return toLogical(
+          decodeValues(plain, page.header.dictionary_page_header.num_values, 'PLAIN', this.leaf.element),
+          this.leaf,
+        );
+      });
+    };
+    return this.file.cache.get(this.#dictionaryKey, load, columnBytes);
+  }
+}
+
+function joinLevels(pages: readonly Levels[]): Levels {
+  if (pages.length === 1) return pages[0]!;
+  return {
+    count: pages.reduce((sum, page) => sum + page.count, 0),
+    repetition: Buffer.concat(pages.map((page) => page.repetition)),
+    definition: Buffer.concat(pages.map((page) => page.definition)),
+  };
+}

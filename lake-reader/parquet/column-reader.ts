@@ -1,0 +1,122 @@
+import { firstWhere } from '../../core/binary-search.ts';
+import { type Column, nullColumn } from '../../core/columns/column.ts';
+import { concatColumns, sliceColumn, takeColumn } from '../../core/columns/select.ts';
+import { decoding } from '../../core/errors.ts';
+import { isFloatArray } from '../../core/types.ts';
+import { joinBranches } from './assemble.ts';
+import type { Block, ColumnChunk, RowRange } from './column-chunk.ts';
+import type { Shape } from './shape.ts';
+import { locateVectors, readVectors } from './vector-page.ts';
+
+/** Counts what a query touches, cached or not. */
+export type ReadStats = { vectorBytesRead: number };
+
+/** Rows that can be read with no waste, and their stored size. */
+export type Stretch = RowRange & Readonly<{ bytes: number }>;
+
+/** One top-level column of a Parquet file. Rows are numbered from the start of the file. */
+export class ColumnReader {
+  readonly #shape: Shape;
+  /** For each leaf, its chunk in each row group. */
+  readonly #leaves: readonly (readonly ColumnChunk[])[];
+  readonly #isVector: boolean;
+
+  constructor(shape: Shape, leaves: readonly (readonly ColumnChunk[])[]) {
+    this.#shape = shape;
+    this.#leaves = leaves;
+    this.#isVector = isFloatArray(shape.type);
+  }
+
+  /** Rows `start` to `end`. With `keep` false the pages stay out of the cache, for a caller that keeps the rows itself. */
+  read(start: number, end: number, stats: ReadStats, keep = true): Promise<Column> {
+    return this.#eachLeaf(async (chunks) => {
+      const blocks = await blocksBetween(chunks, start, end);
+      return Promise.all(
+        blocks.map(async (block) => {
+          const column = await (keep ? block.chunk.cached(block) : block.chunk.decode(block));
+          const [from, to] = [Math.max(start - block.firstRow, 0), Math.min(end - block.firstRow, block.rowCount)];
+          if (this.#isVector) stats.vectorBytesRead += Math.round((block.length * (to - from)) / block.rowCount);
+          return sliceColumn(column, from, to);
+        }),
+      );
+    });
+  }
+
+  /** The given rows, which ascend. */
+  take(rows: Int32Array, stats: ReadStats): Promise<Column> {
+    return this.#eachLeaf(async (chunks) => {
+      const parts: Promise<Column>[] = [];
+      const located = await Promise.all(
+        groupRows(chunks, rows, (chunk) => chunk.rows).map(async ([chunk, inChunk]) =>
+          groupRows(await chunk.blocks(), inChunk, (block) => block),
+        ),
+      );
+      for (const [block, inBlock] of located.flat())
+        parts.push(
+          this.#takeFromBlock(
+            block,
+            inBlock.map((row) => row - block.firstRow),
+            stats,
+          ),
+        );
+      return Promise.all(parts);
+    });
+  }
+
+  async #takeFromBlock(block: Block, rows: Int32Array, stats: ReadStats): Promise<Column> {
+    const page = this.#isVector ? await locateVectors(block) : null;
+    if (page) {
+      const vectors = await readVectors(page, rows);
+      stats.vectorBytesRead += vectors.children[0]!.values.byteLength;
+      return vectors;
+    }
+    if (this.#isVector) stats.vectorBytesRead += block.length;
+    return takeColumn(await block.chunk.cached(block), rows);
+  }
+
+  /** Cuts the column at page boundaries into stretches of about `targetBytes` as stored or `targetRows`. */
+  async stretches(targetBytes: number, targetRows: number): Promise<Stretch[]> {
+    const stretches: Stretch[] = [];
+    for (const { firstRow, rowCount, length } of await blocksBetween(this.#leaves[0]!, 0, Number.POSITIVE_INFINITY)) {
+      const last = stretches.at(-1);
+      if (last && last.bytes + length <= targetBytes && last.rowCount + rowCount <= targetRows) {
+        stretches[stretches.length - 1] = {
+          firstRow: last.firstRow,
+          rowCount: last.rowCount + rowCount,
+          bytes: last.bytes + length,
+        };
+      } else {
+        stretches.push({ firstRow, rowCount, bytes: length });
+      }
+    }
+    return stretches;
+  }
+
+  async #eachLeaf(readParts: (chunks: readonly ColumnChunk[]) => Promise<Column[]>): Promise<Column> {
+    if (this.#leaves.length === 1) {
+      const parts = await readParts(this.#leaves[0]!);
+      return parts.length > 1 ? concatColumns(parts) : (parts[0] ?? nullColumn(this.#shape.type, 0));
+    }
+    const branches = await Promise.all(this.#leaves.map(readParts));
+    if (branches[0]!.length === 0) return nullColumn(this.#shape.type, 0);
+    return decoding(this.#leaves[0]![0]!.file.path, () => joinBranches(this.#shape, branches.map(concatColumns)));
+  }
+}
+
+async function blocksBetween(chunks: readonly ColumnChunk[], start: number, end: number): Promise<Block[]> {
+  const overlaps = ({ firstRow, rowCount }: RowRange): boolean => firstRow < end && firstRow + rowCount > start;
+  const blocks = await Promise.all(chunks.filter((chunk) => overlaps(chunk.rows)).map((chunk) => chunk.blocks()));
+  return blocks.flatMap((inChunk) => inChunk.filter(overlaps));
+}
+
+/** Splits ascending rows among consecutive ranges, leaving out the ranges that get none. */
+function groupRows<T>(owners: readonly T[], rows: Int32Array, rangeOf: (owner: T) => RowRange): [T, Int32Array][] {
+  const groups: [T, Int32Array][] = [];
+  for (let start = 0, end = 0; start < rows.length; start = end) {
+    const owner = owners[firstWhere(1, owners.length, (at) => rangeOf(owners[at]!).firstRow > rows[start]!) - 1]!;
+    const { firstRow, rowCount } = rangeOf(owner);
+    end = firstWhere(start + 1, rows.length, (at) => rows[at]! >= firstRow + rowCount);
+    groups.push([owner, rows.subarray(start, end)]);
+  }
+  return groups;
+}

@@ -1,0 +1,83 @@
+import { extname } from 'node:path/posix';
+import { type Column, nullColumn } from '../../core/columns/column.ts';
+import { damagedFile } from '../../core/errors.ts';
+import { castColumn } from '../../core/expressions/cast.ts';
+import { type SqlType, sameType } from '../../core/types.ts';
+import type { ReadCache } from '../cache.ts';
+import type { ColumnReader, ReadStats } from '../parquet/column-reader.ts';
+import { type ColumnStatistics, ParquetFile } from '../parquet/parquet-file.ts';
+import type { Storage } from '../storage/storage.ts';
+import { unsupportedFeature } from '../table/options.ts';
+import type { DataFile } from '../table/scan-unit.ts';
+import type { StoredColumn, TableColumns } from './table-columns.ts';
+
+/** What every read in one thread shares. */
+export type Lake = Readonly<{ storage: Storage; cache: ReadCache }>;
+
+/** Consecutive rows of a file, or ascending positions in it. */
+export type RowSelection = Readonly<{ start: number; end: number }> | Int32Array;
+
+/** A data file seen through the table's current schema. */
+export class DataFileReader {
+  readonly parquet: ParquetFile;
+  readonly #file: DataFile;
+  readonly #table: TableColumns;
+
+  private constructor(parquet: ParquetFile, file: DataFile, table: TableColumns) {
+    this.parquet = parquet;
+    this.#file = file;
+    this.#table = table;
+  }
+
+  static async open(lake: Lake, table: TableColumns, file: DataFile): Promise<DataFileReader> {
+    const format = extname(file.path).slice(1);
+    if (format !== 'parquet')
+      throw unsupportedFeature(table.name, `${format.toUpperCase()} data files`, 'Rewrite them as Parquet.');
+    const parquet = await ParquetFile.open({ ...lake, path: file.path, size: file.size });
+    if (parquet.rowCount !== file.rowCount)
+      throw damagedFile(file.path, `it has ${parquet.rowCount} rows instead of ${file.rowCount}`);
+    return new DataFileReader(parquet, file, table);
+  }
+
+  /** Null if the column was added after the file was written. */
+  column(name: string): ColumnReader | null {
+    const stored = this.#table.storedAs(name, this.#file.schemaId);
+    return stored && this.stored(stored);
+  }
+
+  /** A column by its name in the file. */
+  stored({ name, type }: StoredColumn): ColumnReader {
+    const reader = this.parquet.column(name, type);
+    if (!reader) throw damagedFile(this.#file.path, `it has no column ${name}`);
+    return reader;
+  }
+
+  async read(name: string, rows: RowSelection, stats: ReadStats): Promise<Column> {
+    const type = this.#table.typeOf(name);
+    const reader = this.column(name);
+    if (!reader) return nullColumn(type, rows instanceof Int32Array ? rows.length : rows.end - rows.start);
+    return asType(
+      await (rows instanceof Int32Array ? reader.take(rows, stats) : reader.read(rows.start, rows.end, stats)),
+      type,
+    );
+  }
+
+  /** A key column. Files keep a copy of their own under a prefix, except in thin mode. */
+  key(name: string): ColumnReader {
+    const stored = this.#table.storedAs(name, this.#file.schemaId)!;
+    return this.parquet.column(`_KEY_${stored.name}`, stored.type) ?? this.stored(stored);
+  }
+
+  statistics(name: string, group: number): ColumnStatistics | null {
+    const stored = this.#table.storedAs(name, this.#file.schemaId);
+    const { rowCount } = this.parquet.rowGroups[group]!;
+    if (!stored) return { min: null, max: null, nullCount: rowCount, rowCount };
+    return sameType(stored.type, this.#table.typeOf(name))
+      ? this.parquet.statistics(stored.name, stored.type, group)
+      : null;
+  }
+}
+
+function asType(column: Column, type: SqlType): Column {
+  return sameType(column.type, type) ? column : castColumn(column, type);
+}

@@ -1,0 +1,134 @@
+import { firstWhere } from '../../core/binary-search.ts';
+import { type Batch, type ColumnId, concatBatches, takeBatch } from '../../core/columns/batch.ts';
+import { type Column, fixedColumn } from '../../core/columns/column.ts';
+import { matchingRows } from '../../core/expressions/evaluate.ts';
+import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
+import { BATCH_BYTES } from '../../core/limits.ts';
+import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
+import type { SqlType } from '../../core/types.ts';
+import type { ReadStats } from '../parquet/column-reader.ts';
+import type { DataFile } from '../table/scan-unit.ts';
+import type { BucketView, ViewFile } from './bucket-view.ts';
+import { DataFileReader, type Lake, type RowSelection } from './data-file-reader.ts';
+import { mayMatch } from './statistics.ts';
+
+/** A bucket, and the address of its first row within the snapshot. */
+export type PlacedView = Readonly<{ view: BucketView; firstRow: number }>;
+
+/** Rows `start` to `end` of a file. */
+export type FileRange = Readonly<{ start: number; end: number }>;
+
+const MAX_RANGE_ROWS = 65_536;
+
+/** Cuts a file into ranges whose given columns make a batch of about `BATCH_BYTES`. */
+export function rangesOf(file: Pick<DataFile, 'size' | 'rowCount'>, types: readonly SqlType[]): FileRange[] {
+  const vectorBytes = types.reduce((sum, type) => sum + 4 * ((type.kind === 'array' && type.dimension) || 0), 0);
+  // The types do not tell how wide strings and lists are, but the file's size bounds them, short of compression.
+  const variable = types.some((type) => ['string', 'bytes', 'array', 'map', 'row'].includes(type.kind));
+  const rowBytes = Math.max(vectorBytes, variable ? file.size / file.rowCount : 0);
+  const step = Math.min(MAX_RANGE_ROWS, Math.ceil(BATCH_BYTES / rowBytes));
+  return Array.from({ length: Math.ceil(file.rowCount / step) }, (_, at) => ({
+    start: at * step,
+    end: Math.min((at + 1) * step, file.rowCount),
+  }));
+}
+
+/** The live rows of a range that pass `filter`, as positions in the file. */
+export async function selectRows(
+  reader: DataFileReader,
+  { live }: ViewFile,
+  range: FileRange,
+  filter: Expr | null,
+  stats: ReadStats,
+): Promise<RowSelection> {
+  const kept = filter ? narrowByStatistics(reader, range, filter) : range;
+  const liveRows = live?.rowsBetween(kept.start, kept.end).map((row) => row + kept.start);
+  const candidates = liveRows && liveRows.length < kept.end - kept.start ? liveRows : kept;
+  if (!filter || countOf(candidates) === 0) return candidates;
+  // Only live rows are evaluated, so a replaced row cannot raise an error.
+  const passed = matchingRows(filter, await readColumns(reader, [...columnsUsedBy([filter])], candidates, stats));
+  if (passed.length === countOf(candidates)) return candidates;
+  return candidates instanceof Int32Array
+    ? passed.map((at) => candidates[at]!)
+    : passed.map((at) => at + candidates.start);
+}
+
+/** Cuts off the row groups at either end of the range that cannot match. */
+function narrowByStatistics(reader: DataFileReader, { start, end }: FileRange, filter: Expr): FileRange {
+  const kept = reader.parquet.rowGroups.filter(
+    ({ firstRow, rowCount }, group) =>
+      firstRow < end && firstRow + rowCount > start && mayMatch(filter, (column) => reader.statistics(column, group)),
+  );
+  const last = kept.at(-1);
+  return last
+    ? { start: Math.max(start, kept[0]!.firstRow), end: Math.min(end, last.firstRow + last.rowCount) }
+    : { start, end: start };
+}
+
+export function countOf(rows: RowSelection): number {
+  return rows instanceof Int32Array ? rows.length : rows.end - rows.start;
+}
+
+async function readColumns(
+  reader: DataFileReader,
+  names: readonly ColumnId[],
+  rows: RowSelection,
+  stats: ReadStats,
+): Promise<Batch> {
+  const columns = await Promise.all(names.map((name) => reader.read(name, rows, stats)));
+  return { rowCount: countOf(rows), columns: new Map(names.map((name, at) => [name, columns[at]!])) };
+}
+
+export type RangeScan = Readonly<{ file: number; range: FileRange; columns: readonly ColumnId[]; filter: Expr | null }>;
+
+/** The rows of a range that pass the filter, with their addresses; null if there are none. */
+export async function scanRange(
+  lake: Lake,
+  { view, firstRow }: PlacedView,
+  scan: RangeScan,
+  stats: ReadStats,
+): Promise<Batch | null> {
+  const source = view.files[scan.file]!;
+  if (source.live?.count === 0) return null;
+  const reader = await DataFileReader.open(lake, view.table, source.file);
+  const rows = await selectRows(reader, source, scan.range, scan.filter, stats);
+  if (countOf(rows) === 0) return null;
+  const { rowCount, columns } = await readColumns(reader, scan.columns, rows, stats);
+  const addresses = new Float64Array(rowCount);
+  for (let at = 0; at < rowCount; at++) {
+    addresses[at] = firstRow + source.firstRow + (rows instanceof Int32Array ? rows[at]! : rows.start + at);
+  }
+  return { rowCount, columns: new Map([...columns, [ROW_ADDRESS.id, fixedColumn(ROW_ADDRESS.type, addresses)]]) };
+}
+
+/** The given columns of the rows at `addresses`, of which there is at least one, in that order. `views` ascend. */
+export async function fetchRows(
+  lake: Lake,
+  views: readonly PlacedView[],
+  addresses: Float64Array,
+  names: readonly ColumnId[],
+  stats: ReadStats,
+): Promise<ReadonlyMap<ColumnId, Column>> {
+  if (names.length === 0) return new Map();
+  const sorted = addresses.slice().sort();
+  const parts: Promise<Batch>[] = [];
+  for (let start = 0, end = 0; start < sorted.length; start = end) {
+    const { view, firstRow } = lastStartingBy(views, sorted[start]!);
+    const source = lastStartingBy(view.files, sorted[start]! - firstRow);
+    const base = firstRow + source.firstRow;
+    end = firstWhere(start + 1, sorted.length, (at) => sorted[at]! >= base + source.file.rowCount);
+    const rows = new Int32Array(end - start);
+    for (let at = start; at < end; at++) rows[at - start] = sorted[at]! - base;
+    parts.push(
+      DataFileReader.open(lake, view.table, source.file).then((reader) => readColumns(reader, names, rows, stats)),
+    );
+  }
+  const places = new Int32Array(addresses.length);
+  for (let at = 0; at < places.length; at++)
+    places[at] = firstWhere(0, sorted.length, (place) => sorted[place]! >= addresses[at]!);
+  return takeBatch(concatBatches(await Promise.all(parts)), places).columns;
+}
+
+export function lastStartingBy<T extends { firstRow: number }>(owners: readonly T[], row: number): T {
+  return owners[firstWhere(1, owners.length, (at) => owners[at]!.firstRow > row) - 1]!;
+}

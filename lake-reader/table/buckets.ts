@@ -1,0 +1,99 @@
+import { basename } from 'node:path/posix';
+import type { Value } from '../../core/types.ts';
+import { decodeBinaryRow } from '../formats/binary-row.ts';
+import {
+  type BucketRef,
+  bucketKey,
+  DELETION_VECTORS,
+  type IndexEntry,
+  type ManifestEntry,
+  POSTPONED_BUCKET,
+} from '../formats/manifest.ts';
+import type { TableSchema } from '../formats/schema.ts';
+import { type BucketDirectories, bucketDirectories, partitionFields } from './layout.ts';
+import { isEnabled, unsupportedFeature, vectorIndexes } from './options.ts';
+import type { DataFile, ScanUnit } from './scan-unit.ts';
+import { validSegments } from './segments.ts';
+
+/** One bucket of one partition, as a snapshot's manifests describe it. */
+export type Bucket = Readonly<{
+  ref: BucketRef;
+  partition: readonly Value[];
+  directories: BucketDirectories;
+  /** Oldest first. */
+  entries: readonly ManifestEntry[];
+  indexEntries: readonly IndexEntry[];
+}>;
+
+/** Groups a snapshot's files. Buckets come in the order of their stored partitions, then of their numbers. */
+export function groupIntoBuckets(
+  path: string,
+  schema: TableSchema,
+  files: readonly ManifestEntry[],
+  indexFiles: readonly IndexEntry[],
+): Bucket[] {
+  const indexesByBucket = groupByBucket(indexFiles);
+  const partitionTypes = partitionFields(schema).map((field) => field.type);
+  return [...groupByBucket(files.filter((entry) => entry._BUCKET !== POSTPONED_BUCKET))]
+    .map(([key, entries]) => {
+      const { _PARTITION, _BUCKET } = entries[0]!;
+      const partition = decodeBinaryRow(_PARTITION, partitionTypes);
+      return {
+        ref: { _PARTITION, _BUCKET },
+        partition,
+        directories: bucketDirectories(path, schema, partition, _BUCKET),
+        entries: entries.sort((a, b) => b._FILE._LEVEL - a._FILE._LEVEL),
+        indexEntries: indexesByBucket.get(key) ?? [],
+      };
+    })
+    .sort((a, b) => a.ref._PARTITION.compare(b.ref._PARTITION) || a.ref._BUCKET - b.ref._BUCKET);
+}
+
+function groupByBucket<T extends BucketRef>(entries: readonly T[]): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const entry of entries) {
+    const key = bucketKey(entry);
+    if (!groups.get(key)?.push(entry)) groups.set(key, [entry]);
+  }
+  return groups;
+}
+
+export function scanUnitOf(
+  table: string,
+  schema: TableSchema,
+  { directories, entries, indexEntries }: Bucket,
+): ScanUnit {
+  const metas = entries.map((entry) => entry._FILE);
+  if ([...metas, ...indexEntries].some((file) => file._EXTERNAL_PATH))
+    throw unsupportedFeature(table, 'external data paths');
+
+  const deletions = new Map<string, DataFile['deletions']>();
+  // Upstream ignores deletion vectors unless the option is on.
+  for (const entry of isEnabled(schema, 'deletion-vectors.enabled') ? indexEntries : []) {
+    for (const range of (entry._INDEX_TYPE === DELETION_VECTORS && entry._DELETIONS_VECTORS_RANGES) || []) {
+      deletions.set(basename(range.f0), { path: `${directories.index}/${entry._FILE_NAME}`, offset: range.f1 });
+    }
+  }
+  const files = metas.map((file) => ({
+    path: `${directories.data}/${file._FILE_NAME}`,
+    size: Number(file._FILE_SIZE),
+    rowCount: Number(file._ROW_COUNT),
+    level: file._LEVEL,
+    schemaId: Number(file._SCHEMA_ID),
+    minKey: file._MIN_KEY.toString('base64'),
+    maxKey: file._MAX_KEY.toString('base64'),
+    retractions: schema.primaryKeys.length > 0 && file._DELETE_ROW_COUNT !== 0n,
+    deletions: deletions.get(file._FILE_NAME) ?? null,
+  }));
+  const positions = new Map(metas.map((file, at) => [file, at]));
+  const segments = vectorIndexes(schema).flatMap((index) =>
+    validSegments(index, metas, indexEntries).map(({ entry, files: covered }) => ({
+      path: `${directories.index}/${entry._FILE_NAME}`,
+      size: Number(entry._FILE_SIZE),
+      fieldId: index.field.id,
+      vectorCount: Number(entry._ROW_COUNT),
+      files: covered.map((file) => positions.get(file)!),
+    })),
+  );
+  return { files, segments };
+}

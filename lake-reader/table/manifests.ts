@@ -1,0 +1,63 @@
+import { damagedFile, decoding } from '../../core/errors.ts';
+import type { ReadCache } from '../cache.ts';
+import { decodeAvro } from '../formats/avro.ts';
+import { ADD, entryIdentity, type IndexEntry, type ManifestEntry, type ManifestMeta } from '../formats/manifest.ts';
+import type { Snapshot } from '../formats/snapshot.ts';
+import type { Storage } from '../storage/storage.ts';
+import { manifestPath } from './layout.ts';
+
+/** Roughly what a decoded record occupies. */
+const RECORD_BYTES = 1500;
+
+/** Reads a table's manifests. Their names are never reused, so each is decoded once. */
+export class Manifests {
+  readonly #storage: Storage;
+  readonly #cache: ReadCache;
+  readonly #table: string;
+
+  constructor(storage: Storage, cache: ReadCache, table: string) {
+    this.#storage = storage;
+    this.#cache = cache;
+    this.#table = table;
+  }
+
+  /** The manifests of the base list, then those of the delta list. */
+  async listed(snapshot: Snapshot): Promise<ManifestMeta[]> {
+    const lists = await Promise.all([
+      this.#read<ManifestMeta>(snapshot.baseManifestList, snapshot.baseManifestListSize),
+      this.#read<ManifestMeta>(snapshot.deltaManifestList, snapshot.deltaManifestListSize),
+    ]);
+    return lists.flat();
+  }
+
+  entries(manifest: ManifestMeta): Promise<readonly ManifestEntry[]> {
+    return this.#read(manifest._FILE_NAME, Number(manifest._FILE_SIZE));
+  }
+
+  /** The data files that make up a snapshot, in the order in which they were added. */
+  async liveFiles(snapshot: Snapshot): Promise<ManifestEntry[]> {
+    const manifests = await Promise.all((await this.listed(snapshot)).map((manifest) => this.entries(manifest)));
+    const live = new Map<string, ManifestEntry>();
+    for (const entry of manifests.flat()) {
+      if (entry._KIND === ADD) live.set(entryIdentity(entry), entry);
+      else live.delete(entryIdentity(entry));
+    }
+    return [...live.values()];
+  }
+
+  async indexFiles(snapshot: Snapshot): Promise<readonly IndexEntry[]> {
+    return snapshot.indexManifest ? this.#read(snapshot.indexManifest, null) : [];
+  }
+
+  #read<T>(name: string, recordedSize: number | null | undefined): Promise<readonly T[]> {
+    const path = manifestPath(this.#table, name);
+    const load = async (): Promise<T[]> => {
+      const bytes = await this.#storage.read(path);
+      // A file cut between two blocks is still valid Avro; only its recorded size shows the loss.
+      if (recordedSize && bytes.length !== recordedSize)
+        throw damagedFile(path, `it has ${bytes.length} bytes instead of ${recordedSize}`);
+      return decoding(path, () => decodeAvro<T>(bytes));
+    };
+    return this.#cache.get(path, load, (records) => RECORD_BYTES * records.length);
+  }
+}

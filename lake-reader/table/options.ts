@@ -1,0 +1,74 @@
+import type { IndexMetric } from '../../core/distance.ts';
+import { GrebeError } from '../../core/errors.ts';
+import type { StoredField, TableSchema } from '../formats/schema.ts';
+
+export function isEnabled({ options }: TableSchema, key: string, byDefault = false): boolean {
+  return key in options ? options[key]!.trim().toLowerCase() === 'true' : byDefault;
+}
+
+export function listOption({ options }: TableSchema, key: string): string[] {
+  return (
+    options[key]
+      ?.split(',')
+      .map((item) => item.trim())
+      .filter(Boolean) ?? []
+  );
+}
+
+export function mergeEngine({ options }: TableSchema): string {
+  return options['merge-engine']?.toLowerCase() ?? 'deduplicate';
+}
+
+export function ignoresDeletes(schema: TableSchema): boolean {
+  const key = ['', 'first-row.', 'deduplicate.', 'partial-update.']
+    .map((prefix) => `${prefix}ignore-delete`)
+    .find((name) => name in schema.options);
+  return key !== undefined && isEnabled(schema, key);
+}
+
+export type VectorIndex = Readonly<{ field: StoredField; type: string; metric: IndexMetric }>;
+
+export function vectorIndexes(schema: TableSchema): VectorIndex[] {
+  return listOption(schema, 'pk-vector.index.columns').flatMap((column) => {
+    const option = (name: string): string | undefined =>
+      schema.options[`fields.${column}.pk-vector.${name}`]?.trim().toLowerCase();
+    const field = schema.fields.find((each) => each.name === column);
+    const metric = (option('distance.metric')?.replace('-', '_') ?? 'inner_product') as IndexMetric;
+    return field ? [{ field, type: option('index.type') ?? '', metric }] : [];
+  });
+}
+
+/** Options that change which rows a read returns, with the values at which they do not. */
+const UNSUPPORTED_OPTIONS: Readonly<Record<string, readonly string[]>> = {
+  type: ['table', 'materialized-table'],
+  branch: ['main'],
+  'data-evolution.enabled': ['false'],
+  'chain-table.enabled': ['false'],
+  'query-auth.enabled': ['false'],
+  'scan.fallback-branch': [''],
+  'scan.primary-branch': [''],
+  'scan.snapshot-id': [],
+  'scan.tag-name': [],
+  'scan.version': [],
+  'scan.timestamp': [],
+  'scan.timestamp-millis': [],
+  'scan.watermark': [],
+  'incremental-between': [],
+  'incremental-between-timestamp': [],
+};
+
+export function refuseUnsupportedOptions(table: string, { options }: TableSchema): void {
+  for (const [key, harmless] of Object.entries(UNSUPPORTED_OPTIONS)) {
+    if (key in options && !harmless.includes(options[key]!.trim().toLowerCase())) {
+      throw unsupportedFeature(table, `the option '${key}' = '${options[key]}'`);
+    }
+  }
+}
+
+export function unsupportedFeature(
+  table: string,
+  feature: string,
+  remedy = 'Read it with another Paimon engine.',
+): GrebeError {
+  return new GrebeError('UNSUPPORTED', `Table ${table} uses ${feature}, which Grebe does not support. ${remedy}`);
+}

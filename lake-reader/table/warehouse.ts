@@ -1,0 +1,181 @@
+import { LRUCache } from 'lru-cache';
+import { decoding, GrebeError } from '../../core/errors.ts';
+import { MiB } from '../../core/limits.ts';
+import { ReadCache } from '../cache.ts';
+import { decodeSchema, type TableSchema } from '../formats/schema.ts';
+import { decodeSnapshot, type Snapshot } from '../formats/snapshot.ts';
+import type { Storage } from '../storage/storage.ts';
+import { type Bucket, groupIntoBuckets } from './buckets.ts';
+import { DATABASE_SUFFIX, databasePath, type NumberedKind, numberedPath, tablePath, tagPath } from './layout.ts';
+import { Manifests } from './manifests.ts';
+import { refuseUnsupportedOptions } from './options.ts';
+import type { TableDescription } from './scan-unit.ts';
+
+export const DEFAULT_DATABASE = 'default';
+
+/** A table as of one snapshot. The same object is returned for as long as it is current. */
+export type TableState = TableDescription &
+  Readonly<{
+    path: string;
+    /** Null until the first commit. */
+    snapshot: Snapshot | null;
+    buckets: readonly Bucket[];
+  }>;
+
+/** A snapshot id or a tag's name. */
+export type TableVersion = bigint | string;
+
+/** A state and what must hold for it to be current: each file's version, or null where there must be no file. */
+type Pinned = Readonly<{ state: TableState; witnesses: Witnesses }>;
+type Witnesses = Map<string, string | null>;
+
+const MANIFEST_CACHE_BYTES = 512 * MiB;
+const PINNED_FILES = 1_000_000;
+const IS_NAME = /^(?!\.\.?$)[^/\\\0]+$/;
+
+/** The databases and tables under one root, as Paimon's filesystem catalog lays them out. */
+export class Warehouse {
+  readonly storage: Storage;
+  readonly #manifestCache = new ReadCache(MANIFEST_CACHE_BYTES);
+  readonly #pinned = new LRUCache<string, Pinned>({
+    maxSize: PINNED_FILES,
+    sizeCalculation: ({ state }) => state.buckets.reduce((sum, bucket) => sum + bucket.entries.length, 100),
+  });
+
+  constructor(storage: Storage) {
+    this.storage = storage;
+  }
+
+  async databases(): Promise<string[]> {
+    const found = (await this.storage.list('')).filter((name) => name.endsWith(DATABASE_SUFFIX));
+    return [...new Set([DEFAULT_DATABASE, ...found.map((name) => name.slice(0, -DATABASE_SUFFIX.length))])].sort();
+  }
+
+  async requireDatabase(database: string): Promise<void> {
+    if (!(await this.databases()).includes(database)) {
+      throw new GrebeError(
+        'UNKNOWN_DATABASE',
+        `Database ${database} does not exist. SHOW DATABASES lists those that do.`,
+      );
+    }
+  }
+
+  async tables(database: string): Promise<string[]> {
+    await this.requireDatabase(database);
+    const names = await this.storage.list(databasePath(database));
+    const schemas = await Promise.all(names.map((name) => this.numbers(tablePath(database, name), 'schema')));
+    return names.filter((_, at) => schemas[at]!.length > 0).sort();
+  }
+
+  /** The ids of a table's schemas or snapshots, ascending. The hint files may lag, so the directory is listed. */
+  async numbers(path: string, kind: NumberedKind): Promise<number[]> {
+    const pattern = new RegExp(`^${kind}-(\\d+)$`);
+    const names = await this.storage.list(`${path}/${kind}`);
+    return names.flatMap((name) => pattern.exec(name)?.slice(1).map(Number) ?? []).sort((a, b) => a - b);
+  }
+
+  manifests(path: string): Manifests {
+    return new Manifests(this.storage, this.#manifestCache, path);
+  }
+
+  /**
+   * The table at its newest snapshot, or at `version`. Snapshot and schema names are reused after a rollback or a DROP,
+   * and ALTER makes no snapshot, so every call checks in one round that what it has kept is still the newest.
+   */
+  async table(database: string, table: string, version?: TableVersion): Promise<TableState> {
+    const key = `${database}\0${table}\0${typeof version}${version}`;
+    const pinned = this.#pinned.get(key);
+    if (pinned && (await this.#stillHolds(pinned.witnesses))) return pinned.state;
+    const witnesses: Witnesses = new Map();
+    const state = await this.#load(database, table, version, witnesses);
+    this.#pinned.set(key, { state, witnesses });
+    return state;
+  }
+
+  async #stillHolds(witnesses: Witnesses): Promise<boolean> {
+    const checks = [...witnesses].map(async ([path, version]) => (await this.storage.version(path)) === version);
+    return !(await Promise.all(checks)).includes(false);
+  }
+
+  async #load(
+    database: string,
+    table: string,
+    version: TableVersion | undefined,
+    witnesses: Witnesses,
+  ): Promise<TableState> {
+    const name = `${database}.${table}`;
+    const path = tablePath(database, table);
+    const readSchema = (id: number): Promise<TableSchema> => this.#read(numberedPath(path, 'schema', id), decodeSchema);
+    if (!IS_NAME.test(database) || !IS_NAME.test(table)) return this.#unknownTable(database, table);
+
+    // The snapshot comes first: the newest schema is then at least as new as the one that it was written under.
+    const snapshot = await (version === undefined
+      ? this.#newest(path, 'snapshot', decodeSnapshot, witnesses)
+      : this.#snapshotAt(path, version, witnesses));
+    const newestSchema = await this.#newest(path, 'schema', decodeSchema, witnesses);
+    if (!newestSchema) return this.#unknownTable(database, table);
+    if (version !== undefined && !snapshot) throw await this.#unknownVersion(name, path, version);
+    const schema = version === undefined ? newestSchema : await readSchema(snapshot!.schemaId);
+    refuseUnsupportedOptions(name, schema);
+    if (!snapshot) return { name, path, schema, fileSchemas: [], snapshot, buckets: [] };
+
+    const manifests = this.manifests(path);
+    const [files, indexFiles] = await Promise.all([manifests.liveFiles(snapshot), manifests.indexFiles(snapshot)]);
+    const schemaIds = [...new Set(files.map((entry) => Number(entry._FILE._SCHEMA_ID)))].sort((a, b) => a - b);
+    const fileSchemas = await Promise.all(schemaIds.map((id) => (id === schema.id ? schema : readSchema(id))));
+    const buckets = decoding(`A manifest of ${name}`, () => groupIntoBuckets(path, schema, files, indexFiles));
+    return { name, path, schema, fileSchemas, snapshot, buckets };
+  }
+
+  async #newest<T>(
+    path: string,
+    kind: NumberedKind,
+    decode: (bytes: Uint8Array) => T,
+    witnesses: Witnesses,
+  ): Promise<T | null> {
+    const id = (await this.numbers(path, kind)).at(-1);
+    if (id === undefined) {
+      // The first snapshot may expire before anyone looks again, so no single absent file proves the table empty.
+      witnesses.set(path, 'never current');
+      return null;
+    }
+    witnesses.set(numberedPath(path, kind, id + 1), null);
+    const newest = numberedPath(path, kind, id);
+    witnesses.set(newest, await this.storage.version(newest));
+    return this.#read(newest, decode);
+  }
+
+  async #snapshotAt(path: string, version: TableVersion, witnesses: Witnesses): Promise<Snapshot | null> {
+    const isTag = typeof version === 'string' && IS_NAME.test(version);
+    const tagged = isTag ? await this.#witness(tagPath(path, version), decodeSnapshot, witnesses) : null;
+    if (tagged || !/^\d+$/.test(String(version))) return tagged;
+    return this.#witness(numberedPath(path, 'snapshot', BigInt(version)), decodeSnapshot, witnesses);
+  }
+
+  /** The version is taken before the content, so a file replaced in between is seen as changed next time. */
+  async #witness<T>(path: string, decode: (bytes: Uint8Array) => T, witnesses: Witnesses): Promise<T | null> {
+    const version = await this.storage.version(path);
+    witnesses.set(path, version);
+    return version === null ? null : this.#read(path, decode);
+  }
+
+  async #read<T>(path: string, decode: (bytes: Uint8Array) => T): Promise<T> {
+    const bytes = await this.storage.read(path);
+    return decoding(path, () => decode(bytes));
+  }
+
+  async #unknownTable(database: string, table: string): Promise<never> {
+    await this.requireDatabase(database);
+    throw new GrebeError(
+      'UNKNOWN_TABLE',
+      `Table ${database}.${table} does not exist. SHOW TABLES FROM ${database} lists those that do.`,
+    );
+  }
+
+  async #unknownVersion(name: string, path: string, version: TableVersion): Promise<GrebeError> {
+    const ids = await this.numbers(path, 'snapshot');
+    const kept = ids.length === 0 ? 'It has no snapshots yet.' : `Its snapshots are ${ids[0]} to ${ids.at(-1)}.`;
+    const wanted = typeof version === 'string' ? `tag '${version}'` : `snapshot ${version}`;
+    return new GrebeError('UNKNOWN_SNAPSHOT', `Table ${name} has no ${wanted}. ${kept}`);
+  }
+}
