@@ -17,7 +17,7 @@ const SUMMARIES: Readonly<Record<Measure, string>> = {
   cosine_similarity: 'The cosine; 0 if either vector is zero. Nearest first is DESC.',
 };
 
-export function notAVector(written: Literal): GrebeError {
+function notAVector(written: Literal): GrebeError {
   const problem = `${describeExpr(written)} is not a vector.`;
   return new GrebeError('INVALID_ARGUMENT', `${problem} Write numbers in brackets, as in [0.5, -1, 2e-3].`);
 }

@@ -1,0 +1,89 @@
+import { DISTANCE_FUNCTIONS } from '../../core/distance.ts';
+import { bindCall } from '../../core/expressions/bind-call.ts';
+import { castTo, coerce, toCondition, toNumber } from '../../core/expressions/coerce.ts';
+import { type Expr, literal } from '../../core/expressions/expr.ts';
+import { CALLABLE_NAMES } from '../../core/expressions/registry.ts';
+import { LIMITS } from '../../core/limits.ts';
+import { BOOLEAN, FLOAT_ARRAY, INT, isFloatArray, NULL, sameType } from '../../core/types.ts';
+import { chainTooLong } from './operators.ts';
+import { AGGREGATE_FUNCTIONS } from './refusals.ts';
+import { suggestion } from './suggest.ts';
+import type { Cast, Expression, FunctionCall, Name, Operation } from './syntax.ts';
+import { located, locatedError, type Source, syntaxError, unsupported } from './tokens.ts';
+
+export type Names = Readonly<{ source: Source; resolve(name: Name): Expr }>;
+
+/** Types an expression and folds its constants. */
+export function bindExpression(node: Expression, names: Names, depth = 0): Expr {
+  const { source } = names;
+  if (depth > LIMITS.operatorChain) throw chainTooLong(source, node.at);
+  try {
+    switch (node.kind) {
+      case 'constant':
+        return source.tokens[node.at]!.constant!;
+      case 'null':
+        return literal(null, NULL);
+      case 'name':
+        return names.resolve(node);
+      case 'star':
+        throw syntaxError(source, node.at, '* stands for columns only as a whole item of the select list.');
+      case 'cast':
+        return bindCast(node, bindExpression(node.operand, names, depth + 1));
+      case 'function':
+        return bindFunction(node, names, depth + 1);
+      case 'operation':
+        return bindOperation(node, names, depth + 1);
+    }
+  } catch (error) {
+    throw located(error, source, node.at);
+  }
+}
+
+function bindCast({ type, maxLength }: Cast, operand: Expr): Expr {
+  const cast = castTo(operand, type);
+  return maxLength === undefined ? cast : bindCall('left', [cast, literal(maxLength, INT)]);
+}
+
+function bindFunction({ name, args, at }: FunctionCall, names: Names, depth: number): Expr {
+  if (AGGREGATE_FUNCTIONS.has(name)) throw unsupported(names.source, at, `aggregate functions such as ${name}()`);
+  if (!CALLABLE_NAMES.has(name)) {
+    const advice = suggestion(name, CALLABLE_NAMES, 'See docs/functions.md for the functions.');
+    throw locatedError(names.source, at, 'UNKNOWN_FUNCTION', `Unknown function ${name}. ${advice}`);
+  }
+  const bindArgument = DISTANCE_FUNCTIONS.has(name) ? bindVector : bindExpression;
+  return bindCall(
+    name,
+    args.map((arg) => bindArgument(arg, names, depth)),
+  );
+}
+
+/** A query vector whose CAST fails is an error. As a NULL it would rank the rows by nothing, and look like an answer. */
+function bindVector(node: Expression, names: Names, depth: number): Expr {
+  if (node.kind !== 'cast') return bindExpression(node, names, depth);
+  const operand = bindExpression(node.operand, names, depth + 1);
+  if (operand.kind === 'literal' && node.type.kind === 'array') return coerce(operand, node.type);
+  // A VECTOR<FLOAT, n> is an ARRAY<FLOAT> already, and only a bare column can use its index.
+  return isFloatArray(operand.type) && sameType(node.type, FLOAT_ARRAY) ? operand : bindCast(node, operand);
+}
+
+function bindOperation({ name, args: nodes }: Operation, names: Names, depth: number): Expr {
+  const list = nodes.at(-1)!.kind === 'constant' ? names.source.tokens[nodes.at(-1)!.at]!.list : undefined;
+  if (list) return bindCall(name, [bindExpression(nodes[0]!, names, depth), ...list]);
+  const args = nodes.map((node) => bindExpression(node, names, depth));
+  const [operand, ...rest] = args as [Expr, ...Expr[]];
+  // Tests of a column are spelled out as comparisons, which can prune files. Any other operand is not repeated,
+  // since nesting would then double the work at each level.
+  const isColumn = operand.kind === 'column';
+  const compare = (operator: string, other: Expr): Expr => bindCall(operator, [operand, other]);
+  if (name === 'between' && isColumn) return bindCall('and', [compare('>=', rest[0]!), compare('<=', rest[1]!)]);
+  if (name === 'in' && isColumn && rest.some((item) => item.kind !== 'literal')) {
+    return bindCall(
+      'or',
+      rest.map((item) => compare('=', item)),
+    );
+  }
+  if (name === 'is true' || name === 'is false') {
+    return bindCall('<=>', [toCondition(operand, name.toUpperCase()), literal(name === 'is true', BOOLEAN)]);
+  }
+  return name === 'positive' ? toNumber(operand, '+') : bindCall(name, args);
+}

@@ -1,0 +1,109 @@
+import { formatValue } from '../../core/text/format.ts';
+import { Cursor } from './cursor.ts';
+import { type Lifted, lift } from './lift.ts';
+import type { Hints, SettingValue, Statement } from './syntax.ts';
+import { tokenize } from './tokens.ts';
+
+// Statements with no expressions in them, read straight from the tokens.
+
+/** Each reader starts after the statement's first word. */
+export const LAKE_STATEMENTS: ReadonlyMap<string, (cursor: Cursor) => Statement> = new Map([
+  ['set', readSet],
+  ['unset', readUnset],
+  ['use', (cursor) => ({ kind: 'use', ...readDatabase(cursor) })],
+  ['show', readShow],
+  ['desc', readDescribe],
+  ['describe', readDescribe],
+]);
+
+function readSet(cursor: Cursor): Statement {
+  if (cursor.sees('names') && !cursor.sees('names', '=')) throw cursor.unsupported('SET NAMES');
+  const assignments = cursor.list(() => {
+    const name = readSettingName(cursor);
+    cursor.expect('=');
+    return [name, cursor.accept('default') ? null : readSettingValue(cursor)];
+  });
+  return { kind: 'set', assignments: Object.fromEntries(assignments) };
+}
+
+function readUnset(cursor: Cursor): Statement {
+  skipScope(cursor);
+  cursor.expect('variable');
+  if (cursor.sees('all')) throw cursor.unsupported('UNSET VARIABLE ALL');
+  return { kind: 'set', assignments: Object.fromEntries(cursor.list(() => [readSettingName(cursor), null])) };
+}
+
+function skipScope(cursor: Cursor): void {
+  if (cursor.sees('global')) throw cursor.unsupported('GLOBAL settings');
+  if (cursor.accept('session') || cursor.accept('local')) cursor.accept('.');
+}
+
+function readSettingName(cursor: Cursor): string {
+  if (cursor.sees('@')) throw cursor.unsupported('user variables');
+  cursor.accept('@@');
+  skipScope(cursor);
+  return cursor.name('the name of a setting').toLowerCase();
+}
+
+function readSettingValue(cursor: Cursor): SettingValue {
+  if (cursor.accept('on')) return true;
+  if (cursor.accept('off')) return false;
+  const constant = cursor.peek()?.constant;
+  if (!constant) {
+    // A bare word may have hyphens, as `three-phase` does.
+    const words = [cursor.name('a value')];
+    while (cursor.accept('-')) words.push(cursor.name('a value'));
+    return words.join('-');
+  }
+  const { value, type } = constant;
+  if (value === null || typeof value === 'object') throw cursor.expected('a number, a string, TRUE or FALSE');
+  cursor.at++;
+  return typeof value === 'bigint' ? Number(formatValue(value, type)) : value;
+}
+
+function readDatabase(cursor: Cursor): { catalog?: string; database: string } {
+  const [database, catalog] = cursor.dottedName('a database name', 2).reverse();
+  return { ...(catalog !== undefined && { catalog }), database: database! };
+}
+
+function readShow(cursor: Cursor): Statement {
+  const hasScope = (): boolean => cursor.accept('from') || cursor.accept('in');
+  let statement: Statement;
+  if (cursor.accept('databases') || cursor.accept('schemas')) {
+    statement = { kind: 'showDatabases', ...(hasScope() && { catalog: cursor.name('a catalog name') }) };
+  } else if (cursor.accept('tables')) {
+    statement = { kind: 'showTables', ...(hasScope() && readDatabase(cursor)) };
+  } else if (cursor.peek()?.kind === 'word') {
+    throw cursor.unsupported(`SHOW ${cursor.peek()!.text.toUpperCase()}`);
+  } else {
+    throw cursor.expected('DATABASES or TABLES');
+  }
+  if (cursor.sees('like') || cursor.sees('where')) throw cursor.unsupported('LIKE or WHERE after SHOW');
+  return statement;
+}
+
+function readDescribe(cursor: Cursor): Statement {
+  return { kind: 'describe', table: cursor.tableName() };
+}
+
+const HINT_OPENER = '/*+';
+const HINT_CLOSER = '*/';
+
+export function readHints({ sql, hints }: Lifted): Hints {
+  const settings: [string, SettingValue][] = [];
+  for (const { start, end } of hints) {
+    const cursor = new Cursor(lift(tokenize(sql.slice(0, end - HINT_CLOSER.length), start + HINT_OPENER.length), []));
+    while (cursor.peek()) {
+      if (!cursor.accept('set_var')) throw cursor.unsupported(`the hint ${cursor.peek()!.text}, only SET_VAR`);
+      cursor.expect('(');
+      cursor.list(() => {
+        const name = readSettingName(cursor);
+        cursor.expect('=');
+        settings.push([name, readSettingValue(cursor)]);
+      });
+      cursor.expect(')');
+      cursor.accept(',');
+    }
+  }
+  return Object.fromEntries(settings);
+}

@@ -1,0 +1,216 @@
+import { LIMITS } from '../../core/limits.ts';
+import { Cursor } from './cursor.ts';
+import { AFTER_OPERAND, BEFORE_OPERAND, type Operator, type Spelling, SUBSCRIPT } from './operators.ts';
+import { REFUSED_AFTER_OPERAND, REFUSED_BEFORE_OPERAND, refuseListed } from './refusals.ts';
+import type { CastTarget, Constant, Name, SortOrder, Star, TableReference, TokenIndex } from './syntax.ts';
+import { isName, locatedError, type Source, syntaxError, tooManyTokens, unsupported } from './tokens.ts';
+
+/*
+ * Rewrites a query into text that node-sql-parser reads correctly. The parser finds the clauses, lists, calls, CASEs
+ * and parentheses. Everything that it lacks or misreads is replaced by a numbered stand-in for a `Piece`:
+ *
+ *     SELECT a[1] FROM c.d.t WHERE NOT b OR CAST(x AS INT) <=> -5
+ *     select p0 + :p1 + p2 ( 3 ) from p4 where :p5 + p6 + :p7 + p8 ( p9 , p10 ) + :p11 + 12
+ *
+ * Operators become terms of one sum, for the adapter to group. The parser gives AND and OR one precedence, reads
+ * `NOT (a) = b` as a call, and rejects `a = b IS NULL` and `THEN a OR b`; a sum it reads the same way everywhere.
+ */
+
+export type Piece =
+  | Constant
+  | Name
+  | Star
+  | Readonly<{ kind: 'operator'; at: TokenIndex; operator: Operator }>
+  /** Stands as a function's name before the items of an IN list or a subscript, or of an array literal. */
+  | Readonly<{ kind: 'listStart' | 'arrayStart'; at: TokenIndex }>
+  | Readonly<{ kind: 'castTarget'; at: TokenIndex; target: CastTarget }>
+  | Readonly<{ kind: 'sortOrder'; at: TokenIndex; order: SortOrder }>
+  | Readonly<{ kind: 'table'; at: TokenIndex; table: Omit<TableReference, 'alias'> }>;
+
+export type Lowered = Readonly<{
+  text: string;
+  pieces: readonly Piece[];
+  /** The tokens that begin and end each item of the select list. */
+  itemSpans: readonly (readonly [TokenIndex, TokenIndex])[];
+  /** The token that a place in `text` comes from. */
+  tokenAt(offset: number): TokenIndex;
+}>;
+
+const CLAUSE_WORDS = new Set(['select', 'from', 'where', 'order', 'by', 'limit']);
+const PASSED_WORDS = new Set([...CLAUSE_WORDS, 'as', 'when', 'then', 'else', ',']);
+
+export function lower(source: Source, start: TokenIndex): Lowered {
+  if (source.tokens.length > LIMITS.parsedTokens) throw tooManyTokens(LIMITS.parsedTokens);
+  return new Lowering(new Cursor(source, start)).run();
+}
+
+class Lowering {
+  readonly #cursor: Cursor;
+  readonly #pieces: Piece[] = [];
+  readonly #itemSpans: [TokenIndex, TokenIndex][] = [];
+  /** Where the text of each step ends, and the token that the step began at. */
+  readonly #steps: { end: number; at: TokenIndex }[] = [];
+  /** What must close each open bracket or CASE. */
+  readonly #closers: string[] = [];
+  #text = '';
+  #clause = '';
+  #afterOperand = false;
+
+  constructor(cursor: Cursor) {
+    this.#cursor = cursor;
+  }
+
+  run(): Lowered {
+    const cursor = this.#cursor;
+    while (cursor.peek()) {
+      const { at } = cursor;
+      const isSeparator = this.#closers.length === 0 && (cursor.sees(',') || CLAUSE_WORDS.has(cursor.peek()!.key));
+      const words = this.#step(at);
+      this.#text += `${words} `;
+      this.#steps.push({ end: this.#text.length, at });
+      if (this.#clause !== 'select') continue;
+      if (isSeparator) this.#itemSpans.push([cursor.at, cursor.at]);
+      else this.#itemSpans.at(-1)![1] = cursor.at - 1;
+    }
+    if (this.#closers.length > 0) throw cursor.expected(this.#closers.at(-1)!.toUpperCase());
+    if (!this.#afterOperand) throw syntaxError(cursor.source, cursor.at);
+    const tokenAt = (offset: number): TokenIndex => this.#steps.find(({ end }) => offset < end)?.at ?? cursor.at;
+    return { text: this.#text, pieces: this.#pieces, itemSpans: this.#itemSpans, tokenAt };
+  }
+
+  /** Reads one or more tokens and gives their text. */
+  #step(at: TokenIndex): string {
+    const cursor = this.#cursor;
+    const { key, castTarget } = cursor.peek()!;
+    refuseListed(cursor, this.#afterOperand ? REFUSED_AFTER_OPERAND : REFUSED_BEFORE_OPERAND);
+    if (castTarget) {
+      cursor.at++;
+      return this.#operand(`, p${this.#piece({ kind: 'castTarget', at, target: castTarget })}`);
+    }
+    if (key === ')' || key === ']' || key === 'end') {
+      const closer = this.#closers.pop();
+      if (closer !== key) throw closer ? cursor.expected(closer.toUpperCase()) : syntaxError(cursor.source, at);
+      cursor.at++;
+      return this.#operand(key === 'end' ? key : ')');
+    }
+    if (!PASSED_WORDS.has(key)) return this.#afterOperand ? this.#stepAfterOperand(at) : this.#stepBeforeOperand(at);
+    if (CLAUSE_WORDS.has(key)) this.#clause = key;
+    cursor.at++;
+    this.#afterOperand = false;
+    return key;
+  }
+
+  #stepBeforeOperand(at: TokenIndex): string {
+    const cursor = this.#cursor;
+    const token = cursor.peek()!;
+    if (cursor.peek(-1)?.key === 'from' && this.#clause === 'from' && this.#closers.length === 0)
+      return this.#table(at);
+    if (token.constant) return this.#operand(`${this.#piece(this.#constant())}`);
+    if (cursor.sees('(')) return this.#open('(', ')');
+    if (cursor.sees('case')) return this.#open('case', 'end');
+    if (cursor.sees('[')) return this.#open(`p${this.#piece({ kind: 'arrayStart', at })} (`, ']');
+    const prefix = this.#operator(BEFORE_OPERAND);
+    if (prefix) return `:p${this.#piece({ kind: 'operator', at, operator: prefix })} +`;
+    if (token.key === 'interval' && cursor.peek(1)?.constant) throw cursor.unsupported('INTERVAL');
+    const parts = cursor.sees('*') ? [] : cursor.dottedName(this.#nameOrValue());
+    const isStar = parts.length === 0 ? cursor.accept('*') : cursor.accept('.', '*');
+    return this.#operand(`p${this.#piece(isStar ? this.#star(at, parts) : { kind: 'name', at, parts })}`);
+  }
+
+  #stepAfterOperand(at: TokenIndex): string {
+    const cursor = this.#cursor;
+    if (cursor.sees('(') && this.#pieces.at(-1)?.kind === 'name' && cursor.peek(-1)!.kind !== 'symbol') {
+      return this.#open('(', ')');
+    }
+    const operator = cursor.sees('[') ? SUBSCRIPT : this.#operator(AFTER_OPERAND);
+    if (operator) return `+ :p${this.#piece({ kind: 'operator', at, operator })}${this.#afterOperator(operator)}`;
+    const order = this.#clause === 'by' && this.#sortOrder();
+    if (order) return `+ :p${this.#piece({ kind: 'sortOrder', at, order })}`;
+    if (this.#clause === 'limit' && cursor.accept('offset')) {
+      this.#afterOperand = false;
+      return 'offset';
+    }
+    if (cursor.sees('offset') && cursor.peek(1)?.constant) throw cursor.expected('LIMIT before OFFSET');
+    if (cursor.sees('is')) throw syntaxError(cursor.source, at, 'Write IS [NOT] NULL, TRUE, FALSE or DISTINCT FROM.');
+    if (!isName(cursor.peek())) throw syntaxError(cursor.source, at);
+    return `p${this.#piece({ kind: 'name', at, parts: [cursor.name()] })}`;
+  }
+
+  #afterOperator(operator: Operator): string {
+    const cursor = this.#cursor;
+    if (operator.form === 'postfix') return '';
+    if (operator.form === 'infix') {
+      this.#afterOperand = false;
+      return ' +';
+    }
+    if (cursor.peek()?.list) return ` + ${this.#piece(this.#constant())}`;
+    if (operator !== SUBSCRIPT && !cursor.sees('(')) throw cursor.expected('a list in parentheses');
+    refuseListed(cursor, REFUSED_BEFORE_OPERAND);
+    const list = this.#piece({ kind: 'listStart', at: cursor.at });
+    return this.#open(` + p${list} (`, operator === SUBSCRIPT ? ']' : ')');
+  }
+
+  #nameOrValue(): string {
+    const token = this.#cursor.peek()!;
+    const wanted = this.#cursor.peek(-1)?.key === 'as' ? 'a name' : 'a value or a name';
+    return token.kind === 'word' ? `${wanted}; ${token.key.toUpperCase()} is a name only in backticks` : wanted;
+  }
+
+  #table(at: TokenIndex): string {
+    const cursor = this.#cursor;
+    const name = cursor.tableName();
+    if (cursor.sees('(')) throw unsupported(cursor.source, at, `table functions such as ${name.table}()`);
+    const isVersioned = cursor.accept('for', 'version');
+    if (isVersioned) cursor.expect('as', 'of');
+    if (isVersioned && !cursor.peek()?.constant) throw cursor.expected("a snapshot id or a 'tag'");
+    const version = isVersioned ? this.#constant() : null;
+    return this.#operand(`p${this.#piece({ kind: 'table', at, table: { name, version } })}`);
+  }
+
+  #star(at: TokenIndex, qualifier: readonly string[]): Star {
+    const cursor = this.#cursor;
+    if (cursor.sees('except', '(', 'select') || !cursor.accept('except', '('))
+      return { kind: 'star', at, qualifier, except: [] };
+    const except = cursor.list((): Name => ({ kind: 'name', at: cursor.at, parts: cursor.dottedName('a column') }));
+    cursor.expect(')');
+    return { kind: 'star', at, qualifier, except };
+  }
+
+  #sortOrder(): SortOrder | undefined {
+    const cursor = this.#cursor;
+    const { at } = cursor;
+    const descending = !cursor.accept('asc') && cursor.accept('desc');
+    const nullsFirst = cursor.accept('nulls') ? cursor.accept('first') : null;
+    if (nullsFirst === false && !cursor.accept('last')) throw cursor.expected('FIRST or LAST');
+    return cursor.at > at ? { descending, nullsFirst } : undefined;
+  }
+
+  #operator(spellings: readonly Spelling[]): Operator | undefined {
+    const { key } = this.#cursor.peek()!;
+    return spellings.find(({ keys }) => keys[0] === key && this.#cursor.accept(...keys))?.operator;
+  }
+
+  #constant(): Constant {
+    return { kind: 'constant', at: this.#cursor.at++ };
+  }
+
+  #piece(piece: Piece): number {
+    return this.#pieces.push(piece) - 1;
+  }
+
+  #operand(text: string): string {
+    this.#afterOperand = true;
+    return text;
+  }
+
+  #open(text: string, closer: string): string {
+    const { source, at } = this.#cursor;
+    if (this.#closers.push(closer) > LIMITS.expressionDepth) {
+      const problem = `Parentheses, calls and CASEs nest more than ${LIMITS.expressionDepth} deep.`;
+      throw locatedError(source, at, 'LIMIT_EXCEEDED', `${problem} Flatten the expression.`);
+    }
+    this.#cursor.at++;
+    this.#afterOperand = false;
+    return text;
+  }
+}

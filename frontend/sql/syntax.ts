@@ -1,0 +1,67 @@
+import type { SqlType } from '../../core/types.ts';
+import type { Source } from './tokens.ts';
+
+/** `version` is a snapshot id or a tag name. */
+export type TableName = Readonly<{ catalog?: string; database?: string; table: string; version?: bigint | string }>;
+
+export type SettingValue = string | number | boolean;
+/** The settings of a `SET_VAR` hint, by lower-case name. */
+export type Hints = Readonly<Record<string, SettingValue>>;
+
+export type Statement =
+  | Readonly<{ kind: 'query'; query: Query; hints: Hints }>
+  | Readonly<{ kind: 'explain'; query: Query; hints: Hints }>
+  /** Names are in lower case. Null returns a setting to its default. */
+  | Readonly<{ kind: 'set'; assignments: Readonly<Record<string, SettingValue | null>> }>
+  | Readonly<{ kind: 'use'; catalog?: string; database: string }>
+  | Readonly<{ kind: 'showDatabases'; catalog?: string }>
+  | Readonly<{ kind: 'showTables'; catalog?: string; database?: string }>
+  | Readonly<{ kind: 'describe'; table: TableName }>;
+
+/**
+ * `select` is shared by all queries that differ only in their constants. So it holds neither values nor text
+ * positions, but indexes into the tokens of `source`, which has both.
+ */
+export type Query = Readonly<{ select: Select; source: Source }>;
+
+export type TokenIndex = number;
+
+export type Select = Readonly<{
+  items: readonly SelectItem[];
+  from: TableReference | null;
+  where: Expression | null;
+  orderBy: readonly OrderItem[];
+  limit: Constant | null;
+  offset: Constant | null;
+}>;
+
+/** `first` and `last` span the item's text. */
+export type SelectItem = Readonly<{
+  expression: Expression;
+  alias: string | null;
+  first: TokenIndex;
+  last: TokenIndex;
+}>;
+
+export type TableReference = Readonly<{ name: TableName; version: Constant | null; alias: string | null }>;
+
+/** `nullsFirst` is null unless it is written. */
+export type SortOrder = Readonly<{ descending: boolean; nullsFirst: boolean | null }>;
+export type OrderItem = SortOrder & Readonly<{ expression: Expression }>;
+
+type Node<Kind, Fields = unknown> = Readonly<{ kind: Kind; at: TokenIndex }> & Readonly<Fields>;
+
+/** A literal or a parameter. As the last argument of `in` it may be a whole list of them. */
+export type Constant = Node<'constant'>;
+/** A column's name, after whatever qualifies it. */
+export type Name = Node<'name', { parts: readonly string[] }>;
+export type Star = Node<'star', { qualifier: readonly string[]; except: readonly Name[] }>;
+/** A function that the user named; `name` is in lower case. */
+export type FunctionCall = Node<'function', { name: string; args: readonly Expression[] }>;
+/** An operator or CASE, under its name in the function registry, or `is true` or `is false`. */
+export type Operation = Node<'operation', { name: string; args: readonly Expression[] }>;
+/** `maxLength` is the n of CHAR(n) and VARCHAR(n). */
+export type CastTarget = Readonly<{ type: SqlType; maxLength?: number }>;
+export type Cast = Node<'cast', CastTarget & { operand: Expression }>;
+
+export type Expression = Constant | Name | Star | FunctionCall | Operation | Cast | Node<'null'>;
