@@ -17,7 +17,7 @@ export type Evaluator = (call: Call, rows: Rows) => Column;
 export type FunctionDefinition = Readonly<{
   name: string;
   aliases?: readonly string[];
-  /** How SQL writes it. A definition without one is internal: it has no entry and cannot be called by name. */
+  /** How SQL writes it. SQL can call it by name if this begins `name(`; without one it is internal and has no entry. */
   usage?: string;
   summary: string;
   /** The least and the most arguments. */

@@ -31,7 +31,7 @@ const BY_NAME: ReadonlyMap<string, FunctionDefinition> = new Map(
 
 /** The names that SQL may write before an opening parenthesis, in lower case. */
 export const CALLABLE_NAMES: ReadonlySet<string> = new Set(
-  [...BY_NAME].filter(([name, { usage }]) => usage !== undefined && /^\w+$/.test(name)).map(([name]) => name),
+  [...BY_NAME].filter(([key, { name, usage }]) => key !== name || usage?.startsWith(`${name}(`)).map(([key]) => key),
 );
 
 export function definitionOf(name: string): FunctionDefinition {

@@ -7,15 +7,15 @@ import { type Source, syntaxError, unsupported } from './tokens.ts';
 // The only module that knows node-sql-parser. Its own typings do not match its output, so these describe that.
 
 type ParsedList = { type: 'expr_list'; value: Parsed[] };
-type Parsed = { parentheses?: boolean } & (
+type Parsed =
   | { type: 'binary_expr'; operator: string; left: Parsed; right: Parsed }
   | { type: 'column_ref'; column: string }
   | { type: 'param'; value: string }
   | { type: 'number'; value: number }
   | { type: 'function'; name: { name: { value: string }[] }; args: ParsedList }
   | { type: 'case'; expr: Parsed | null; args: { cond?: Parsed; result: Parsed }[] }
-  | ParsedList
-);
+  | ParsedList;
+type Term = Exclude<Parsed, { type: 'binary_expr' }>;
 type ParsedSelect = {
   type: string;
   columns: { expr: Parsed; as: string | null }[];
@@ -23,7 +23,7 @@ type ParsedSelect = {
   from: { table: string; as: string | null }[] | null;
   where: Parsed | null;
   orderby: { expr: Parsed }[] | null;
-  limit: { seperator: string; value: Parsed[] } | null;
+  limit: { seperator: string; value: Term[] } | null;
 };
 
 const NODE_FIELDS: Readonly<Record<Parsed['type'], readonly string[]>> = {
@@ -117,7 +117,7 @@ class Adapter {
     this.#checkFields(item, ['expr']);
     const terms = this.#termsOf(item.expr);
     const last = terms.at(-1)!;
-    const suffix = last.type === 'param' && !item.expr.parentheses ? this.#piece(last.value) : undefined;
+    const suffix = last.type === 'param' ? this.#piece(last.value) : undefined;
     if (suffix?.kind === 'sortOrder') return { expression: this.#group(terms.slice(0, -1)), ...suffix.order };
     return { expression: this.#group(terms), descending: false, nullsFirst: null };
   }
@@ -138,7 +138,7 @@ class Adapter {
     return this.#group(this.#termsOf(node));
   }
 
-  #group(terms: readonly Parsed[]): Expression {
+  #group(terms: readonly Term[]): Expression {
     return groupByPrecedence(
       terms.map((term) => this.#link(term)),
       this.#source,
@@ -146,31 +146,30 @@ class Adapter {
   }
 
   /** The terms of a sum in written order, however the parser grouped them. Not recursive: a sum may be very long. */
-  #termsOf(root: Parsed): Parsed[] {
-    const terms: Parsed[] = [];
+  #termsOf(root: Parsed): Term[] {
+    const terms: Term[] = [];
     const pending = [root];
     for (let node = pending.pop(); node; node = pending.pop()) {
       if (!NODE_FIELDS[node.type]) throw unsupported(this.#source, this.#at, `this use of ${node.type}`);
-      this.#checkFields(node, ['type', 'parentheses', ...NODE_FIELDS[node.type]]);
-      if (node.type === 'binary_expr' && (node === root || !node.parentheses)) pending.push(node.right, node.left);
+      this.#checkFields(node, ['type', ...NODE_FIELDS[node.type]]);
+      if (node.type === 'binary_expr') pending.push(node.right, node.left);
       else terms.push(node);
     }
     return terms;
   }
 
-  #link(node: Parsed): Link {
+  #link(node: Term): Link {
     switch (node.type) {
-      case 'binary_expr':
-        return this.#expression(node);
       case 'function':
         return this.#call(this.#piece(node.name.name[0]!.value), node.args.value);
       case 'case':
         return this.#case(node);
-      case 'expr_list': {
-        const [first, second] = node.value.map((item) => this.#expression(item));
-        if (node.parentheses) throw unsupported(this.#source, first!.at, 'row values such as (a, b)');
-        throw syntaxError(this.#source, second!.at, 'Join conditions with AND or OR, not with a comma.');
-      }
+      case 'expr_list':
+        throw syntaxError(
+          this.#source,
+          this.#expression(node.value[1]!).at,
+          'Join conditions with AND or OR, not with a comma.',
+        );
       default: {
         const piece = this.#piece(node.type === 'column_ref' ? node.column : node.value);
         const { kind } = piece;
@@ -190,6 +189,11 @@ class Adapter {
       return { kind: 'cast', at, operand: this.#expression(operand!), ...target.target };
     }
     const args = parsedArgs.map((arg) => this.#expression(arg));
+    if (callee.kind === 'groupStart') {
+      if (args.length > 1) throw unsupported(this.#source, at, 'row values such as (a, b)');
+      if (args.length === 0) throw syntaxError(this.#source, at + 1);
+      return args[0]!;
+    }
     if (callee.kind === 'listStart') return { kind: 'list', at, items: args };
     return { kind: 'function', at, name: callee.kind === 'arrayStart' ? 'array' : name, args };
   }

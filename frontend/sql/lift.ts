@@ -74,7 +74,7 @@ function constantToken({ kind, text, key, end }: Token, start: number, constant:
 
 function pushConstant(tokens: Token[], token: Token, constant: Literal): void {
   const previous = tokens.at(-1);
-  if (token.kind === 'number' && previous?.key === '-' && awaitsOperand(tokens.at(-2))) {
+  if (token.kind === 'number' && previous?.key === '-' && awaitsOperand(tokens.at(-2), tokens.at(-3))) {
     // With its sign, the least BIGINT is a BIGINT.
     tokens[tokens.length - 1] = constantToken(token, previous.start, numberLiteral(`-${token.text}`)!);
   } else if (constant.type.kind === 'string' && previous && TYPE_PREFIXES.has(previous.key)) {
@@ -85,8 +85,8 @@ function pushConstant(tokens: Token[], token: Token, constant: Literal): void {
   }
 }
 
-function awaitsOperand(token: Token | undefined): boolean {
-  if (!token || token.constant || token.list) return false;
+function awaitsOperand(token: Token | undefined, before: Token | undefined): boolean {
+  if (!token || token.constant || token.list || before?.key === '.') return false;
   if (token.kind === 'symbol') return token.key !== ')' && token.key !== ']';
   return RESERVED_WORDS.has(token.key) && token.key !== 'end';
 }

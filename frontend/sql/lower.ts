@@ -7,13 +7,14 @@ import { isName, locatedError, type Source, syntaxError, tooManyTokens, unsuppor
 
 /*
  * Rewrites a query into text that node-sql-parser reads correctly. The parser finds the clauses, lists, calls, CASEs
- * and parentheses. Everything that it lacks or misreads is replaced by a numbered stand-in for a `Piece`:
+ * and their nesting. Everything that it lacks or misreads is replaced by a numbered stand-in for a `Piece`:
  *
  *     SELECT a[1] FROM c.d.t WHERE NOT b OR CAST(x AS INT) <=> -5
  *     select p0 + :p1 + p2 ( 3 ) from p4 where :p5 + p6 + :p7 + p8 ( p9 , p10 ) + :p11 + 12
  *
  * Operators become terms of one sum, for the adapter to group. The parser gives AND and OR one precedence, reads
  * `NOT (a) = b` as a call, and rejects `a = b IS NULL` and `THEN a OR b`; a sum it reads the same way everywhere.
+ * Parentheses become calls, since it takes `CASE (a)` for one.
  */
 
 export type Piece =
@@ -21,8 +22,8 @@ export type Piece =
   | Name
   | Star
   | Readonly<{ kind: 'operator'; at: TokenIndex; operator: Operator }>
-  /** Stands as a function's name before the items of an IN list or a subscript, or of an array literal. */
-  | Readonly<{ kind: 'listStart' | 'arrayStart'; at: TokenIndex }>
+  /** Stands as a function's name before an IN list or subscript, an array literal, or plain parentheses. */
+  | Readonly<{ kind: 'listStart' | 'arrayStart' | 'groupStart'; at: TokenIndex }>
   | Readonly<{ kind: 'castTarget'; at: TokenIndex; target: CastTarget }>
   | Readonly<{ kind: 'sortOrder'; at: TokenIndex; order: SortOrder }>
   | Readonly<{ kind: 'table'; at: TokenIndex; table: Omit<TableReference, 'alias'> }>;
@@ -94,7 +95,19 @@ class Lowering {
       return this.#operand(key === 'end' ? key : ')');
     }
     if (!PASSED_WORDS.has(key)) return this.#afterOperand ? this.#stepAfterOperand(at) : this.#stepBeforeOperand(at);
-    if (CLAUSE_WORDS.has(key)) this.#clause = key;
+    return this.#keyword(key);
+  }
+
+  /** The parser would notice a misplaced keyword only at the token after it. */
+  #keyword(key: string): string {
+    const cursor = this.#cursor;
+    const isClause = CLAUSE_WORDS.has(key);
+    const pair = `${cursor.peek(-1)?.key} ${key}`;
+    const fits =
+      key === 'select' ? this.#clause === '' : this.#afterOperand || pair === 'order by' || pair === 'case when';
+    if (!fits) throw cursor.expected(this.#afterOperand ? 'the end of the statement' : this.#nameOrValue());
+    if (isClause && this.#closers.length > 0) throw cursor.expected(this.#closers.at(-1)!.toUpperCase());
+    if (isClause) this.#clause = key;
     cursor.at++;
     this.#afterOperand = false;
     return key;
@@ -106,7 +119,7 @@ class Lowering {
     if (cursor.peek(-1)?.key === 'from' && this.#clause === 'from' && this.#closers.length === 0)
       return this.#table(at);
     if (token.constant) return this.#operand(`${this.#piece(this.#constant())}`);
-    if (cursor.sees('(')) return this.#open('(', ')');
+    if (cursor.sees('(')) return this.#open(`p${this.#piece({ kind: 'groupStart', at })} (`, ')');
     if (cursor.sees('case')) return this.#open('case', 'end');
     if (cursor.sees('[')) return this.#open(`p${this.#piece({ kind: 'arrayStart', at })} (`, ']');
     const prefix = this.#operator(BEFORE_OPERAND);
@@ -152,7 +165,9 @@ class Lowering {
 
   #nameOrValue(): string {
     const token = this.#cursor.peek()!;
-    const wanted = this.#cursor.peek(-1)?.key === 'as' ? 'a name' : 'a value or a name';
+    const before = this.#cursor.peek(-1)?.key;
+    if (before === 'order') return 'BY';
+    const wanted = before === 'as' || before === 'from' ? 'a name' : 'a value or a name';
     return token.kind === 'word' ? `${wanted}; ${token.key.toUpperCase()} is a name only in backticks` : wanted;
   }
 

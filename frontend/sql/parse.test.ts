@@ -27,6 +27,7 @@ test.each([
   ['i BETWEEN 1 AND j AND a OR b', '(i >= 1 AND i <= j AND a) OR b'],
   ['a IS DISTINCT FROM b = c', 'NOT (a <=> (b = c))'],
   ['CASE WHEN a THEN b OR c END', 'CASE WHEN a THEN b OR c ELSE NULL END'],
+  ['CASE (i) + 1 WHEN (j) THEN (a) END', 'CASE (CAST(i AS BIGINT) + 1) WHEN CAST(j AS BIGINT) THEN a ELSE NULL END'],
   ['i = j IN (a OR b, c)', '(i = j) IN (a OR b, c)'],
 ])('%s groups as %s', async (written, grouped) => {
   const { plan } = await bind(`SELECT ${written} FROM t WHERE ${written}`, t);
@@ -171,7 +172,9 @@ describe('large statements', () => {
   // An exponential case would not finish at all at these depths.
   test.each(Object.entries(NESTINGS))('nested %s', async (_, wrap) => {
     expect(await texts(nest(64, wrap, 'i'), t)).toEqual(['1', '2']);
-    expect((await failure(`SELECT ${nest(64, wrap, 'i j')} FROM t`, t)).code).toBe('SYNTAX_ERROR');
+    for (const fault of ['i j', 'i +', 'i THEN', 'CASE i END', 'abs(i,)']) {
+      expect((await failure(`SELECT ${nest(64, wrap, fault)} FROM t`, t)).code).toBe('SYNTAX_ERROR');
+    }
     expect((await failure(`SELECT ${nest(5000, wrap, 'i')} FROM t`, t)).code).toBe('LIMIT_EXCEEDED');
   });
 

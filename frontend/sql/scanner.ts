@@ -12,7 +12,8 @@ export type Lexeme = Readonly<{
   numbers?: number[];
 }>;
 
-const WORD = /(?:[\w$]|[^\0-\x7f\s])+/y;
+/** Letters, digits, `_`, `$`, and whatever is neither ASCII nor space. */
+const WORD = /[^\s\0-#%-/:-@[-^`{-\x7f]+/y;
 const NUMBER = /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy;
 // There is no `>>`, which would swallow the end of a nested type.
 const SYMBOL = /<=>|<[=><]|[>=!]=|&&|\|\||->|=>|::|@@|./suy;

@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import type { FunctionDefinition } from './definition.ts';
+import { FUNCTION_GROUPS } from './registry.ts';
+
+const INTRODUCTION = `# Functions and operators
+
+This page is made from \`core/expressions/registry.ts\`. After a change there, run \`npx vitest run core/expressions -u\`.
+
+Names ignore case. A function is NULL where an argument is NULL, unless its entry says otherwise. Integer and DECIMAL
+results that do not fit their type are errors; FLOAT and DOUBLE follow IEEE 754 and can reach Infinity.
+
+A distance function takes two arrays of numbers of one length, or their text, and gives a FLOAT. It is NULL for an empty array.
+`;
+
+function row({ usage, summary, aliases = [] }: FunctionDefinition) {
+  const otherNames = aliases.length > 0 ? ` Also called ${aliases.map((alias) => `\`${alias}()\``).join(', ')}.` : '';
+  return `| ${[`\`${usage}\``, summary + otherNames].map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+}
+
+test('docs/functions.md is current', async () => {
+  const sections = Object.entries(FUNCTION_GROUPS).map(([heading, definitions]) => {
+    const rows = definitions.filter(({ usage }) => usage !== undefined).map(row);
+    return `## ${heading}\n\n| Usage | Result |\n|---|---|\n${rows.join('\n')}\n`;
+  });
+  await expect([INTRODUCTION, ...sections].join('\n')).toMatchFileSnapshot('../../docs/functions.md');
+});
+
+test('no name is registered twice', () => {
+  const names = Object.values(FUNCTION_GROUPS)
+    .flat()
+    .flatMap(({ name, aliases = [] }) => [name, ...aliases]);
+  expect(names).toEqual([...new Set(names)]);
+});
