@@ -20,6 +20,52 @@ export const MEASURE_CODES: Readonly<Record<Measure, number>> = {
 export interface Kernels {
   squaredNorm(vector: Address, dimension: number): number;
   distance(measure: number, a: Address, b: Address, dimension: number, aSquare: number, bSquare: number): number;
+  valueOfRank(measure: number, rank: number): number;
+
+  measureCentroids(query: Address, centroids: Address, count: number, dimension: number, out: Address): void;
+  scanVectors(
+    measure: number,
+    query: Address,
+    querySquare: number,
+    vectors: Address,
+    count: number,
+    dimension: number,
+    mask: Address,
+    threshold: number,
+    candidates: Address,
+  ): number;
+
+  rotationBytes(padded: number): number;
+  planRotation(plan: Address, dimension: number, padded: number, seed: bigint): void;
+  rotate(plan: Address, padded: number, vector: Address, spare: Address): void;
+
+  rqGroupBytes(padded: number, bits: number): number;
+  packRqList(list: Address, stored: Address, count: number, padded: number, bits: number, zeroVectorAdd: number): void;
+  rqQueryBytes(padded: number): number;
+  prepareRqQuery(query: Address, rotated: Address, padded: number): void;
+  boundRqList(
+    query: Address,
+    list: Address,
+    count: number,
+    mask: Address,
+    listTerm: number,
+    centroidDistance: number,
+    bounds: Address,
+  ): void;
+  skipBounds(count: number, mask: Address, bounds: Address): void;
+  cutoffFor(bounds: Address, count: number, wanted: number): number;
+  refineRqList(
+    measure: number,
+    query: Address,
+    list: Address,
+    count: number,
+    bits: number,
+    listTerm: number,
+    bounds: Address,
+    cutoff: number,
+    threshold: number,
+    candidates: Address,
+  ): number;
 }
 
 let compiled: WebAssembly.Module | undefined;

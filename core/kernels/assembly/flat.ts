@@ -1,0 +1,36 @@
+import { GROUP_ROWS } from '../constants';
+import { distance, squaredDistance } from './distance';
+import { allowedLanes } from './lanes';
+import { offer, rankOf } from './ranks';
+
+/** Writes the query's squared distance to each centroid. */
+export function measureCentroids(query: usize, centroids: usize, count: usize, dimension: usize, out: usize): void {
+  for (let list: usize = 0; list < count; list++) {
+    store<f32>(out + list * 4, squaredDistance(query, centroids + list * dimension * 4, dimension));
+  }
+}
+
+/** Offers every allowed one of `count` vectors, which their squared norms follow. Returns the number of candidates. */
+export function scanVectors(
+  measure: i32,
+  query: usize,
+  querySquare: f32,
+  vectors: usize,
+  count: usize,
+  dimension: usize,
+  mask: usize,
+  threshold: i32,
+  candidates: usize,
+): usize {
+  const squares = vectors + count * dimension * 4;
+  let found: usize = 0;
+  for (let first: usize = 0; first < count; first += GROUP_ROWS) {
+    for (let lanes = allowedLanes(mask, first, count); lanes !== 0; lanes &= lanes - 1) {
+      const row = first + ctz(lanes);
+      const square = load<f32>(squares + row * 4);
+      const value = distance(measure, vectors + row * dimension * 4, query, dimension, square, querySquare);
+      found = offer(candidates, found, rankOf(measure, value), row, threshold);
+    }
+  }
+  return found;
+}

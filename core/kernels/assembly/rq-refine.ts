@@ -1,0 +1,135 @@
+import { COSINE_DISTANCE, GROUP_ROWS, INNER_PRODUCT, L2, LAST_RANK } from '../constants';
+import { zeroVectorValue } from './distance';
+import { sumOfIntegerLanes } from './lanes';
+import { offer, rankOf, valueOfRank } from './ranks';
+import { digitBits, RECORD_HEADER_BYTES, recordBytes, recordsOf, ZERO_VECTOR } from './rq-list';
+import { integersOf, type RqQuery } from './rq-query';
+
+const PREFETCH_ROWS: usize = 16;
+const CACHE_LINE_BYTES: usize = 64;
+
+/** Index estimates are squared L2, the negated dot product, or 1 - cosine. */
+function reportedValue(measure: i32, estimate: f32): f32 {
+  if (measure === L2) return sqrt(max(estimate, 0));
+  if (measure === INNER_PRODUCT) return -estimate;
+  const distance = min(max(estimate, 0), 2);
+  return measure === COSINE_DISTANCE ? distance : 1 - distance;
+}
+
+/** No estimate above this is reported at `threshold` or nearer. It allows for the rounding in `reportedValue`. */
+function estimateCeiling(measure: i32, threshold: i32): f32 {
+  if (threshold === LAST_RANK) return f32.POSITIVE_INFINITY;
+  const value = valueOfRank(measure, threshold);
+  if (measure === L2) return value * value * 1.000001;
+  if (measure === INNER_PRODUCT) return -value;
+  const distance = measure === COSINE_DISTANCE ? value : 1 - value + 1e-6;
+  return distance < 2 ? distance : f32.POSITIVE_INFINITY;
+}
+
+// Each of these three multiplies a run of a register's digits with the query. They are inlined with constant widths.
+
+function oneDigit(levels: v128, width: i32, digit: i32, integers: usize): v128 {
+  const shifted = digit === 0 ? levels : i16x8.shr_u(levels, digit * width);
+  const isTop = (digit + 1) * width === 16;
+  const eight = isTop ? shifted : v128.and(shifted, i16x8.splat(i16((i32(1) << width) - 1)));
+  return i32x4.dot_i16x8_s(eight, v128.load(integers + digit * 16));
+}
+
+function twoDigits(levels: v128, width: i32, first: i32, integers: usize): v128 {
+  const low = inline.always(oneDigit(levels, width, first, integers));
+  return i32x4.add(low, inline.always(oneDigit(levels, width, first + 1, integers)));
+}
+
+function fourDigits(levels: v128, width: i32, first: i32, integers: usize): v128 {
+  const low = inline.always(twoDigits(levels, width, first, integers));
+  return i32x4.add(low, inline.always(twoDigits(levels, width, first + 2, integers)));
+}
+
+function dotOfWidth(width: i32, at: usize, end: usize, integers: usize): i32 {
+  let sums = i32x4.splat(0);
+  for (; at < end; at += 16, integers += 256 / width) {
+    const levels = v128.load(at);
+    if (width === 8) sums = i32x4.add(sums, inline.always(twoDigits(levels, width, 0, integers)));
+    if (width <= 4) sums = i32x4.add(sums, inline.always(fourDigits(levels, width, 0, integers)));
+    if (width <= 2) sums = i32x4.add(sums, inline.always(fourDigits(levels, width, 4, integers)));
+    if (width === 1) sums = i32x4.add(sums, inline.always(fourDigits(levels, width, 8, integers)));
+    if (width === 1) sums = i32x4.add(sums, inline.always(fourDigits(levels, width, 12, integers)));
+  }
+  return sumOfIntegerLanes(sums);
+}
+
+/** The dot product of a row's levels with the query's integers. */
+function dotOfLevels(width: usize, levels: usize, end: usize, integers: usize): i32 {
+  if (width === 4) return inline.always(dotOfWidth(4, levels, end, integers));
+  if (width === 8) return inline.always(dotOfWidth(8, levels, end, integers));
+  if (width === 2) return inline.always(dotOfWidth(2, levels, end, integers));
+  return inline.always(dotOfWidth(1, levels, end, integers));
+}
+
+/** Lists the rows whose bound is at most `limit`, in the position slots of `candidates`, and strikes their bounds out. */
+function takeSurvivors(bounds: usize, count: usize, limit: f32, candidates: usize): usize {
+  const limits = f32x4.splat(limit);
+  let taken: usize = 0;
+  for (let first: usize = 0; first < count; first += GROUP_ROWS) {
+    const at = bounds + first * 4;
+    const low = i16x8.narrow_i32x4_s(f32x4.le(v128.load(at), limits), f32x4.le(v128.load(at, 16), limits));
+    const high = i16x8.narrow_i32x4_s(f32x4.le(v128.load(at, 32), limits), f32x4.le(v128.load(at, 48), limits));
+    for (let lanes = i8x16.bitmask(i8x16.narrow_i16x8_s(low, high)); lanes !== 0; lanes &= lanes - 1) {
+      const row = first + ctz(lanes);
+      store<f32>(bounds + row * 4, f32.NaN);
+      store<u32>(candidates + taken++ * 8, row, 4);
+    }
+  }
+  return taken;
+}
+
+/** WebAssembly has no prefetch instruction. Loads that nothing waits for overlap their cache misses just as well. */
+function prefetch(records: usize, size: usize, slots: usize, slotsEnd: usize): void {
+  let touched = 0;
+  for (let slot = slots; slot < slotsEnd; slot += 8) {
+    const record = records + load<u32>(slot, 4) * size;
+    for (let line = record & ~(CACHE_LINE_BYTES - 1); line < record + size; line += CACHE_LINE_BYTES) {
+      touched |= load<i32>(line);
+    }
+  }
+  // A store keeps the loads from being optimized away. This rank slot is not in use yet.
+  store<i32>(slots, touched);
+}
+
+/**
+ * The second pass. It scores the rows whose bound is within `cutoff` and could still reach `threshold`, each at most once
+ * however often it is called, and returns the number of candidates.
+ */
+export function refineRqList(
+  measure: i32,
+  query: RqQuery,
+  list: usize,
+  count: usize,
+  bits: usize,
+  listTerm: f32,
+  bounds: usize,
+  cutoff: f32,
+  threshold: i32,
+  candidates: usize,
+): usize {
+  const survivors = takeSurvivors(bounds, count, min(cutoff, estimateCeiling(measure, threshold)), candidates);
+  const records = recordsOf(list, count, query.padded);
+  const size = recordBytes(query.padded, bits);
+  const integers = integersOf(query);
+  // Levels run from 0 up, but the code that they stand for is centred on 0.
+  const centre = (f64(query.integerSum) * f64((1 << i32(bits)) - 1)) / 2;
+  let found: usize = 0;
+  for (let next: usize = 0; next < survivors; next++) {
+    const slot = candidates + next * 8;
+    if (next % PREFETCH_ROWS === 0) prefetch(records, size, slot, slot + min(PREFETCH_ROWS, survivors - next) * 8);
+    const row = load<u32>(slot, 4);
+    const record = records + row * size;
+    const levelDot = dotOfLevels(digitBits(bits), record + RECORD_HEADER_BYTES, record + size, integers);
+    const dot = f32(f64(levelDot) - centre) * query.integerStep;
+    const add = load<f32>(record);
+    const estimate = add + listTerm + load<f32>(record, 4) * dot;
+    const value = add === ZERO_VECTOR ? zeroVectorValue(measure) : reportedValue(measure, estimate);
+    found = offer(candidates, found, rankOf(measure, value), row, threshold);
+  }
+  return found;
+}

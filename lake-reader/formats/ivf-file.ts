@@ -1,0 +1,114 @@
+import type { IndexMetric } from '../../core/distance.ts';
+import { LIMITS } from '../../core/limits.ts';
+
+// What the IVF files of paimon-vector-index have in common. All numbers are little-endian.
+//
+//   header       64 bytes: a magic, a version, and fields that differ by kind
+//   centroids    listCount x dimension f32
+//   list table   for each list: i64 offset, i32 row count, i32 length of its encoded ids
+//   lists        i64 first id, i32 length of the encoded ids, fields of the kind, the ids, the rows' codes
+//
+// Decoders throw plain errors, which `decoding` reports as damage to the file.
+
+export const IVF_HEADER_BYTES = 64;
+export const IVF_VERSION = 1;
+export const IVF_COMMON_FIELDS = { magic: 0, version: 4 } as const;
+export const LIST_ENTRY = { offset: 0, count: 8, idBytes: 12, bytes: 16 } as const;
+export const LIST_PREFIX = { firstId: 0, idBytes: 8, bytes: 12 } as const;
+/** By the number that a header stores. */
+export const IVF_METRICS: readonly IndexMetric[] = ['l2', 'inner_product', 'cosine'];
+
+export type IvfHeader = Readonly<{
+  dimension: number;
+  listCount: number;
+  metric: IndexMetric;
+  vectorCount: number;
+  /** The bytes of a list before its ids. */
+  listPrefixBytes: number;
+  /** The bytes that a list holds for each row, after its ids. */
+  rowBytes: number;
+}>;
+
+/** Where a list lies in its file. An empty list takes no bytes. */
+export type ListExtent = Readonly<{ offset: number; count: number; idBytes: number }>;
+
+type SharedFields = Readonly<Record<'dimension' | 'listCount' | 'metric' | 'vectorCount', number>>;
+
+export function viewOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+export function expectField(name: string, value: number, lowest: number, highest: number = lowest): number {
+  if (value >= lowest && value <= highest) return value;
+  throw new Error(`its ${name} is ${value} instead of ${lowest === highest ? lowest : `${lowest} to ${highest}`}`);
+}
+
+/** Reads the fields that every kind has, from the offsets where this kind keeps them. */
+export function decodeSharedFields(header: DataView, at: SharedFields): Pick<IvfHeader, keyof SharedFields> {
+  return {
+    dimension: expectField('dimension', header.getInt32(at.dimension, true), 1, LIMITS.vectorDimensions),
+    listCount: expectField('list count', header.getInt32(at.listCount, true), 1, 2 ** 31),
+    metric: IVF_METRICS[expectField('metric', header.getUint32(at.metric, true), 0, IVF_METRICS.length - 1)]!,
+    vectorCount: expectField('vector count', Number(header.getBigInt64(at.vectorCount, true)), 0, 2 ** 31 - 1),
+  };
+}
+
+export function centroidBytes({ listCount, dimension }: IvfHeader): number {
+  return listCount * dimension * 4;
+}
+
+/** The centroids and the list table, which follow the header. */
+export function directoryBytes(header: IvfHeader): number {
+  return centroidBytes(header) + header.listCount * LIST_ENTRY.bytes;
+}
+
+/** How far into a list its ids end and its codes begin. */
+export function codesOffset(header: IvfHeader, list: ListExtent): number {
+  return header.listPrefixBytes + list.idBytes;
+}
+
+export function listBytes(header: IvfHeader, list: ListExtent): number {
+  return codesOffset(header, list) + list.count * header.rowBytes;
+}
+
+export function decodeListTable(header: IvfHeader, directory: Uint8Array, fileSize: number): ListExtent[] {
+  const table = viewOf(directory.subarray(centroidBytes(header)));
+  const lists: ListExtent[] = [];
+  let end = IVF_HEADER_BYTES + directory.length;
+  let vectors = 0;
+  for (let at = 0; at < table.byteLength; at += LIST_ENTRY.bytes) {
+    const count = expectField('list length', table.getInt32(at + LIST_ENTRY.count, true), 0, header.vectorCount);
+    const idBytes = expectField('length of ids', table.getInt32(at + LIST_ENTRY.idBytes, true), count, 10 * count);
+    const list = { offset: Number(table.getBigInt64(at + LIST_ENTRY.offset, true)), count, idBytes };
+    if (count > 0) {
+      if (list.offset < end) throw new Error(`list ${lists.length} overlaps what precedes it`);
+      end = list.offset + listBytes(header, list);
+      if (end > fileSize) throw new Error(`list ${lists.length} ends at byte ${end} of ${fileSize}`);
+    }
+    vectors += count;
+    lists.push(list);
+  }
+  expectField('sum of list lengths', vectors, header.vectorCount);
+  return lists;
+}
+
+/** Decodes the ids from the start of a list: ascending, each a LEB128 distance from the one before. */
+export function decodeIds(header: IvfHeader, list: ListExtent, bytes: Uint8Array, idLimit: number): Int32Array {
+  const prefix = viewOf(bytes);
+  expectField('length of ids', prefix.getInt32(LIST_PREFIX.idBytes, true), list.idBytes);
+  const ids = new Int32Array(list.count);
+  const end = codesOffset(header, list);
+  let id = Number(prefix.getBigInt64(LIST_PREFIX.firstId, true));
+  let at = header.listPrefixBytes;
+  for (let row = 0; row < list.count; row++) {
+    const lowest = row === 0 ? 0 : id + 1;
+    for (let weight = 1, byte = 0x80; byte >= 0x80; weight *= 0x80) {
+      if (at === end) throw new Error('a list has fewer ids than rows');
+      byte = bytes[at++]!;
+      id += (byte & 0x7f) * weight;
+    }
+    ids[row] = expectField('row id', id, lowest, idLimit - 1);
+  }
+  if (at !== end) throw new Error('a list has more ids than rows');
+  return ids;
+}

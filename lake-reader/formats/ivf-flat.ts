@@ -1,0 +1,16 @@
+import { decodeSharedFields, expectField, type IvfHeader, LIST_PREFIX } from './ivf-file.ts';
+
+// IVF-FLAT v1. A list's codes are its vectors as f32, one after another; a cosine index stores them normalized.
+
+export const IVF_FLAT_MAGIC = 0x4956464c; // IVFL
+export const IVF_FLAT_FIELDS = { dimension: 8, listCount: 12, metric: 16, vectorCount: 20, flags: 28 } as const;
+/** Delta-encoded ids. */
+export const IVF_FLAT_FLAGS = 0b1;
+const RESERVED_FROM = 32;
+
+export function decodeFlatHeader(header: DataView): IvfHeader {
+  const shared = decodeSharedFields(header, IVF_FLAT_FIELDS);
+  expectField('flag word', header.getUint32(IVF_FLAT_FIELDS.flags, true), IVF_FLAT_FLAGS);
+  for (let at = RESERVED_FROM; at < header.byteLength; at++) expectField('reserved byte', header.getUint8(at), 0);
+  return { ...shared, listPrefixBytes: LIST_PREFIX.bytes, rowBytes: shared.dimension * 4 };
+}

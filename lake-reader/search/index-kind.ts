@@ -1,0 +1,26 @@
+import type { Address } from '../../core/kernels/kernels.ts';
+import type { IvfHeader, ListExtent } from '../formats/ivf-file.ts';
+import type { Visit } from './scan.ts';
+
+export type StoredList = ListExtent & Readonly<{ centroidSquare: number }>;
+
+export type ListVisit<Header> = Visit &
+  Readonly<{
+    header: Header;
+    centroidSquare: number;
+    /** Squared, from the scan's `indexQuery`. */
+    centroidDistance: number;
+  }>;
+
+/** What one kind of IVF index adds to the probing, masks and caching that all kinds share. */
+export interface IndexKind<Header extends IvfHeader = IvfHeader> {
+  readonly name: string;
+  readonly magic: number;
+  decodeHeader(header: DataView): Header;
+  /** The size of a list's codes once packed. */
+  packedBytes(header: Header, count: number): number;
+  /** Writes a list's codes at `target`, given the whole list as the file holds it. It throws if they are damaged. */
+  pack(header: Header, list: StoredList, bytes: Uint8Array, target: Address): void;
+  /** Offers the visits' allowed rows to the running scan. It admits nothing to the arena, so they stay resident. */
+  scan(visits: readonly ListVisit<Header>[]): void;
+}

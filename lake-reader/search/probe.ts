@@ -1,0 +1,108 @@
+import type { RowMask } from '../../core/columns/row-mask.ts';
+import { MEASURES } from '../../core/distance.ts';
+import { damagedFile } from '../../core/errors.ts';
+import { dimensionMismatch } from '../../core/kernels/vector-rules.ts';
+import type { IvfHeader } from '../formats/ivf-file.ts';
+import type { Arena } from './arena.ts';
+import type { ListVisit } from './index-kind.ts';
+import type { IvfIndex } from './ivf-index.ts';
+import type { ListMasks } from './list-masks.ts';
+import type { ListOrder } from './list-order.ts';
+import type { Load } from './loads.ts';
+import { type ProbeWidth, probeWidth } from './probe-width.ts';
+import type { IndexSource, SearchRequest } from './request.ts';
+import type { Scan } from './scan.ts';
+
+/** One index source's part in a search: which of its lists are probed. */
+export class Probe {
+  readonly index: IvfIndex;
+  readonly #source: number;
+  readonly #order: ListOrder;
+  readonly #width: ProbeWidth;
+  readonly #allowed: RowMask | null;
+  readonly #masks: ListMasks | null;
+  #lists = 0;
+  #allowedRows = 0;
+
+  /** The index's centroids must be resident. */
+  constructor(request: SearchRequest, source: number, index: IvfIndex, scan: Scan) {
+    const { dimension, metric, listCount } = index.header;
+    if (dimension !== request.query.length) throw dimensionMismatch(dimension, request.query.length);
+    if (metric !== MEASURES[request.measure].metric) {
+      throw damagedFile(index.path, `it ranks by ${metric}, but the table declares it for ${request.measure}`);
+    }
+    const rows = request.sources[source] as IndexSource;
+    this.index = index;
+    this.#source = source;
+    this.#order = index.orderLists(scan);
+    this.#width = probeWidth(request, rows, listCount);
+    this.#allowed = rows.allowed;
+    this.#masks = rows.allowed && index.masks.of(rows.allowed);
+  }
+
+  /** Takes lists until the probe is wide enough. If it must first see rows that are not resident, it adds to `loads`. */
+  widen(loads: Load[]): void {
+    const { lists } = this.index;
+    while (this.#lists < lists.length) {
+      if (this.#lists >= this.#width.lists && this.#allowedRows >= this.#width.allowedRows) return;
+      const count = this.#allowedIn(this.#order.at(this.#lists));
+      if (count < 0) {
+        this.#lookAhead(loads);
+        return;
+      }
+      this.#allowedRows += count;
+      this.#lists++;
+    }
+  }
+
+  /** Adds a visit for each probed list that is resident, and for each of the others a load that scans it. */
+  visitLists(arena: Arena, visits: ListVisit<IvfHeader>[], loads: Load[]): void {
+    const { index } = this;
+    for (let place = 0; place < this.#lists; place++) {
+      const number = this.#order.at(place);
+      const list = index.lists[number]!;
+      if (this.#allowedIn(number) === 0) continue;
+      if (list.block) {
+        arena.touch(list.block);
+        visits.push(this.#visit(number));
+      } else loads.push(index.loadList(list, () => index.kind.scan([this.#visit(number)])));
+    }
+  }
+
+  /** -1 if that cannot be told without reading. */
+  #allowedIn(number: number): number {
+    const list = this.index.lists[number]!;
+    const masks = this.#masks;
+    if (masks === null || list.count === 0) return list.count;
+    if (masks.counts[number]! < 0 && list.block) {
+      masks.fill(number, list.firstGroup, this.index.rowsOf(list), this.#allowed!);
+    }
+    return masks.counts[number]!;
+  }
+
+  /** Doubling the reach each time keeps the round trips few, and row numbers are a tiny part of a list. */
+  #lookAhead(loads: Load[]): void {
+    const { index } = this;
+    const end = Math.min(Math.max(this.#width.lists, 2 * this.#lists, this.#lists + 1), index.lists.length);
+    for (let place = this.#lists; place < end; place++) {
+      const number = this.#order.at(place);
+      const list = index.lists[number]!;
+      if (this.#allowedIn(number) >= 0) continue;
+      loads.push(index.loadRows(list, (rows) => this.#masks!.fill(number, list.firstGroup, rows, this.#allowed!)));
+    }
+  }
+
+  #visit(number: number): ListVisit<IvfHeader> {
+    const { block, count, firstGroup, centroidSquare } = this.index.lists[number]!;
+    return {
+      source: this.#source,
+      address: block!.address,
+      count,
+      mask: this.#allowedIn(number) === count ? null : this.#masks!.groups,
+      firstGroup,
+      header: this.index.header,
+      centroidSquare,
+      centroidDistance: this.#order.distances[number]!,
+    };
+  }
+}

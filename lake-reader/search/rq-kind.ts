@@ -1,0 +1,151 @@
+import { GROUP_ROWS, LAST_RANK } from '../../core/kernels/constants.ts';
+import type { Address } from '../../core/kernels/kernels.ts';
+import { codesOffset } from '../formats/ivf-file.ts';
+import { checkRqListPrefix, decodeRqHeader, IVF_RQ_MAGIC, type RqHeader } from '../formats/ivf-rq.ts';
+import { type Arena, Workspace } from './arena.ts';
+import type { IndexKind, ListVisit, StoredList } from './index-kind.ts';
+import { codesAddress, groupsOf, type Scan } from './scan.ts';
+
+type RqVisit = ListVisit<RqHeader>;
+
+/** Lists are bounded together up to this many rows, whose bounds then fit the processor's cache. */
+const BATCH_ROWS = 65_536;
+/** `packRqList` reads whole registers. */
+const OVERREAD_BYTES = 16;
+
+/**
+ * IVF-RQ in two passes. The first bounds every row from its signs. The second scores the rows with the lowest bounds,
+ * which brings the threshold close to its final value, and then whichever others can still reach it.
+ */
+export class RqKind implements IndexKind<RqHeader> {
+  readonly name = 'ivf-rq';
+  readonly magic = IVF_RQ_MAGIC;
+  readonly decodeHeader = decodeRqHeader;
+  readonly #arena: Arena;
+  readonly #scan: Scan;
+  readonly #storedSpace: Workspace;
+  readonly #planSpace: Workspace;
+  readonly #rotatedSpace: Workspace;
+  readonly #querySpace: Workspace;
+  readonly #boundSpace: Workspace;
+  #plannedFor: RqHeader | null = null;
+  #preparedSerial = 0;
+  #query: Address = 0;
+
+  constructor(arena: Arena, scan: Scan) {
+    this.#arena = arena;
+    this.#scan = scan;
+    this.#storedSpace = new Workspace(arena);
+    this.#planSpace = new Workspace(arena);
+    this.#rotatedSpace = new Workspace(arena);
+    this.#querySpace = new Workspace(arena);
+    this.#boundSpace = new Workspace(arena);
+  }
+
+  packedBytes({ padded, bits }: RqHeader, count: number): number {
+    return groupsOf(count) * this.#arena.kernels.rqGroupBytes(padded, bits);
+  }
+
+  pack(header: RqHeader, list: StoredList, bytes: Uint8Array, target: Address): void {
+    checkRqListPrefix(header, bytes, list.count);
+    const codes = bytes.subarray(codesOffset(header, list));
+    const stored = this.#storedSpace.reserve(codes.length + OVERREAD_BYTES);
+    this.#arena.bytes.set(codes, stored);
+    // A zero vector's residual is its negated centroid, which makes its f_add this.
+    const zeroVectorAdd = header.metric === 'cosine' ? -list.centroidSquare / 2 : Number.NaN;
+    this.#arena.kernels.packRqList(target, stored, list.count, header.padded, header.bits, zeroVectorAdd);
+  }
+
+  scan(visits: readonly RqVisit[]): void {
+    for (let start = 0, end = 0; start < visits.length; start = end) {
+      const { header } = visits[start]!;
+      let rows = 0;
+      while (end < visits.length && rows < BATCH_ROWS && rotateAlike(header, visits[end]!.header)) {
+        rows += boundCount(visits[end++]!);
+      }
+      this.#prepareQuery(header);
+      this.#scanBatch(visits.slice(start, end), rows);
+    }
+  }
+
+  #scanBatch(visits: readonly RqVisit[], rows: number): void {
+    const { top, bound } = this.#scan;
+    const bounds = this.#boundSpace.reserve(rows * 4);
+    // Bounds hold for true distances but rows rank by estimates, so only scoring every row is certain to lose none.
+    const prunes = bound === 'statistical' && (top.threshold !== LAST_RANK || 2 * top.missing < rows);
+    this.#bound(visits, bounds, prunes);
+    if (prunes && top.missing > 0) {
+      const cutoff = this.#arena.kernels.cutoffFor(bounds, rows, Math.min(top.missing, rows));
+      this.#refine(visits, bounds, cutoff);
+      top.tighten();
+    }
+    this.#refine(visits, bounds, Number.POSITIVE_INFINITY);
+  }
+
+  #bound(visits: readonly RqVisit[], firstBound: Address, prunes: boolean): void {
+    const { boundRqList, skipBounds } = this.#arena.kernels;
+    let bounds = firstBound;
+    for (const visit of visits) {
+      const { address, count, centroidDistance } = visit;
+      const mask = this.#scan.maskOf(visit);
+      const list = codesAddress(address, count);
+      if (prunes) boundRqList(this.#query, list, count, mask, this.#listTerm(visit), centroidDistance, bounds);
+      else skipBounds(count, mask, bounds);
+      bounds += boundCount(visit) * 4;
+    }
+  }
+
+  #refine(visits: readonly RqVisit[], firstBound: Address, cutoff: number): void {
+    const scan = this.#scan;
+    let bounds = firstBound;
+    for (const visit of visits) {
+      const found = this.#arena.kernels.refineRqList(
+        scan.measure,
+        this.#query,
+        codesAddress(visit.address, visit.count),
+        visit.count,
+        visit.header.bits,
+        this.#listTerm(visit),
+        bounds,
+        cutoff,
+        scan.top.threshold,
+        scan.candidatesOf(visit),
+      );
+      scan.collect(visit, found);
+      bounds += boundCount(visit) * 4;
+    }
+  }
+
+  /** The part of an estimate that depends on the centroid c alone: |q-c|^2, half of that, or -<q,c>. */
+  #listTerm({ header, centroidDistance, centroidSquare }: RqVisit): number {
+    if (header.metric === 'l2') return centroidDistance;
+    if (header.metric === 'cosine') return centroidDistance / 2;
+    return (centroidDistance - centroidSquare - this.#scan.querySquare) / 2;
+  }
+
+  #prepareQuery(header: RqHeader): void {
+    const { kernels } = this.#arena;
+    const { dimension, padded } = header;
+    const isPlanned = this.#plannedFor !== null && rotateAlike(this.#plannedFor, header);
+    if (isPlanned && this.#preparedSerial === this.#scan.serial) return;
+    const plan = this.#planSpace.reserve(kernels.rotationBytes(padded));
+    if (!isPlanned) kernels.planRotation(plan, dimension, padded, header.seed);
+    this.#plannedFor = header;
+
+    const rotated = this.#rotatedSpace.reserve(2 * padded * 4);
+    this.#query = this.#querySpace.reserve(kernels.rqQueryBytes(padded));
+    this.#arena.bytes.copyWithin(rotated, this.#scan.indexQuery, this.#scan.indexQuery + dimension * 4);
+    this.#arena.bytes.fill(0, rotated + dimension * 4, rotated + padded * 4);
+    kernels.rotate(plan, padded, rotated, rotated + padded * 4);
+    kernels.prepareRqQuery(this.#query, rotated, padded);
+    this.#preparedSerial = this.#scan.serial;
+  }
+}
+
+function rotateAlike(a: RqHeader, b: RqHeader): boolean {
+  return a === b || (a.dimension === b.dimension && a.seed === b.seed);
+}
+
+function boundCount(visit: RqVisit): number {
+  return groupsOf(visit.count) * GROUP_ROWS;
+}

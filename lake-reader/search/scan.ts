@@ -1,0 +1,108 @@
+import { MEASURES } from '../../core/distance.ts';
+import { GROUP_ROWS } from '../../core/kernels/constants.ts';
+import { type Address, MEASURE_CODES } from '../../core/kernels/kernels.ts';
+import { type Arena, aligned, Workspace } from './arena.ts';
+import type { Hits, SearchRequest } from './request.ts';
+import { TopK } from './top-k.ts';
+
+/** Resident rows that are about to be scanned: an index list or a block of vectors. */
+export type Visit = Readonly<{
+  source: number;
+  /** Their row numbers as i32. Their codes follow, at `codesAddress`. */
+  address: Address;
+  count: number;
+  /** A bit for each allowed row, in 16-bit groups from `firstGroup` on; null allows all. */
+  mask: Uint16Array | null;
+  firstGroup: number;
+}>;
+
+export function groupsOf(rows: number): number {
+  return Math.ceil(rows / GROUP_ROWS);
+}
+
+export function rowNumberBytes(count: number): number {
+  return aligned(count * 4);
+}
+
+export function codesAddress(address: Address, count: number): Address {
+  return address + rowNumberBytes(count);
+}
+
+/** The running search as kernels see it: the query in their memory, and the way from their candidates to its hits. */
+export class Scan {
+  readonly top = new TopK();
+  /** Tells one search from the next. */
+  serial = 0;
+  measure = 0;
+  bound: SearchRequest['bound'] = 'statistical';
+  dimension = 0;
+  query: Address = 0;
+  querySquare = 0;
+  /** The query as indexes take it: normalized under a cosine measure. */
+  indexQuery: Address = 0;
+  readonly #arena: Arena;
+  readonly #querySpace: Workspace;
+  readonly #maskSpace: Workspace;
+  readonly #candidateSpace: Workspace;
+
+  constructor(arena: Arena) {
+    this.#arena = arena;
+    this.#querySpace = new Workspace(arena);
+    this.#maskSpace = new Workspace(arena);
+    this.#candidateSpace = new Workspace(arena);
+  }
+
+  start({ query, measure, k, bound, sharedThreshold }: SearchRequest): void {
+    const size = aligned(query.byteLength);
+    this.serial++;
+    this.top.reset(k, sharedThreshold);
+    this.measure = MEASURE_CODES[measure];
+    this.bound = bound;
+    this.dimension = query.length;
+    this.query = this.#querySpace.reserve(2 * size);
+    this.indexQuery = this.query;
+    this.#arena.floats.set(query, this.query >>> 2);
+    this.querySquare = this.#arena.kernels.squaredNorm(this.query, query.length);
+    if (MEASURES[measure].metric === 'cosine') {
+      this.indexQuery += size;
+      writeNormalized(query, this.#arena.floats, this.indexQuery >>> 2);
+    }
+  }
+
+  /** Copies a visit's mask to where a kernel can read it, until the next call. */
+  maskOf({ mask, firstGroup, count }: Visit): Address {
+    if (mask === null) return 0;
+    const groups = groupsOf(count);
+    const address = this.#maskSpace.reserve(groups * 2);
+    const { halves } = this.#arena;
+    for (let group = 0; group < groups; group++) halves[(address >>> 1) + group] = mask[firstGroup + group]!;
+    return address;
+  }
+
+  /** Where a kernel writes a visit's candidates. */
+  candidatesOf(visit: Visit): Address {
+    return this.#candidateSpace.reserve(visit.count * 8);
+  }
+
+  collect(visit: Visit, found: number): void {
+    const candidates = this.candidatesOf(visit) >>> 2;
+    const rowNumbers = visit.address >>> 2;
+    const { ints } = this.#arena;
+    for (let at = candidates; at < candidates + 2 * found; at += 2) {
+      this.top.add(ints[at]!, visit.source, ints[rowNumbers + ints[at + 1]!]!);
+    }
+  }
+
+  finish(): Hits {
+    const { valueOfRank } = this.#arena.kernels;
+    return this.top.hits((rank) => valueOfRank(this.measure, rank));
+  }
+}
+
+/** In double precision, where no finite query's norm overflows or vanishes. */
+function writeNormalized(vector: Float32Array, target: Float32Array, start: number): void {
+  let square = 0;
+  for (let i = 0; i < vector.length; i++) square += vector[i]! * vector[i]!;
+  const scale = 1 / Math.sqrt(square);
+  for (let i = 0; i < vector.length; i++) target[start + i] = vector[i]! * scale;
+}

@@ -1,0 +1,100 @@
+import { checkDimensionLimit } from '../../core/kernels/vector-rules.ts';
+import type { IvfHeader } from '../formats/ivf-file.ts';
+import type { Storage } from '../storage/storage.ts';
+import { Arena } from './arena.ts';
+import { flatKind } from './flat-kind.ts';
+import { IndexCache } from './index-cache.ts';
+import type { IndexKind, ListVisit } from './index-kind.ts';
+import { type Load, runLoads } from './loads.ts';
+import { Probe } from './probe.ts';
+import type { Hits, SearchRequest, SearchSource } from './request.ts';
+import { RqKind } from './rq-kind.ts';
+import { Scan } from './scan.ts';
+import { VectorCache } from './vector-cache.ts';
+
+export { createSharedThreshold } from './shared-threshold.ts';
+
+/** Finds the nearest rows of index files and stored vectors, and keeps what it read in one WebAssembly memory. */
+export class VectorSearcher {
+  readonly #arena: Arena;
+  readonly #scan: Scan;
+  readonly #kinds: readonly IndexKind[];
+  readonly #indexes: IndexCache;
+  readonly #vectors: VectorCache;
+  /** Settles when the last search that was asked for has. */
+  #idle: Promise<unknown> = Promise.resolve();
+
+  constructor(storage: Storage, budgetBytes: number, arena: Arena = new Arena(budgetBytes)) {
+    this.#arena = arena;
+    this.#scan = new Scan(arena);
+    this.#kinds = [new RqKind(arena, this.#scan), flatKind(arena, this.#scan)];
+    this.#indexes = new IndexCache(storage, arena, this.#kinds);
+    this.#vectors = new VectorCache(arena, this.#scan);
+  }
+
+  /** Searches share their workspaces, so a call waits for those before it. */
+  search(request: SearchRequest): Promise<Hits> {
+    const hits = this.#idle.then(() => this.#search(request));
+    this.#idle = hits.then(ignore, ignore);
+    return hits;
+  }
+
+  async #search(request: SearchRequest): Promise<Hits> {
+    checkDimensionLimit(request.query.length);
+    this.#scan.start(request);
+    if (request.query.length === 0) return this.#scan.finish();
+
+    const probes: Probe[] = [];
+    const opening = this.#startProbes(request, probes);
+    if (opening.length > 0) await runLoads(opening);
+    for (let loads = widen(probes); loads.length > 0; loads = widen(probes)) await runLoads(loads);
+
+    // All that is resident is scanned before anything is loaded, since a load may evict it.
+    const loads: Load[] = [];
+    this.#scanLists(probes, loads);
+    this.#scanVectors(request, loads);
+    if (loads.length > 0) await runLoads(loads);
+    return this.#scan.finish();
+  }
+
+  /** Adds to `probes` at once for an open index, and otherwise from one of the loads that it returns. */
+  #startProbes(request: SearchRequest, probes: Probe[]): Load[] {
+    const loads: Load[] = [];
+    request.sources.forEach((source, position) => {
+      if (source.kind !== 'index' || allowsNone(source)) return;
+      const load = this.#indexes.withCentroids(source, (index) => {
+        probes.push(new Probe(request, position, index, this.#scan));
+      });
+      if (load) loads.push(load);
+    });
+    return loads;
+  }
+
+  #scanLists(probes: readonly Probe[], loads: Load[]): void {
+    for (const kind of this.#kinds) {
+      const visits: ListVisit<IvfHeader>[] = [];
+      for (const probe of probes) if (probe.index.kind === kind) probe.visitLists(this.#arena, visits, loads);
+      kind.scan(visits);
+    }
+  }
+
+  #scanVectors({ sources }: SearchRequest, loads: Load[]): void {
+    sources.forEach((source, position) => {
+      if (source.kind !== 'vectors' || allowsNone(source)) return;
+      const load = this.#vectors.search(source, position);
+      if (load) loads.push(load);
+    });
+  }
+}
+
+function widen(probes: readonly Probe[]): Load[] {
+  const loads: Load[] = [];
+  for (const probe of probes) probe.widen(loads);
+  return loads;
+}
+
+function allowsNone({ allowed, rowCount }: SearchSource): boolean {
+  return (allowed?.count ?? rowCount) === 0;
+}
+
+function ignore(): void {}

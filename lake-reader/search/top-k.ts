@@ -1,0 +1,123 @@
+import { LAST_RANK } from '../../core/kernels/constants.ts';
+import type { Hits } from './request.ts';
+import { SharedThreshold } from './shared-threshold.ts';
+
+const FIELDS = 3;
+const INITIAL_ROWS = 4096;
+
+/**
+ * Keeps the k lowest ranks and all that tie with the k-th. Rows are appended to a buffer, which a quickselect cuts back
+ * whenever it has doubled, so the cost per row does not depend on k. It is reused from one search to the next.
+ */
+export class TopK {
+  /** Rank, source and row of each entry. */
+  #entries = new Int32Array(FIELDS * INITIAL_ROWS);
+  #ranks = new Int32Array(INITIAL_ROWS);
+  #size = 0;
+  #k = 1;
+  #cutAt = 1;
+  #threshold = LAST_RANK;
+  #shared: SharedThreshold | null = null;
+
+  reset(k: number, shared: SharedArrayBuffer | null): void {
+    this.#size = 0;
+    this.#k = k;
+    this.#cutAt = k;
+    this.#threshold = LAST_RANK;
+    this.#shared = shared && new SharedThreshold(shared);
+    if (this.#ranks.length > INITIAL_ROWS) this.#resize(INITIAL_ROWS);
+  }
+
+  /** No row that ranks after this can be among the hits. */
+  get threshold(): number {
+    return this.#shared ? Math.min(this.#threshold, this.#shared.rank) : this.#threshold;
+  }
+
+  /** How many more rows it takes to have k. */
+  get missing(): number {
+    return Math.max(0, this.#k - this.#size);
+  }
+
+  add(rank: number, source: number, row: number): void {
+    if (rank > this.#threshold) return;
+    if (this.#size === this.#ranks.length) this.#resize(2 * this.#size);
+    const at = FIELDS * this.#size++;
+    this.#entries[at] = rank;
+    this.#entries[at + 1] = source;
+    this.#entries[at + 2] = row;
+    if (this.#size >= this.#cutAt) this.tighten();
+  }
+
+  /** Lowers the threshold to the k-th rank so far, and drops the rows after it. */
+  tighten(): void {
+    const entries = this.#entries;
+    const size = this.#size;
+    if (size >= this.#k) {
+      const ranks = this.#ranks;
+      for (let entry = 0; entry < size; entry++) ranks[entry] = entries[FIELDS * entry]!;
+      this.#threshold = nthLowest(ranks, size, this.#k - 1);
+      this.#shared?.lowerTo(this.#threshold);
+    }
+    const threshold = this.threshold;
+    let kept = 0;
+    for (let at = 0; at < FIELDS * size; at += FIELDS) {
+      const rank = entries[at]!;
+      entries[FIELDS * kept] = rank;
+      entries[FIELDS * kept + 1] = entries[at + 1]!;
+      entries[FIELDS * kept + 2] = entries[at + 2]!;
+      kept += Number(rank <= threshold);
+    }
+    this.#size = kept;
+    this.#cutAt = kept < this.#k ? this.#k : 2 * kept;
+  }
+
+  hits(valueOfRank: (rank: number) => number): Hits {
+    this.tighten();
+    const entries = this.#entries;
+    const sources = new Int32Array(this.#size);
+    const rows = new Int32Array(this.#size);
+    const distances = new Float32Array(this.#size);
+    for (let hit = 0; hit < rows.length; hit++) {
+      distances[hit] = valueOfRank(entries[FIELDS * hit]!);
+      sources[hit] = entries[FIELDS * hit + 1]!;
+      rows[hit] = entries[FIELDS * hit + 2]!;
+    }
+    return { sources, rows, distances };
+  }
+
+  #resize(rows: number): void {
+    const entries = new Int32Array(FIELDS * rows);
+    entries.set(this.#entries.subarray(0, FIELDS * this.#size));
+    this.#entries = entries;
+    this.#ranks = new Int32Array(rows);
+  }
+}
+
+/** Moves the values below `limit` to the front of a range and returns where they end. It has no branch to mispredict. */
+function partition(values: Int32Array, start: number, end: number, limit: number): number {
+  let split = start;
+  for (let at = start; at < end; at++) {
+    const value = values[at]!;
+    values[at] = values[split]!;
+    values[split] = value;
+    split += Number(value < limit);
+  }
+  return split;
+}
+
+/** Quickselect, counting `n` from 0. It reorders `values`. Random pivots keep any order of rows from making it slow. */
+function nthLowest(values: Int32Array, length: number, n: number): number {
+  let start = 0;
+  let end = length;
+  for (;;) {
+    const pivot = values[start + Math.floor(Math.random() * (end - start))]!;
+    const split = partition(values, start, end, pivot);
+    if (n < split) end = split;
+    else if (split > start) start = split;
+    else {
+      // The pivot is the lowest value, so only setting its copies aside makes progress.
+      start = pivot === LAST_RANK ? end : partition(values, start, end, pivot + 1);
+      if (n < start) return pivot;
+    }
+  }
+}
