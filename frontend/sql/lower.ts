@@ -107,6 +107,7 @@ class Lowering {
       key === 'select' ? this.#clause === '' : this.#afterOperand || pair === 'order by' || pair === 'case when';
     if (!fits) throw cursor.expected(this.#afterOperand ? 'the end of the statement' : this.#nameOrValue());
     if (isClause && this.#closers.length > 0) throw cursor.expected(this.#closers.at(-1)!.toUpperCase());
+    if (isClause && this.#clause === 'limit') throw syntaxError(cursor.source, cursor.at, 'LIMIT is the last clause.');
     if (isClause) this.#clause = key;
     cursor.at++;
     this.#afterOperand = false;

@@ -81,6 +81,7 @@ test.each([
   ['SELECT i FROM t ORDER i', 1, 23, 'near "i"'],
   ['SELECT i FROM t ORDER BY i DESC + 1', 1, 28, 'near "DESC + 1"'],
   ['SELECT i FROM t LIMIT 1 WHERE a', 1, 25, 'near "WHERE a"'],
+  ['SELECT i FROM t LIMIT 1 ORDER BY i', 1, 25, 'LIMIT is the last clause'],
   ['SELECT i FROM t WHERE i IN ()', 1, 29, 'near ")"'],
   ['SELECT i FROM t WHERE a, b', 1, 26, 'not with a comma'],
   ['SELECT i BETWEEN 1 FROM t', 1, 10, 'BETWEEN low AND high'],

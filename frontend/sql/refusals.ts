@@ -27,7 +27,7 @@ export const REFUSED_BEFORE_OPERAND: Refusals = byFirstKey({
   CONVERT: 'convert (',
   EXTRACT: 'extract (',
   'TRIM with BOTH, LEADING or TRAILING': 'trim ( both, trim ( leading, trim ( trailing',
-  'the current date and time': 'current_date, current_time, current_timestamp',
+  'the current date and time': 'current_date, current_time, current_timestamp, now (, curdate (',
 });
 
 export const REFUSED_AFTER_OPERAND: Refusals = byFirstKey({
