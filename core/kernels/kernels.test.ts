@@ -1,0 +1,192 @@
+import { beforeEach, describe, expect, test } from 'vitest';
+import { INNER_PRODUCT, L2, LAST_RANK } from './constants.ts';
+import { instantiateKernels, MEASURE_CODES } from './kernels.ts';
+import { DEFAULT_SEED, encodeRow, scalarEstimate, scalarRotation, storeRows } from './rq.testing.ts';
+import { ALL_MEASURES, dot, randomVectors, scalarDistance, seededRandom, squaredDistance } from './vectors.testing.ts';
+
+const memory = new WebAssembly.Memory({ initial: 256 });
+const kernels = instantiateKernels(memory);
+let free = 0;
+
+// Garbage shows up a kernel that reads what nothing wrote.
+beforeEach(() => {
+  new Uint8Array(memory.buffer, 0, free).fill(0xab);
+  free = 64;
+});
+
+function allocate(bytes) {
+  free += Math.ceil(bytes / 64) * 64;
+  return free - Math.ceil(bytes / 64) * 64;
+}
+
+function put(...arrays) {
+  const bytes = Buffer.concat(arrays.map((array) => new Uint8Array(array.buffer, array.byteOffset, array.byteLength)));
+  const address = allocate(bytes.length);
+  new Uint8Array(memory.buffer).set(bytes, address);
+  return address;
+}
+
+const floatsAt = (address, count) => new Float32Array(memory.buffer, address, count);
+
+/** Position to reported value. */
+function candidatesAt(address, found, measure) {
+  const pairs = new Int32Array(memory.buffer, address, 2 * found);
+  return new Map(
+    Array.from({ length: found }, (_, at) => [pairs[2 * at + 1], kernels.valueOfRank(measure, pairs[2 * at])]),
+  );
+}
+
+function maskOf(count, allows) {
+  const groups = new Uint16Array(Math.ceil(count / 16));
+  for (let row = 0; row < count; row++) if (allows(row)) groups[row >> 4] |= 1 << (row & 15);
+  return put(groups);
+}
+
+const positions = (count) => Array.from({ length: count }, (_, row) => row);
+
+describe('exact kernels', () => {
+  test.each([1, 3, 4, 5, 15, 16, 17, 100])('measureCentroids at %i dimensions', (dimension) => {
+    const [query, ...centroids] = randomVectors(8, dimension, dimension);
+    const out = allocate(7 * 4);
+    kernels.measureCentroids(put(query), put(...centroids), 7, dimension, out);
+    expect([...floatsAt(out, 7)]).toEqual(centroids.map((each) => expect.closeTo(squaredDistance(query, each), 4)));
+  });
+
+  test.each(ALL_MEASURES.flatMap((measure) => [1, 15, 16, 17, 40].map((count) => [measure, count])))(
+    'scanVectors gives the %s of the allowed rows among %i',
+    (measure, count) => {
+      const [query, ...rows] = randomVectors(count + 1, 19, count);
+      const vectors = put(...rows, Float32Array.from(rows.map((row) => dot(row, row))));
+      const code = MEASURE_CODES[measure];
+      const out = allocate(count * 8);
+      const scan = (mask) => {
+        const found = kernels.scanVectors(
+          code,
+          put(query),
+          dot(query, query),
+          vectors,
+          count,
+          19,
+          mask,
+          LAST_RANK,
+          out,
+        );
+        return [...candidatesAt(out, found, code)];
+      };
+      const expected = rows.map((row, at) => [at, expect.closeTo(scalarDistance(measure, row, query), 4)]);
+      expect(scan(0)).toEqual(expected);
+      expect(scan(maskOf(count, (row) => row % 3 === 0))).toEqual(expected.filter(([row]) => row % 3 === 0));
+    },
+  );
+});
+
+describe('rotation', () => {
+  function rotated(vector, seed) {
+    const padded = Math.ceil(vector.length / 64) * 64;
+    const plan = allocate(kernels.rotationBytes(padded));
+    const address = put(vector, new Float32Array(padded - vector.length));
+    kernels.planRotation(plan, vector.length, padded, seed);
+    kernels.rotate(plan, padded, address, allocate(padded * 4));
+    return floatsAt(address, padded);
+  }
+
+  test('gives the values that paimon-vindex does', () => {
+    const values = rotated(Float32Array.of(1, 0, 0, 0, 0, 0, 0, 0), DEFAULT_SEED);
+    expect([...values.subarray(0, 4)]).toEqual([0.013671875, 0.087890625, 0.115234375, -0.013671875]);
+  });
+
+  test.each([1, 63, 64, 65, 200])('equals the scalar one bit for bit at %i dimensions', (dimension) => {
+    const [vector] = randomVectors(1, dimension, 1);
+    for (const seed of [DEFAULT_SEED, 7n])
+      expect(rotated(vector, seed)).toEqual(scalarRotation(dimension, seed)(vector));
+  });
+});
+
+describe('IVF-RQ', () => {
+  function packedList(
+    count,
+    padded,
+    bits,
+    metric,
+    [query, centroid, ...residuals] = randomVectors(count + 2, padded, bits),
+  ) {
+    const rows = residuals.map((residual) => encodeRow(residual, centroid, bits, metric));
+    const list = allocate(Math.ceil(count / 16) * kernels.rqGroupBytes(padded, bits));
+    kernels.packRqList(list, put(storeRows(rows, bits)), count, padded, bits, Number.NaN);
+    const prepared = allocate(kernels.rqQueryBytes(padded));
+    kernels.prepareRqQuery(prepared, put(query), padded);
+    const distance = squaredDistance(query, centroid);
+    const term = metric === 'l2' ? distance : -dot(query, centroid);
+    const bounds = allocate(Math.ceil(count / 16) * 64);
+    const out = allocate(count * 8);
+    const refine = (measure, cutoff) => {
+      const found = kernels.refineRqList(measure, prepared, list, count, bits, term, bounds, cutoff, LAST_RANK, out);
+      return candidatesAt(out, found, measure);
+    };
+    const bound = (mask) => kernels.boundRqList(prepared, list, count, mask, term, distance, bounds);
+    return { rows, query, distance, term, bounds, bound, refine };
+  }
+
+  const SHAPES = [
+    [1, 64],
+    [15, 128],
+    [16, 192],
+    [17, 64],
+    [32, 320],
+    [33, 128],
+    [70, 192],
+  ];
+
+  describe.each([1, 2, 3, 4, 5, 6, 7, 8])('with %i bits', (bits) => {
+    test.each(SHAPES)('refining %i rows of %i components gives the scalar estimates', (count, padded) => {
+      const { rows, query, term, bounds, refine } = packedList(count, padded, bits, 'inner_product');
+      kernels.skipBounds(count, 0, bounds);
+      expect([...refine(INNER_PRODUCT, Number.POSITIVE_INFINITY)]).toEqual(
+        rows.map(({ full }, row) => [row, expect.closeTo(-scalarEstimate(full, query, term), 2)]),
+      );
+    });
+  });
+
+  // At 16,384 components, 5-bit table entries would overflow their 16-bit sums.
+  test.each([...SHAPES.slice(1), [5, 16_384]])(
+    'bounds of %i rows of %i components lie four deviations below the scalar sign estimates',
+    (count, padded) => {
+      const { rows, query, distance, term, bounds, bound } = packedList(count, padded, 4, 'l2');
+      bound(0);
+      rows.slice(0, count % 16 > 2 ? count : count & ~15).forEach(({ sign }, row) => {
+        const deviation = sign.error * Math.sqrt(distance / (padded - 1));
+        const margin = (scalarEstimate(sign, query, term) - floatsAt(bounds, count)[row]) / deviation;
+        expect(Math.abs(margin - 4)).toBeLessThan(0.5);
+      });
+    },
+  );
+
+  test('the widest dot product does not overflow', () => {
+    const ones = new Float32Array(65_536).fill(1);
+    const { bounds, refine } = packedList(1, 65_536, 8, 'inner_product', [ones, new Float32Array(65_536), ones]);
+    kernels.skipBounds(1, 0, bounds);
+    expect(refine(INNER_PRODUCT, Number.POSITIVE_INFINITY).get(0) / 65_536).toBeCloseTo(1, 2);
+  });
+
+  test.each([1, 2, 9])('a mask of one row in %i lets just those rows through, each once', (gap) => {
+    const { bounds, bound, refine } = packedList(70, 64, 4, 'l2');
+    const allows = (row) => row % gap === 0;
+    bound(maskOf(70, allows));
+    const cutoff = floatsAt(bounds, 70)[18];
+    const low = positions(70).filter((row) => floatsAt(bounds, 70)[row] <= cutoff);
+    expect([...refine(L2, cutoff).keys()]).toEqual(low);
+    expect([...refine(L2, Number.POSITIVE_INFINITY).keys()]).toEqual(
+      positions(70).filter((row) => allows(row) && !low.includes(row)),
+    );
+  });
+
+  test.each([1, 10, 100, 700])('cutoffFor admits %i finite bounds and not many more', (wanted) => {
+    const random = seededRandom(wanted);
+    const odd = [Number.NaN, Number.NEGATIVE_INFINITY];
+    const bounds = Float32Array.from({ length: 1024 }, (_, at) => odd[at % 8] ?? random() + random() - 5);
+    const cutoff = kernels.cutoffFor(put(bounds), bounds.length, wanted);
+    const admitted = bounds.filter((bound) => Number.isFinite(bound) && bound <= cutoff).length;
+    expect(admitted).toBeGreaterThanOrEqual(wanted);
+    expect(admitted).toBeLessThanOrEqual(1.5 * wanted + 8);
+  });
+});

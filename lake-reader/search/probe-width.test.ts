@@ -1,0 +1,22 @@
+import { expect, test } from 'vitest';
+import { probeWidth } from './probe-width.ts';
+
+test.each([
+  // k, nprobe, total rows, allowed of 100,000 rows, lists in the index; then the lists and the allowed rows to reach.
+  [10, 3, 1e5, null, 256, 3, 10],
+  [10, 999, 1e5, 4, 256, 256, 4],
+  [1, null, 1e5, null, 256, 16, 4000],
+  [1000, null, 1e5, null, 256, 16, 4000],
+  [1001, null, 1e5, null, 256, 16, 4004],
+  [10, null, 2e5, null, 64, 8, 2000],
+  [10, null, 1e8, null, 4, 4, 1000],
+  [10, null, 1e5, 25_000, 256, 64, 4000],
+  [10, null, 1e5, 100, 256, 256, 100],
+  [2 ** 53, null, 1e5, null, 256, 16, 1e5],
+])(
+  'k %d, nprobe %s, %d rows in all, %s allowed, %i lists',
+  (k, nprobe, totalRows, count, listCount, lists, allowedRows) => {
+    const source = { rowCount: 1e5, allowed: count && { count } };
+    expect(probeWidth({ k, nprobe, totalRows }, source, listCount)).toEqual({ lists, allowedRows });
+  },
+);
