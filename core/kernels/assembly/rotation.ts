@@ -1,5 +1,3 @@
-// biome-ignore-all lint/correctness/noPrecisionLoss: AssemblyScript reads u64 literals exactly.
-
 // IVF-RQ's rotation: four rounds of random signs, a Hadamard transform of each 64 components, and a permutation.
 // For each round, a plan holds one f32 factor per component and then one u32 destination per component.
 

@@ -1,7 +1,7 @@
 import { GROUP_ROWS } from '../constants';
 import { allowedLanes, largestLane, sumOfIntegerLanes } from './lanes';
 import { FACTOR_BYTES, signGroupBytes } from './rq-list';
-import { type RqQuery, tablesOf } from './rq-query';
+import { RqQuery, tablesOf } from './rq-query';
 
 // The first pass writes an f32 for each row of each group: a lower bound on its estimate, from its signs alone.
 // NaN fails every comparison, so it stands for a row to leave alone. -Infinity stands for a row that must be scored.

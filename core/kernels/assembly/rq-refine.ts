@@ -3,7 +3,7 @@ import { zeroVectorValue } from './distance';
 import { sumOfIntegerLanes } from './lanes';
 import { offer, rankOf, valueOfRank } from './ranks';
 import { digitBits, RECORD_HEADER_BYTES, recordBytes, recordsOf, ZERO_VECTOR } from './rq-list';
-import { integersOf, type RqQuery } from './rq-query';
+import { integersOf, RqQuery } from './rq-query';
 
 const PREFETCH_ROWS: usize = 16;
 const CACHE_LINE_BYTES: usize = 64;
