@@ -9,5 +9,14 @@ export const COSINE_SIMILARITY = 4;
 /** Rows are scanned and masked in groups of this many: one to each byte of a SIMD register. */
 export const GROUP_ROWS = 16;
 
+/** Kernels report rows as candidates: three i32, which are the rank, the source and the row number. */
+export const CANDIDATE_BYTES = 12;
+
+/** A row on its way from IVF-RQ's first pass to its second. */
+export const SURVIVOR_BYTES = 12;
+
+/** Two tiles of 16 x 16 bytes, in which an IVF-RQ list's codes are transposed. */
+export const PACK_SPARE_BYTES = 512;
+
 /** The rank of NaN. No row ranks after it, so as a threshold it admits all. */
 export const LAST_RANK = 0x7fffffff;

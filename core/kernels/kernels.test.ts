@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, test } from 'vitest';
-import { INNER_PRODUCT, L2, LAST_RANK } from './constants.ts';
+import { CANDIDATE_BYTES, INNER_PRODUCT, L2, LAST_RANK, PACK_SPARE_BYTES, SURVIVOR_BYTES } from './constants.ts';
 import { instantiateKernels, MEASURE_CODES } from './kernels.ts';
 import { DEFAULT_SEED, encodeRow, scalarEstimate, scalarRotation, storeRows } from './rq.testing.ts';
 import { ALL_MEASURES, dot, randomVectors, scalarDistance, seededRandom, squaredDistance } from './vectors.testing.ts';
@@ -28,12 +28,17 @@ function put(...arrays) {
 
 const floatsAt = (address, count) => new Float32Array(memory.buffer, address, count);
 
-/** Position to reported value. */
+const SOURCE = 7;
+
+/** Row number to reported value. */
 function candidatesAt(address, found, measure) {
-  const pairs = new Int32Array(memory.buffer, address, 2 * found);
-  return new Map(
-    Array.from({ length: found }, (_, at) => [pairs[2 * at + 1], kernels.valueOfRank(measure, pairs[2 * at])]),
-  );
+  const values = new Map();
+  for (let at = 0; at < found; at++) {
+    const [rank, source, row] = new Int32Array(memory.buffer, address + at * CANDIDATE_BYTES, 3);
+    expect(source).toBe(SOURCE);
+    values.set(row, kernels.valueOfRank(measure, rank));
+  }
+  return values;
 }
 
 function maskOf(count, allows) {
@@ -58,12 +63,14 @@ describe('exact kernels', () => {
       const [query, ...rows] = randomVectors(count + 1, 19, count);
       const vectors = put(...rows, Float32Array.from(rows.map((row) => dot(row, row))));
       const code = MEASURE_CODES[measure];
-      const out = allocate(count * 8);
+      const out = allocate(count * CANDIDATE_BYTES);
       const scan = (mask) => {
         const found = kernels.scanVectors(
           code,
           put(query),
           dot(query, query),
+          SOURCE,
+          put(Int32Array.from(positions(count))),
           vectors,
           count,
           19,
@@ -112,15 +119,30 @@ describe('IVF-RQ', () => {
   ) {
     const rows = residuals.map((residual) => encodeRow(residual, centroid, bits, metric));
     const list = allocate(Math.ceil(count / 16) * kernels.rqGroupBytes(padded, bits));
-    kernels.packRqList(list, put(storeRows(rows, bits)), count, padded, bits, Number.NaN);
+    const stored = put(storeRows(rows, bits), new Uint8Array(PACK_SPARE_BYTES));
+    kernels.packRqList(list, stored, put(Int32Array.from(positions(count))), count, padded, bits, Number.NaN);
     const prepared = allocate(kernels.rqQueryBytes(padded));
     kernels.prepareRqQuery(prepared, put(query), padded);
     const distance = squaredDistance(query, centroid);
     const term = metric === 'l2' ? distance : -dot(query, centroid);
     const bounds = allocate(Math.ceil(count / 16) * 64);
-    const out = allocate(count * 8);
+    const out = allocate(count * CANDIDATE_BYTES);
     const refine = (measure, cutoff) => {
-      const found = kernels.refineRqList(measure, prepared, list, count, bits, term, bounds, cutoff, LAST_RANK, out);
+      const survivors = allocate(count * SURVIVOR_BYTES);
+      const taken = kernels.takeSurvivors(
+        measure,
+        prepared,
+        SOURCE,
+        list,
+        count,
+        bits,
+        term,
+        bounds,
+        cutoff,
+        LAST_RANK,
+        survivors,
+      );
+      const found = kernels.scoreSurvivors(measure, prepared, survivors, taken, bits, LAST_RANK, out);
       return candidatesAt(out, found, measure);
     };
     const bound = (mask) => kernels.boundRqList(prepared, list, count, mask, term, distance, bounds);
@@ -147,13 +169,14 @@ describe('IVF-RQ', () => {
     });
   });
 
-  // At 16,384 components, 5-bit table entries would overflow their 16-bit sums.
+  // At 16,384 components, 6-bit table entries would overflow their 16-bit sums.
   test.each([...SHAPES.slice(1), [5, 16_384]])(
     'bounds of %i rows of %i components lie four deviations below the scalar sign estimates',
     (count, padded) => {
       const { rows, query, distance, term, bounds, bound } = packedList(count, padded, 4, 'l2');
       bound(0);
-      rows.slice(0, count % 16 > 2 ? count : count & ~15).forEach(({ sign }, row) => {
+      // A group of one row is scored without a bound.
+      rows.slice(0, count % 16 > 1 ? count : count & ~15).forEach(({ sign }, row) => {
         const deviation = sign.error * Math.sqrt(distance / (padded - 1));
         const margin = (scalarEstimate(sign, query, term) - floatsAt(bounds, count)[row]) / deviation;
         expect(Math.abs(margin - 4)).toBeLessThan(0.5);
@@ -187,6 +210,6 @@ describe('IVF-RQ', () => {
     const cutoff = kernels.cutoffFor(put(bounds), bounds.length, wanted);
     const admitted = bounds.filter((bound) => Number.isFinite(bound) && bound <= cutoff).length;
     expect(admitted).toBeGreaterThanOrEqual(wanted);
-    expect(admitted).toBeLessThanOrEqual(1.5 * wanted + 8);
+    expect(admitted).toBeLessThanOrEqual(1.125 * wanted + 8);
   });
 });

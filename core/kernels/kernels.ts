@@ -27,6 +27,8 @@ export interface Kernels {
     measure: number,
     query: Address,
     querySquare: number,
+    source: number,
+    rowNumbers: Address,
     vectors: Address,
     count: number,
     dimension: number,
@@ -40,7 +42,15 @@ export interface Kernels {
   rotate(plan: Address, padded: number, vector: Address, spare: Address): void;
 
   rqGroupBytes(padded: number, bits: number): number;
-  packRqList(list: Address, stored: Address, count: number, padded: number, bits: number, zeroVectorAdd: number): void;
+  packRqList(
+    list: Address,
+    stored: Address,
+    rowNumbers: Address,
+    count: number,
+    padded: number,
+    bits: number,
+    zeroVectorAdd: number,
+  ): void;
   rqQueryBytes(padded: number): number;
   prepareRqQuery(query: Address, rotated: Address, padded: number): void;
   boundRqList(
@@ -54,15 +64,25 @@ export interface Kernels {
   ): void;
   skipBounds(count: number, mask: Address, bounds: Address): void;
   cutoffFor(bounds: Address, count: number, wanted: number): number;
-  refineRqList(
+  takeSurvivors(
     measure: number,
     query: Address,
+    source: number,
     list: Address,
     count: number,
     bits: number,
     listTerm: number,
     bounds: Address,
     cutoff: number,
+    threshold: number,
+    survivors: Address,
+  ): number;
+  scoreSurvivors(
+    measure: number,
+    query: Address,
+    survivors: Address,
+    count: number,
+    bits: number,
     threshold: number,
     candidates: Address,
   ): number;

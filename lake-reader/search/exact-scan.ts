@@ -17,16 +17,19 @@ export function appendSquaredNorms(arena: Arena, vectors: Address, count: number
 }
 
 export function scanExactly(arena: Arena, scan: Scan, visit: Visit): void {
+  const candidates = scan.reserveCandidates(visit.count);
   const found = arena.kernels.scanVectors(
     scan.measure,
     scan.query,
     scan.querySquare,
+    visit.source,
+    visit.address,
     codesAddress(visit.address, visit.count),
     visit.count,
     scan.dimension,
     scan.maskOf(visit),
     scan.top.threshold,
-    scan.candidatesOf(visit),
+    candidates,
   );
-  scan.collect(visit, found);
+  scan.collect(candidates, found);
 }

@@ -3,7 +3,7 @@ import { decodeFlatHeader, IVF_FLAT_MAGIC } from '../formats/ivf-flat.ts';
 import type { Arena } from './arena.ts';
 import { appendSquaredNorms, exactCodeBytes, scanExactly } from './exact-scan.ts';
 import type { IndexKind } from './index-kind.ts';
-import type { Scan } from './scan.ts';
+import { codesAddress, type Scan } from './scan.ts';
 
 export function flatKind(arena: Arena, scan: Scan): IndexKind {
   return {
@@ -11,7 +11,8 @@ export function flatKind(arena: Arena, scan: Scan): IndexKind {
     magic: IVF_FLAT_MAGIC,
     decodeHeader: decodeFlatHeader,
     packedBytes: (header, count) => exactCodeBytes(count, header.dimension),
-    pack(header, list, bytes, target) {
+    pack(header, list, bytes, rowNumbers) {
+      const target = codesAddress(rowNumbers, list.count);
       arena.bytes.set(bytes.subarray(codesOffset(header, list)), target);
       appendSquaredNorms(arena, target, list.count, header.dimension);
     },

@@ -19,8 +19,8 @@ export interface IndexKind<Header extends IvfHeader = IvfHeader> {
   decodeHeader(header: DataView): Header;
   /** The size of a list's codes once packed. */
   packedBytes(header: Header, count: number): number;
-  /** Writes a list's codes at `target`, given the whole list as the file holds it. It throws if they are damaged. */
-  pack(header: Header, list: StoredList, bytes: Uint8Array, target: Address): void;
+  /** Writes a list's codes after its row numbers, given the whole list as the file holds it. It throws on damage. */
+  pack(header: Header, list: StoredList, bytes: Uint8Array, rowNumbers: Address): void;
   /** Offers the visits' allowed rows to the running scan. It admits nothing to the arena, so they stay resident. */
   scan(visits: readonly ListVisit<Header>[]): void;
 }

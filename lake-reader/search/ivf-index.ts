@@ -15,7 +15,7 @@ import { ListMaskCache } from './list-masks.ts';
 import { ListOrder } from './list-order.ts';
 import type { Load } from './loads.ts';
 import type { IndexSource } from './request.ts';
-import { codesAddress, groupsOf, rowNumberBytes, type Scan } from './scan.ts';
+import { groupsOf, rowNumberBytes, type Scan } from './scan.ts';
 
 export type IvfList = {
   readonly offset: number;
@@ -75,7 +75,7 @@ export class IvfIndex {
     const distances = centroids.address + aligned(centroidBytes(this.header));
     arena.touch(centroids);
     arena.kernels.measureCentroids(scan.indexQuery, centroids.address, this.lists.length, scan.dimension, distances);
-    this.#order.reset(arena.floats, distances >>> 2);
+    this.#order.reset(arena.ints, distances >>> 2);
     return this.#order;
   }
 
@@ -145,7 +145,7 @@ export class IvfIndex {
     });
     const { address } = list.block;
     this.#home.arena.ints.set(rows, address >>> 2);
-    this.#decoding(() => this.kind.pack(this.header, list, bytes, codesAddress(address, list.count)));
+    this.#decoding(() => this.kind.pack(this.header, list, bytes, address));
   }
 
   #admit(bytes: number, forget: () => void): Block {

@@ -1,52 +1,57 @@
-/** An index's lists by distance from the query, then by number. It is a heap, so only the lists asked for get sorted. */
+/** Above the bits of every distance, Infinity included. */
+const TAKEN = 0x7fffffff;
+
+/**
+ * An index's lists by distance from the query, then by number. It is a tournament, which sorts only the lists that are
+ * asked for and, unlike a heap, has no branch to mispredict.
+ */
 export class ListOrder {
   /** The squared distance to each list's centroid. */
   readonly distances: Float32Array;
-  /** The heap, and after it the sorted lists with the nearest last. */
-  readonly #lists: Int32Array;
-  #heapSize = 0;
+  /** The distances as integers, which order alike since none is negative. Padded to a power of two. */
+  readonly #keys: Int32Array;
+  /** A binary tree with its root at 1 and a leaf for each key. A node holds the nearest list below it. */
+  readonly #winners: Int32Array;
+  readonly #distanceBits: Int32Array;
+  readonly #sorted: Int32Array;
+  #sortedCount = 0;
 
   constructor(listCount: number) {
+    const leaves = 2 ** Math.ceil(Math.log2(listCount));
     this.distances = new Float32Array(listCount);
-    this.#lists = new Int32Array(listCount);
+    this.#distanceBits = new Int32Array(this.distances.buffer);
+    this.#keys = new Int32Array(leaves).fill(TAKEN);
+    this.#winners = new Int32Array(2 * leaves).map((_, node) => node - leaves);
+    this.#sorted = new Int32Array(listCount);
   }
 
-  reset(distances: Float32Array, start: number): void {
-    const count = this.#lists.length;
-    for (let list = 0; list < count; list++) {
-      this.distances[list] = distances[start + list]!;
-      this.#lists[list] = list;
+  /** Takes the bits of the f32 distances from `start` on. */
+  reset(memory: Int32Array, start: number): void {
+    for (let list = 0; list < this.#sorted.length; list++) {
+      this.#distanceBits[list] = memory[start + list]!;
+      // Even a NaN must precede the padding.
+      this.#keys[list] = Math.min(memory[start + list]! & TAKEN, TAKEN - 1);
     }
-    this.#heapSize = count;
-    for (let slot = (count >> 1) - 1; slot >= 0; slot--) this.#sink(slot, this.#lists[slot]!);
+    for (let node = this.#keys.length - 1; node > 0; node--) this.#play(node);
+    this.#sortedCount = 0;
   }
 
   /** The list that `place` others precede. */
   at(place: number): number {
-    const lists = this.#lists;
-    const slot = lists.length - 1 - place;
-    while (this.#heapSize > slot) {
-      const nearest = lists[0]!;
-      this.#sink(0, lists[--this.#heapSize]!);
-      lists[this.#heapSize] = nearest;
+    while (this.#sortedCount <= place) {
+      const nearest = this.#winners[1]!;
+      this.#sorted[this.#sortedCount++] = nearest;
+      this.#keys[nearest] = TAKEN;
+      for (let node = (this.#keys.length + nearest) >> 1; node > 0; node >>= 1) this.#play(node);
     }
-    return lists[slot]!;
+    return this.#sorted[place]!;
   }
 
-  #precedes(a: number, b: number): boolean {
-    const { distances } = this;
-    return distances[a]! < distances[b]! || (distances[a] === distances[b] && a < b);
-  }
-
-  #sink(from: number, list: number): void {
-    const lists = this.#lists;
-    let slot = from;
-    for (let child = 2 * slot + 1; child < this.#heapSize; child = 2 * slot + 1) {
-      if (child + 1 < this.#heapSize && this.#precedes(lists[child + 1]!, lists[child]!)) child++;
-      if (!this.#precedes(lists[child]!, list)) break;
-      lists[slot] = lists[child]!;
-      slot = child;
-    }
-    lists[slot] = list;
+  #play(node: number): void {
+    const winners = this.#winners;
+    const left = winners[2 * node]!;
+    const right = winners[2 * node + 1]!;
+    const rightWins = (this.#keys[right]! - this.#keys[left]!) >> 31;
+    winners[node] = left ^ ((left ^ right) & rightWins);
   }
 }

@@ -34,7 +34,7 @@ export type SearchRequest = Readonly<{
   nprobe: number | null;
   /** The rows that the whole query covers, on all backends. It makes the automatic probe width the same on any cluster. */
   totalRows: number;
-  /** How IVF-RQ decides that a row cannot be among the nearest without scoring it fully. */
+  /** Whether IVF-RQ may pass over rows that are very unlikely to be among the nearest, or must score them all. */
   bound: 'statistical' | 'deterministic';
   /** One cell that the threads serving a query share, to prune by the best K-th distance that any has found. */
   sharedThreshold: SharedArrayBuffer | null;
@@ -44,6 +44,7 @@ export type SearchRequest = Readonly<{
  * The k nearest rows in no order, and with them every row whose reported distance ties with the k-th, so that the caller
  * can break ties. There are fewer only if fewer allowed rows have a distance, or if `sharedThreshold` shows that another
  * thread holds k nearer ones. NULL and empty vectors have none; NaN ranks after every number.
+ * The three arrays share one buffer.
  */
 export type Hits = Readonly<{
   /** Positions in the request's `sources`. */

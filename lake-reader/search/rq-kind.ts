@@ -1,4 +1,4 @@
-import { GROUP_ROWS, LAST_RANK } from '../../core/kernels/constants.ts';
+import { GROUP_ROWS, LAST_RANK, PACK_SPARE_BYTES, SURVIVOR_BYTES } from '../../core/kernels/constants.ts';
 import type { Address } from '../../core/kernels/kernels.ts';
 import { codesOffset } from '../formats/ivf-file.ts';
 import { checkRqListPrefix, decodeRqHeader, IVF_RQ_MAGIC, type RqHeader } from '../formats/ivf-rq.ts';
@@ -10,8 +10,10 @@ type RqVisit = ListVisit<RqHeader>;
 
 /** Lists are bounded together up to this many rows, whose bounds then fit the processor's cache. */
 const BATCH_ROWS = 65_536;
-/** `packRqList` reads whole registers. */
-const OVERREAD_BYTES = 16;
+/** How many rows the first round scores for each that is wanted: the lowest bounds are not quite the lowest estimates. */
+const FIRST_ROUND = 1.5;
+/** Survivors gather across lists, so that their cache misses overlap, but not so long that the threshold goes stale. */
+const SURVIVOR_BATCH = 256;
 
 /**
  * IVF-RQ in two passes. The first bounds every row from its signs. The second scores the rows with the lowest bounds,
@@ -28,6 +30,7 @@ export class RqKind implements IndexKind<RqHeader> {
   readonly #rotatedSpace: Workspace;
   readonly #querySpace: Workspace;
   readonly #boundSpace: Workspace;
+  readonly #survivorSpace: Workspace;
   #plannedFor: RqHeader | null = null;
   #preparedSerial = 0;
   #query: Address = 0;
@@ -40,27 +43,29 @@ export class RqKind implements IndexKind<RqHeader> {
     this.#rotatedSpace = new Workspace(arena);
     this.#querySpace = new Workspace(arena);
     this.#boundSpace = new Workspace(arena);
+    this.#survivorSpace = new Workspace(arena);
   }
 
   packedBytes({ padded, bits }: RqHeader, count: number): number {
     return groupsOf(count) * this.#arena.kernels.rqGroupBytes(padded, bits);
   }
 
-  pack(header: RqHeader, list: StoredList, bytes: Uint8Array, target: Address): void {
+  pack(header: RqHeader, list: StoredList, bytes: Uint8Array, rowNumbers: Address): void {
     checkRqListPrefix(header, bytes, list.count);
     const codes = bytes.subarray(codesOffset(header, list));
-    const stored = this.#storedSpace.reserve(codes.length + OVERREAD_BYTES);
+    const stored = this.#storedSpace.reserve(codes.length + PACK_SPARE_BYTES);
     this.#arena.bytes.set(codes, stored);
     // A zero vector's residual is its negated centroid, which makes its f_add this.
     const zeroVectorAdd = header.metric === 'cosine' ? -list.centroidSquare / 2 : Number.NaN;
-    this.#arena.kernels.packRqList(target, stored, list.count, header.padded, header.bits, zeroVectorAdd);
+    const target = codesAddress(rowNumbers, list.count);
+    this.#arena.kernels.packRqList(target, stored, rowNumbers, list.count, header.padded, header.bits, zeroVectorAdd);
   }
 
   scan(visits: readonly RqVisit[]): void {
     for (let start = 0, end = 0; start < visits.length; start = end) {
       const { header } = visits[start]!;
       let rows = 0;
-      while (end < visits.length && rows < BATCH_ROWS && rotateAlike(header, visits[end]!.header)) {
+      while (end < visits.length && rows < BATCH_ROWS && packedAlike(header, visits[end]!.header)) {
         rows += boundCount(visits[end++]!);
       }
       this.#prepareQuery(header);
@@ -75,7 +80,7 @@ export class RqKind implements IndexKind<RqHeader> {
     const prunes = bound === 'statistical' && (top.threshold !== LAST_RANK || 2 * top.missing < rows);
     this.#bound(visits, bounds, prunes);
     if (prunes && top.missing > 0) {
-      const cutoff = this.#arena.kernels.cutoffFor(bounds, rows, Math.min(top.missing, rows));
+      const cutoff = this.#arena.kernels.cutoffFor(bounds, rows, Math.min(Math.ceil(FIRST_ROUND * top.missing), rows));
       this.#refine(visits, bounds, cutoff);
       top.tighten();
     }
@@ -96,24 +101,43 @@ export class RqKind implements IndexKind<RqHeader> {
   }
 
   #refine(visits: readonly RqVisit[], firstBound: Address, cutoff: number): void {
-    const scan = this.#scan;
+    const { measure, top } = this.#scan;
+    const { bits } = visits[0]!.header;
+    const longest = visits.reduce((rows, visit) => Math.max(rows, visit.count), 0);
+    const survivors = this.#survivorSpace.reserve((SURVIVOR_BATCH + longest) * SURVIVOR_BYTES);
     let bounds = firstBound;
+    let taken = 0;
     for (const visit of visits) {
-      const found = this.#arena.kernels.refineRqList(
-        scan.measure,
+      taken += this.#arena.kernels.takeSurvivors(
+        measure,
         this.#query,
+        visit.source,
         codesAddress(visit.address, visit.count),
         visit.count,
-        visit.header.bits,
+        bits,
         this.#listTerm(visit),
         bounds,
         cutoff,
-        scan.top.threshold,
-        scan.candidatesOf(visit),
+        top.threshold,
+        survivors + taken * SURVIVOR_BYTES,
       );
-      scan.collect(visit, found);
       bounds += boundCount(visit) * 4;
+      if (taken >= SURVIVOR_BATCH) {
+        this.#score(survivors, taken, bits);
+        taken = 0;
+      }
     }
+    this.#score(survivors, taken, bits);
+  }
+
+  #score(survivors: Address, count: number, bits: number): void {
+    const scan = this.#scan;
+    const { scoreSurvivors } = this.#arena.kernels;
+    const candidates = scan.reserveCandidates(count);
+    scan.collect(
+      candidates,
+      scoreSurvivors(scan.measure, this.#query, survivors, count, bits, scan.top.threshold, candidates),
+    );
   }
 
   /** The part of an estimate that depends on the centroid c alone: |q-c|^2, half of that, or -<q,c>. */
@@ -144,6 +168,10 @@ export class RqKind implements IndexKind<RqHeader> {
 
 function rotateAlike(a: RqHeader, b: RqHeader): boolean {
   return a === b || (a.dimension === b.dimension && a.seed === b.seed);
+}
+
+function packedAlike(a: RqHeader, b: RqHeader): boolean {
+  return a.bits === b.bits && rotateAlike(a, b);
 }
 
 function boundCount(visit: RqVisit): number {

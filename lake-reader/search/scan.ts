@@ -1,5 +1,5 @@
 import { MEASURES } from '../../core/distance.ts';
-import { GROUP_ROWS } from '../../core/kernels/constants.ts';
+import { CANDIDATE_BYTES, GROUP_ROWS } from '../../core/kernels/constants.ts';
 import { type Address, MEASURE_CODES } from '../../core/kernels/kernels.ts';
 import { type Arena, aligned, Workspace } from './arena.ts';
 import type { Hits, SearchRequest } from './request.ts';
@@ -79,18 +79,16 @@ export class Scan {
     return address;
   }
 
-  /** Where a kernel writes a visit's candidates. */
-  candidatesOf(visit: Visit): Address {
-    return this.#candidateSpace.reserve(visit.count * 8);
+  /** Where a kernel writes the candidates among `rows` rows. */
+  reserveCandidates(rows: number): Address {
+    return this.#candidateSpace.reserve(rows * CANDIDATE_BYTES);
   }
 
-  collect(visit: Visit, found: number): void {
-    const candidates = this.candidatesOf(visit) >>> 2;
-    const rowNumbers = visit.address >>> 2;
+  collect(candidates: Address, found: number): void {
     const { ints } = this.#arena;
-    for (let at = candidates; at < candidates + 2 * found; at += 2) {
-      this.top.add(ints[at]!, visit.source, ints[rowNumbers + ints[at + 1]!]!);
-    }
+    const end = (candidates + found * CANDIDATE_BYTES) >>> 2;
+    for (let at = candidates >>> 2; at < end; at += CANDIDATE_BYTES / 4)
+      this.top.add(ints[at]!, ints[at + 1]!, ints[at + 2]!);
   }
 
   finish(): Hits {

@@ -7,7 +7,8 @@ import { GiB, KiB, MiB } from '../../core/limits.ts';
 import { FLOAT_ARRAY } from '../../core/types.ts';
 import { Arena } from './arena.ts';
 import { buildIndex, firstWithTies, MemoryStorage, masked, rowsOf, search, vectorSource } from './indexes.testing.ts';
-import { createSharedThreshold, VectorSearcher } from './searcher.ts';
+import { VectorSearcher } from './searcher.ts';
+import { createSharedThreshold } from './shared-threshold.ts';
 
 const INDEX_MEASURES = ALL_MEASURES.filter((measure) => measure !== 'l1');
 const ALL = Number.MAX_SAFE_INTEGER + 1;

@@ -12,8 +12,6 @@ import { RqKind } from './rq-kind.ts';
 import { Scan } from './scan.ts';
 import { VectorCache } from './vector-cache.ts';
 
-export { createSharedThreshold } from './shared-threshold.ts';
-
 /** Finds the nearest rows of index files and stored vectors, and keeps what it read in one WebAssembly memory. */
 export class VectorSearcher {
   readonly #arena: Arena;

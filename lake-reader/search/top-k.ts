@@ -74,9 +74,12 @@ export class TopK {
   hits(valueOfRank: (rank: number) => number): Hits {
     this.tighten();
     const entries = this.#entries;
-    const sources = new Int32Array(this.#size);
-    const rows = new Int32Array(this.#size);
-    const distances = new Float32Array(this.#size);
+    const size = this.#size;
+    // One buffer, since allocating one costs as much as scoring dozens of rows.
+    const buffer = new ArrayBuffer(FIELDS * size * 4);
+    const sources = new Int32Array(buffer, 0, size);
+    const rows = new Int32Array(buffer, size * 4, size);
+    const distances = new Float32Array(buffer, size * 8, size);
     for (let hit = 0; hit < rows.length; hit++) {
       distances[hit] = valueOfRank(entries[FIELDS * hit]!);
       sources[hit] = entries[FIELDS * hit + 1]!;

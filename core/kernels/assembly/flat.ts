@@ -15,6 +15,8 @@ export function scanVectors(
   measure: i32,
   query: usize,
   querySquare: f32,
+  source: i32,
+  rowNumbers: usize,
   vectors: usize,
   count: usize,
   dimension: usize,
@@ -29,7 +31,7 @@ export function scanVectors(
       const row = first + ctz(lanes);
       const square = load<f32>(squares + row * 4);
       const value = distance(measure, vectors + row * dimension * 4, query, dimension, square, querySquare);
-      found = offer(candidates, found, rankOf(measure, value), row, threshold);
+      found = offer(candidates, found, rankOf(measure, value), source, load<i32>(rowNumbers + row * 4), threshold);
     }
   }
   return found;

@@ -5,4 +5,4 @@ export { planRotation, rotate, rotationBytes } from './rotation';
 export { boundRqList, cutoffFor, skipBounds } from './rq-bounds';
 export { packRqList, rqGroupBytes } from './rq-list';
 export { prepareRqQuery, rqQueryBytes } from './rq-query';
-export { refineRqList } from './rq-refine';
+export { scoreSurvivors, takeSurvivors } from './rq-refine';

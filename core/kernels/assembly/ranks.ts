@@ -1,4 +1,4 @@
-import { COSINE_SIMILARITY, INNER_PRODUCT, LAST_RANK } from '../constants';
+import { CANDIDATE_BYTES, COSINE_SIMILARITY, INNER_PRODUCT, LAST_RANK } from '../constants';
 import { canonical } from './distance';
 
 // A rank is a reported value as an integer that is lower for nearer rows. Two ranks are equal just when SQL sees a tie.
@@ -18,9 +18,11 @@ export function valueOfRank(measure: i32, rank: i32): f32 {
   return canonical(rank < 0 === largerIsNearer(measure) ? magnitude : -magnitude);
 }
 
-/** Appends a candidate, two i32 of rank and position, unless it ranks after `threshold`. Returns the new count. */
-export function offer(candidates: usize, found: usize, rank: i32, position: usize, threshold: i32): usize {
-  store<i32>(candidates + found * 8, rank);
-  store<u32>(candidates + found * 8, position, 4);
+/** Appends a candidate unless it ranks after `threshold`, and returns the new count. */
+export function offer(candidates: usize, found: usize, rank: i32, source: i32, row: i32, threshold: i32): usize {
+  const candidate = candidates + found * CANDIDATE_BYTES;
+  store<i32>(candidate, rank);
+  store<i32>(candidate, source, 4);
+  store<i32>(candidate, row, 8);
   return found + usize(rank <= threshold);
 }

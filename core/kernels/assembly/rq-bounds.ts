@@ -1,6 +1,6 @@
 import { GROUP_ROWS } from '../constants';
 import { allowedLanes, largestLane, sumOfIntegerLanes } from './lanes';
-import { FACTOR_BYTES, signGroupBytes } from './rq-list';
+import { FACTOR_BYTES, signFactorsOf, signGroupBytes } from './rq-list';
 import { RqQuery, tablesOf } from './rq-query';
 
 // The first pass writes an f32 for each row of each group: a lower bound on its estimate, from its signs alone.
@@ -8,8 +8,6 @@ import { RqQuery, tablesOf } from './rq-query';
 
 /** The margin, in standard deviations of the sign estimate's error. */
 const DEVIATIONS: f32 = 4;
-/** Scoring this many rows costs less than bounding their group. */
-const FEW_ROWS = 2;
 const CUTOFF_ATTEMPTS = 12;
 
 /** Stores the bounds of the four rows whose bits are lowest in `lanes`. */
@@ -37,6 +35,41 @@ function lookUp(signs: v128, lowTable: v128, highTable: v128, nibble: v128): v12
   return i8x16.add(low, i8x16.swizzle(highTable, v128.and(i16x8.shr_u(signs, 4), nibble)));
 }
 
+/** Writes a 16-bit sum of table entries for each row of a group. */
+function sumEntries(query: RqQuery, signs: usize, out: usize): void {
+  const nibble = i32x4.splat(query.nibbleMask);
+  let table = tablesOf(query);
+  const end = table + query.padded * 4;
+  // A 16-bit lane spans two rows. Summing it whole and its upper byte apart is cheaper than widening both.
+  let pairs = i16x8.splat(0);
+  let odd = pairs;
+  // With more look-ups a turn, V8 runs out of registers on x64.
+  do {
+    const a = inline.always(lookUp(v128.load(signs), v128.load(table), v128.load(table, 16), nibble));
+    const b = inline.always(lookUp(v128.load(signs, 16), v128.load(table, 32), v128.load(table, 48), nibble));
+    const sums = i8x16.add(a, b);
+    pairs = i16x8.add(pairs, sums);
+    odd = i16x8.add(odd, i16x8.shr_u(sums, 8));
+    table += 64;
+    signs += 32;
+  } while (table < end);
+  const even = i16x8.sub(pairs, i16x8.shl(odd, 8));
+  v128.store(out, v128.shuffle<u16>(even, odd, 0, 8, 1, 9, 2, 10, 3, 11));
+  v128.store(out, v128.shuffle<u16>(even, odd, 4, 12, 5, 13, 6, 14, 7, 15), 16);
+}
+
+function boundFour(query: RqQuery, sums: usize, factors: usize): v128 {
+  const entries = f32x4.convert_i32x4_s(v128.load16x4_u(sums));
+  const dots = f32x4.add(f32x4.mul(entries, f32x4.splat(query.tableStep)), f32x4.splat(query.tableBase));
+  const rescale = v128.load(factors, FACTOR_BYTES);
+  const estimates = f32x4.add(f32x4.add(v128.load(factors), f32x4.splat(query.listBase)), f32x4.mul(rescale, dots));
+  const codeError = f32x4.mul(v128.load(factors, 2 * FACTOR_BYTES), f32x4.splat(query.codeNoise));
+  const tableError = f32x4.mul(rescale, f32x4.splat(query.tableNoise));
+  const margins = f32x4.sqrt(f32x4.add(f32x4.mul(codeError, codeError), f32x4.mul(tableError, tableError)));
+  // An overflow can leave NaN, which must not pass for a row to leave alone.
+  return f32x4.pmax(f32x4.splat(f32.NEGATIVE_INFINITY), f32x4.sub(estimates, margins));
+}
+
 /** `listTerm` is the part of the estimate that all of a list's rows share. */
 export function boundRqList(
   query: RqQuery,
@@ -48,48 +81,24 @@ export function boundRqList(
   bounds: usize,
 ): void {
   const padded = query.padded;
-  const tables = tablesOf(query);
-  const tablesEnd = tables + padded * 4;
-  const nibble = i8x16.splat(15);
   // The two passes round differently, which matters when the margin is nil.
-  const base = listTerm - abs(listTerm) * 1e-6;
-  const codeNoise = DEVIATIONS * sqrt(centroidDistance / f32(padded - 1));
-  const tableNoise = DEVIATIONS * query.tableStep * sqrt(f32(padded) / 48);
+  query.listBase = listTerm - abs(listTerm) * 1e-6;
+  query.codeNoise = DEVIATIONS * sqrt(centroidDistance / f32(padded - 1));
+  query.tableNoise = DEVIATIONS * query.tableStep * sqrt(f32(padded) / 48);
   for (let first: usize = 0; first < count; first += GROUP_ROWS, list += signGroupBytes(padded)) {
     const lanes = allowedLanes(mask, first, count);
     const out = bounds + first * 4;
-    if (popcnt(lanes) <= FEW_ROWS) {
+    // Scoring one row costs no more than bounding its group.
+    if (popcnt(lanes) <= 1) {
       leaveUnbounded(out, lanes);
       continue;
     }
-    // A 16-bit lane spans two rows. Summing it whole and its upper byte apart is cheaper than widening both.
-    let pairs = i16x8.splat(0);
-    let odd = pairs;
-    let at = list;
-    for (let table = tables; table < tablesEnd; table += 128, at += 64) {
-      const a = inline.always(lookUp(v128.load(at), v128.load(table), v128.load(table, 16), nibble));
-      const b = inline.always(lookUp(v128.load(at, 16), v128.load(table, 32), v128.load(table, 48), nibble));
-      const c = inline.always(lookUp(v128.load(at, 32), v128.load(table, 64), v128.load(table, 80), nibble));
-      const d = inline.always(lookUp(v128.load(at, 48), v128.load(table, 96), v128.load(table, 112), nibble));
-      const sums = i8x16.add(i8x16.add(a, b), i8x16.add(c, d));
-      pairs = i16x8.add(pairs, sums);
-      odd = i16x8.add(odd, i16x8.shr_u(sums, 8));
-    }
-    const even = i16x8.sub(pairs, i16x8.shl(odd, 8));
-    v128.store(out, v128.shuffle<u16>(even, odd, 0, 8, 1, 9, 2, 10, 3, 11), 32);
-    v128.store(out, v128.shuffle<u16>(even, odd, 4, 12, 5, 13, 6, 14, 7, 15), 48);
-
-    // The sums wait in the upper half of the group's bounds, and each is read before it is overwritten.
-    for (let row = 0; row < GROUP_ROWS; row += 4, at += 16) {
-      const sums = f32x4.convert_i32x4_s(v128.load16x4_u(out + row * 2, 32));
-      const dots = f32x4.add(f32x4.mul(sums, f32x4.splat(query.tableStep)), f32x4.splat(query.tableBase));
-      const rescale = v128.load(at, FACTOR_BYTES);
-      const estimates = f32x4.add(f32x4.add(v128.load(at), f32x4.splat(base)), f32x4.mul(rescale, dots));
-      const codeError = f32x4.mul(v128.load(at, 2 * FACTOR_BYTES), f32x4.splat(codeNoise));
-      const tableError = f32x4.mul(rescale, f32x4.splat(tableNoise));
-      const margins = f32x4.sqrt(f32x4.add(f32x4.mul(codeError, codeError), f32x4.mul(tableError, tableError)));
-      const numbers = f32x4.pmax(f32x4.splat(f32.NEGATIVE_INFINITY), f32x4.sub(estimates, margins));
-      storeBounds(out + row * 4, numbers, lanes >> row);
+    // The sums wait in the upper half of the group's bounds, where each is read before it is overwritten.
+    const sums = out + 32;
+    const factors = signFactorsOf(list, padded);
+    sumEntries(query, list, sums);
+    for (let row = 0; row < GROUP_ROWS; row += 4) {
+      storeBounds(out + row * 4, boundFour(query, sums + row * 2, factors + row * 4), lanes >> row);
     }
   }
 }
@@ -127,7 +136,7 @@ export function cutoffFor(bounds: usize, count: usize, wanted: i32): f32 {
     const surplus = countAtMost(bounds, end, middle) - sumOfIntegerLanes(unbounded) - wanted;
     if (surplus < 0) low = middle;
     else high = middle;
-    if (surplus >= 0 && surplus <= 8 + wanted / 2) break;
+    if (surplus >= 0 && surplus <= 8 + wanted / 8) break;
   }
   return high;
 }

@@ -13,6 +13,12 @@ export class RqQuery {
   /** q is `integerStep` times its integers. */
   integerStep: f32;
   integerSum: i32;
+  // V8 can recompute a constant or another loop invariant in every turn of a loop, but not one that comes from memory.
+  nibbleMask: i32;
+  /** These three belong to the list that is being bounded. */
+  listBase: f32;
+  codeNoise: f32;
+  tableNoise: f32;
 }
 
 const HEADER_BYTES: usize = 64;
@@ -64,9 +70,10 @@ export function prepareRqQuery(query: RqQuery, rotated: usize, padded: usize): v
     total += range;
     if (range > widestTable) widestTable = range;
   }
-  // Eight entries must add up within a byte, and all of a row's within 16 bits.
-  const topEntry = min<usize>(31, 0xffff / (padded / 4));
+  // Four entries must add up within a byte, and all of a row's within 16 bits.
+  const topEntry = min<usize>(63, 0xffff / (padded / 4));
   query.padded = padded;
+  query.nibbleMask = 0x0f0f0f0f;
   query.tableBase = -total / 2;
   query.tableStep = widestTable / f32(topEntry);
   // The integers must fit 16 bits, and their dot product with an 8-bit code 32.

@@ -1,11 +1,26 @@
-import { COSINE_DISTANCE, GROUP_ROWS, INNER_PRODUCT, L2, LAST_RANK } from '../constants';
+import {
+  CANDIDATE_BYTES,
+  COSINE_DISTANCE,
+  GROUP_ROWS,
+  INNER_PRODUCT,
+  L2,
+  LAST_RANK,
+  SURVIVOR_BYTES,
+} from '../constants';
 import { zeroVectorValue } from './distance';
 import { sumOfIntegerLanes } from './lanes';
 import { offer, rankOf, valueOfRank } from './ranks';
-import { digitBits, RECORD_HEADER_BYTES, recordBytes, recordsOf, ZERO_VECTOR } from './rq-list';
+import { digitBits, RECORD_HEADER_BYTES, RqRecord, recordBytes, recordsOf, ZERO_VECTOR } from './rq-list';
 import { integersOf, RqQuery } from './rq-query';
 
-const PREFETCH_ROWS: usize = 16;
+@unmanaged
+class Survivor {
+  record: usize;
+  listTerm: f32;
+  source: i32;
+}
+
+const PREFETCH_ROWS: usize = 32;
 const CACHE_LINE_BYTES: usize = 64;
 
 /** Index estimates are squared L2, the negated dot product, or 1 - cosine. */
@@ -66,9 +81,26 @@ function dotOfLevels(width: usize, levels: usize, end: usize, integers: usize): 
   return inline.always(dotOfWidth(1, levels, end, integers));
 }
 
-/** Lists the rows whose bound is at most `limit`, in the position slots of `candidates`, and strikes their bounds out. */
-function takeSurvivors(bounds: usize, count: usize, limit: f32, candidates: usize): usize {
-  const limits = f32x4.splat(limit);
+/**
+ * Lists the rows whose bound is within `cutoff` and could still reach `threshold`, and returns their number. It strikes
+ * their bounds out, so that no later call takes them again.
+ */
+export function takeSurvivors(
+  measure: i32,
+  query: RqQuery,
+  source: i32,
+  list: usize,
+  count: usize,
+  bits: usize,
+  listTerm: f32,
+  bounds: usize,
+  cutoff: f32,
+  threshold: i32,
+  survivors: usize,
+): usize {
+  const limits = f32x4.splat(min(cutoff, estimateCeiling(measure, threshold)));
+  const records = recordsOf(list, count, query.padded);
+  const size = recordBytes(query.padded, bits);
   let taken: usize = 0;
   for (let first: usize = 0; first < count; first += GROUP_ROWS) {
     const at = bounds + first * 4;
@@ -77,59 +109,61 @@ function takeSurvivors(bounds: usize, count: usize, limit: f32, candidates: usiz
     for (let lanes = i8x16.bitmask(i8x16.narrow_i16x8_s(low, high)); lanes !== 0; lanes &= lanes - 1) {
       const row = first + ctz(lanes);
       store<f32>(bounds + row * 4, f32.NaN);
-      store<u32>(candidates + taken++ * 8, row, 4);
+      const survivor = survivorAt(survivors, taken++);
+      survivor.record = records + row * size;
+      survivor.listTerm = listTerm;
+      survivor.source = source;
     }
   }
   return taken;
 }
 
-/** WebAssembly has no prefetch instruction. Loads that nothing waits for overlap their cache misses just as well. */
-function prefetch(records: usize, size: usize, slots: usize, slotsEnd: usize): void {
-  let touched = 0;
-  for (let slot = slots; slot < slotsEnd; slot += 8) {
-    const record = records + load<u32>(slot, 4) * size;
-    for (let line = record & ~(CACHE_LINE_BYTES - 1); line < record + size; line += CACHE_LINE_BYTES) {
-      touched |= load<i32>(line);
-    }
-  }
-  // A store keeps the loads from being optimized away. This rank slot is not in use yet.
-  store<i32>(slots, touched);
+function survivorAt(survivors: usize, place: usize): Survivor {
+  return changetype<Survivor>(survivors + place * SURVIVOR_BYTES);
 }
 
-/**
- * The second pass. It scores the rows whose bound is within `cutoff` and could still reach `threshold`, each at most once
- * however often it is called, and returns the number of candidates.
- */
-export function refineRqList(
+/** WebAssembly has no prefetch instruction, but loads that nothing waits for overlap their cache misses as well. */
+function prefetch(survivors: usize, start: usize, end: usize, size: usize): i32 {
+  let touched = 0;
+  for (let next = start; next < end; next++) {
+    const record = survivorAt(survivors, next).record;
+    for (let at: usize = 0; at < size; at += CACHE_LINE_BYTES) touched |= load<i32>(record + at);
+    touched |= load<u8>(record + size - 1);
+  }
+  return touched;
+}
+
+function estimateOf(query: RqQuery, survivor: Survivor, bits: usize): f32 {
+  const record = changetype<RqRecord>(survivor.record);
+  const end = survivor.record + recordBytes(query.padded, bits);
+  const levelDot = dotOfLevels(digitBits(bits), survivor.record + RECORD_HEADER_BYTES, end, integersOf(query));
+  // Levels run from 0 up, but the code that they stand for is centred on 0.
+  const centre = (f64(query.integerSum) * f64((1 << i32(bits)) - 1)) / 2;
+  return record.add + survivor.listTerm + record.rescale * (f32(f64(levelDot) - centre) * query.integerStep);
+}
+
+/** The second pass. It takes the survivors of many lists at once, and returns the number of candidates. */
+export function scoreSurvivors(
   measure: i32,
   query: RqQuery,
-  list: usize,
+  survivors: usize,
   count: usize,
   bits: usize,
-  listTerm: f32,
-  bounds: usize,
-  cutoff: f32,
   threshold: i32,
   candidates: usize,
 ): usize {
-  const survivors = takeSurvivors(bounds, count, min(cutoff, estimateCeiling(measure, threshold)), candidates);
-  const records = recordsOf(list, count, query.padded);
-  const size = recordBytes(query.padded, bits);
-  const integers = integersOf(query);
-  // Levels run from 0 up, but the code that they stand for is centred on 0.
-  const centre = (f64(query.integerSum) * f64((1 << i32(bits)) - 1)) / 2;
   let found: usize = 0;
-  for (let next: usize = 0; next < survivors; next++) {
-    const slot = candidates + next * 8;
-    if (next % PREFETCH_ROWS === 0) prefetch(records, size, slot, slot + min(PREFETCH_ROWS, survivors - next) * 8);
-    const row = load<u32>(slot, 4);
-    const record = records + row * size;
-    const levelDot = dotOfLevels(digitBits(bits), record + RECORD_HEADER_BYTES, record + size, integers);
-    const dot = f32(f64(levelDot) - centre) * query.integerStep;
-    const add = load<f32>(record);
-    const estimate = add + listTerm + load<f32>(record, 4) * dot;
-    const value = add === ZERO_VECTOR ? zeroVectorValue(measure) : reportedValue(measure, estimate);
-    found = offer(candidates, found, rankOf(measure, value), row, threshold);
+  for (let next: usize = 0; next < count; next++) {
+    if (next % PREFETCH_ROWS === 0) {
+      const touched = prefetch(survivors, next, min(next + PREFETCH_ROWS, count), recordBytes(query.padded, bits));
+      // Storing this where the next candidate will go keeps the loads from being optimized away.
+      store<i32>(candidates + found * CANDIDATE_BYTES, touched);
+    }
+    const survivor = survivorAt(survivors, next);
+    const record = changetype<RqRecord>(survivor.record);
+    const isZero = record.add === ZERO_VECTOR;
+    const value = isZero ? zeroVectorValue(measure) : reportedValue(measure, estimateOf(query, survivor, bits));
+    found = offer(candidates, found, rankOf(measure, value), survivor.source, record.row, threshold);
   }
   return found;
 }
