@@ -1,5 +1,5 @@
 import { type Column, columnBytes } from './column.ts';
-import { concatColumns, sliceColumn, takeColumn } from './select.ts';
+import { compactColumn, concatColumns, sliceColumn, takeColumn } from './select.ts';
 
 /** Names a column within one plan. A table's column goes by its own name; computed ones begin with `$`. */
 export type ColumnId = string;
@@ -31,4 +31,8 @@ export function batchBytes(batch: Batch): number {
   let bytes = 0;
   for (const column of batch.columns.values()) bytes += columnBytes(column);
   return bytes;
+}
+
+export function compactBatch(batch: Batch): Batch {
+  return mapColumns(batch, batch.rowCount, compactColumn);
 }

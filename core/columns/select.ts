@@ -169,3 +169,17 @@ function concatOffsets(parts: readonly Column[], length: number): Int32Array {
   }
   return offsets;
 }
+
+/** The column in buffers that hold nothing else, so that sending it does not send what it was sliced from. */
+export function compactColumn(column: Column): Column {
+  return isCompact(column) ? column : concatColumns([column]);
+}
+
+function isCompact({ type, length, nulls, values, offsets, children }: Column): boolean {
+  const isWhole = (view: ArrayBufferView | null): boolean =>
+    view === null || view.byteLength === view.buffer.byteLength;
+  const layout = layoutOf(type);
+  const spanned = layout === 'bytes' ? values.length : children[0]?.length;
+  const tight = layout === 'fixed' || layout === 'struct' || (offsets[0] === 0 && offsets[length] === spanned);
+  return tight && isWhole(nulls) && isWhole(values) && isWhole(offsets) && children.every(isCompact);
+}

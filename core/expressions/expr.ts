@@ -1,5 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ColumnId } from '../columns/batch.ts';
-import type { SqlType, Value } from '../types.ts';
+import { type SqlType, sameType, type Value } from '../types.ts';
 
 /**
  * A typed expression, as plain data. Operators are calls too, named as SQL writes them in lower case:
@@ -38,4 +39,27 @@ export function substitute(expr: Expr, replacement: (candidate: Expr) => Expr | 
 /** The terms of an AND, or the expression itself. */
 export function conjuncts(expr: Expr): readonly Expr[] {
   return expr.kind === 'call' && expr.name === 'and' ? expr.args.flatMap(conjuncts) : [expr];
+}
+
+export function sameExpr(a: Expr, b: Expr): boolean {
+  if (a === b) return true;
+  if (!sameType(a.type, b.type)) return false;
+  if (a.kind === 'column') return b.kind === 'column' && a.id === b.id;
+  if (a.kind === 'literal') return b.kind === 'literal' && isDeepStrictEqual(a.value, b.value);
+  return (
+    b.kind === 'call' &&
+    a.name === b.name &&
+    a.args.length === b.args.length &&
+    a.args.every((arg, at) => sameExpr(arg, b.args[at]!))
+  );
+}
+
+/** Null if there are no terms. */
+export function conjunction(terms: readonly Expr[]): Expr | null {
+  return terms.length > 1 ? { kind: 'call', name: 'and', args: terms, type: terms[0]!.type } : (terms[0] ?? null);
+}
+
+/** The calls within an expression, outermost first. */
+export function callsIn(expr: Expr): Call[] {
+  return expr.kind === 'call' ? [expr, ...expr.args.flatMap(callsIn)] : [];
 }

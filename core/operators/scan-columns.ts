@@ -12,7 +12,7 @@ export const ROW_ADDRESS = columnRef('$row', DOUBLE);
 /** What a vector search found for the row, in the distance function's own unit. */
 export const DISTANCE = columnRef('$distance', FLOAT);
 
-export const BY_ADDRESS: SortKey = { expr: ROW_ADDRESS, descending: false, nullsFirst: false, nanWithNulls: false };
+export const BY_ADDRESS: SortKey = { expr: ROW_ADDRESS, descending: false, nullsFirst: true, nanWithNulls: false };
 
 export function nearestFirst(measure: Measure, distance: Expr = DISTANCE): SortKey {
   return { expr: distance, descending: MEASURES[measure].nearest === 'desc', nullsFirst: false, nanWithNulls: true };

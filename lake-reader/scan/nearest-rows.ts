@@ -5,6 +5,7 @@ import { sortBatch } from '../../core/operators/sort.ts';
 import type { ReadStats } from '../parquet/column-reader.ts';
 import type { Hits, SearchRequest } from '../search/request.ts';
 import type { VectorSearcher } from '../search/searcher.ts';
+import { SharedThreshold } from '../search/shared-threshold.ts';
 import type { Lake } from './data-file-reader.ts';
 import { fetchRows, lastStartingBy, type PlacedView } from './rows.ts';
 import { type BucketPart, divideBucket, type PartsRequest } from './search-sources.ts';
@@ -47,7 +48,9 @@ export async function nearestRows(
   const hits = await searcher.search({ ...request, sources: searched.map(({ part }) => part.source!) });
 
   const found = addressesOf(hits, searched);
-  const missing = request.k - found.length;
+  // Once any thread has k rows with a distance, a short result means only that the rest are farther.
+  const missing =
+    request.sharedThreshold && new SharedThreshold(request.sharedThreshold).isSet ? 0 : request.k - found.length;
   const withoutVector =
     missing > 0 ? otherRows(placed, found, request.keepTies ? Number.POSITIVE_INFINITY : missing) : [];
   let candidates = candidateBatch(found, hits.distances, withoutVector);

@@ -3,35 +3,15 @@ import { type Batch, type ColumnId, concatBatches, takeBatch } from '../../core/
 import { type Column, fixedColumn } from '../../core/columns/column.ts';
 import { matchingRows } from '../../core/expressions/evaluate.ts';
 import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
-import { BATCH_BYTES } from '../../core/limits.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
-import type { SqlType } from '../../core/types.ts';
 import type { ReadStats } from '../parquet/column-reader.ts';
-import type { DataFile } from '../table/scan-unit.ts';
 import type { BucketView, ViewFile } from './bucket-view.ts';
 import { DataFileReader, type Lake, type RowSelection } from './data-file-reader.ts';
+import type { FileRange } from './ranges.ts';
 import { mayMatch } from './statistics.ts';
 
 /** A bucket, and the address of its first row within the snapshot. */
 export type PlacedView = Readonly<{ view: BucketView; firstRow: number }>;
-
-/** Rows `start` to `end` of a file. */
-export type FileRange = Readonly<{ start: number; end: number }>;
-
-const MAX_RANGE_ROWS = 65_536;
-
-/** Cuts a file into ranges whose given columns make a batch of about `BATCH_BYTES`. */
-export function rangesOf(file: Pick<DataFile, 'size' | 'rowCount'>, types: readonly SqlType[]): FileRange[] {
-  const vectorBytes = types.reduce((sum, type) => sum + 4 * ((type.kind === 'array' && type.dimension) || 0), 0);
-  // The types do not tell how wide strings and lists are, but the file's size bounds them, short of compression.
-  const variable = types.some((type) => ['string', 'bytes', 'array', 'map', 'row'].includes(type.kind));
-  const rowBytes = Math.max(vectorBytes, variable ? file.size / file.rowCount : 0);
-  const step = Math.min(MAX_RANGE_ROWS, Math.ceil(BATCH_BYTES / rowBytes));
-  return Array.from({ length: Math.ceil(file.rowCount / step) }, (_, at) => ({
-    start: at * step,
-    end: Math.min((at + 1) * step, file.rowCount),
-  }));
-}
 
 /** The live rows of a range that pass `filter`, as positions in the file. */
 export async function selectRows(

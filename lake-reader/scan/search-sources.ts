@@ -5,7 +5,8 @@ import type { ReadStats } from '../parquet/column-reader.ts';
 import type { SearchSource } from '../search/request.ts';
 import type { BucketView, ViewFile } from './bucket-view.ts';
 import { DataFileReader, type Lake } from './data-file-reader.ts';
-import { rangesOf, selectRows } from './rows.ts';
+import { rangesOf } from './ranges.ts';
+import { selectRows } from './rows.ts';
 
 /** Consecutive rows of a source that are also consecutive in the bucket. */
 export type Span = Readonly<{ firstRow: number; bucketRow: number }>;

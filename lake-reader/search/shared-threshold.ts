@@ -17,6 +17,10 @@ export class SharedThreshold {
     return (LAST_RANK - Atomics.load(this.#cell, 0)) | 0;
   }
 
+  get isSet(): boolean {
+    return Atomics.load(this.#cell, 0) !== 0;
+  }
+
   lowerTo(rank: number): void {
     const wanted = LAST_RANK - rank;
     for (let seen = Atomics.load(this.#cell, 0); seen < wanted; ) {

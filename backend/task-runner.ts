@@ -1,0 +1,77 @@
+import { createHash } from 'node:crypto';
+import { serialize } from 'node:v8';
+import { type Batch, compactBatch } from '../core/columns/batch.ts';
+import { GrebeError } from '../core/errors.ts';
+import { KiB } from '../core/limits.ts';
+import { collect, runOperators } from '../core/operators/run.ts';
+import { ReadCache } from '../lake-reader/cache.ts';
+import { type BucketView, resolveBucketView, viewBytes } from '../lake-reader/scan/bucket-view.ts';
+import type { Lake } from '../lake-reader/scan/data-file-reader.ts';
+import { nearestRows } from '../lake-reader/scan/nearest-rows.ts';
+import { type PlacedView, scanRange } from '../lake-reader/scan/rows.ts';
+import { TableColumns } from '../lake-reader/scan/table-columns.ts';
+import { VectorSearcher } from '../lake-reader/search/searcher.ts';
+import { openStorage } from '../lake-reader/storage/open.ts';
+import type { FragmentStats } from '../optimizer/fragment.ts';
+import { parseDocument } from './documents.ts';
+import type { Task, TaskResult, WorkerOptions } from './task.ts';
+
+/** Index lists and vectors get this share of a thread's memory; decoded pages and bucket views get the rest. */
+const SEARCH_SHARE = 0.65;
+const TABLE_BYTES = 64 * KiB;
+
+/** Runs one task at a time with one thread's caches. */
+export class TaskRunner {
+  readonly #lake: Lake;
+  readonly #searcher: VectorSearcher;
+
+  constructor({ warehouse, memoryBytes }: WorkerOptions) {
+    this.#lake = { storage: openStorage(warehouse), cache: new ReadCache(memoryBytes * (1 - SEARCH_SHARE)) };
+    this.#searcher = new VectorSearcher(this.#lake.storage, Math.floor(memoryBytes * SEARCH_SHARE));
+  }
+
+  async run(task: Task): Promise<TaskResult> {
+    try {
+      const stats = { vectorBytesRead: 0 };
+      const rows = await this.#read(task, stats);
+      const batches = await collect(runOperators(task.fragment.operators, rows ? [rows] : [], task.memoryLimit));
+      return { batches: batches.map(compactBatch), stats };
+    } catch (thrown) {
+      if (!(thrown instanceof GrebeError)) console.error(thrown);
+      return { error: GrebeError.from(thrown).toJSON() };
+    }
+  }
+
+  async #read(task: Task, stats: FragmentStats): Promise<Batch | null> {
+    const views: PlacedView[] = [];
+    for (const { key, firstRow } of task.units) views.push({ view: await this.#view(task, key), firstRow });
+    const { columns, filter, search } = task.fragment;
+    if (!search) return scanRange(this.#lake, views[0]!, { ...task.scan!, columns, filter }, stats);
+    const request = {
+      ...search,
+      columns,
+      filter,
+      filterKey: filter ? createHash('sha256').update(serialize(filter)).digest('base64') : '',
+      useIndex: search.index !== null,
+      nprobe: search.index?.nprobe ?? null,
+      bound: search.index?.bound ?? 'deterministic',
+      totalRows: task.totalRows,
+      sharedThreshold: task.sharedThreshold,
+    };
+    return nearestRows(this.#lake, this.#searcher, views, request, stats);
+  }
+
+  #view({ table, documents }: Task, unit: string): Promise<BucketView> {
+    const { cache } = this.#lake;
+    const key = table + unit;
+    const resolve = async (): Promise<BucketView> => {
+      const columns = await cache.get(
+        table,
+        async () => new TableColumns(parseDocument(documents, table)),
+        () => TABLE_BYTES,
+      );
+      return resolveBucketView(this.#lake, key, columns, parseDocument(documents, unit));
+    };
+    return cache.get(key, resolve, viewBytes);
+  }
+}

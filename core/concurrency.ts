@@ -1,0 +1,29 @@
+/** Starts the jobs with up to `width` under way, and yields their results in order. A slow consumer holds them back. */
+export async function* inOrder<Job, T>(
+  jobs: Iterable<Job>,
+  width: number,
+  start: (job: Job) => Promise<T>,
+): AsyncIterable<T> {
+  const running: Promise<T>[] = [];
+  for (const job of jobs) {
+    running.push(awaitedLater(start(job)));
+    if (running.length >= width) yield await running.shift()!;
+  }
+  while (running.length > 0) yield await running.shift()!;
+}
+
+/** Keeps a promise that fails before its turn, or after its consumer has left, from counting as unhandled. */
+export function awaitedLater<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(() => {});
+  return promise;
+}
+
+/** Stops waiting, though not the work itself, when `signal` aborts. */
+export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}

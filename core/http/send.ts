@@ -1,0 +1,35 @@
+import { Readable } from 'node:stream';
+import type { FastifyReply } from 'fastify';
+import { GrebeError } from '../errors.ts';
+import { MiB } from '../limits.ts';
+
+/** A body up to this size is sent in one write, and an error met while making it still gets its own status. */
+const BUFFERED_BYTES = 1 * MiB;
+
+/** Sends a body, streaming a long one with back-pressure. If that fails midway the connection is cut, not ended. */
+export async function sendChunks(
+  reply: FastifyReply,
+  contentType: string,
+  body: AsyncIterable<Uint8Array>,
+): Promise<FastifyReply> {
+  const chunks = body[Symbol.asyncIterator]();
+  const head: Uint8Array[] = [];
+  for (let size = 0; size <= BUFFERED_BYTES; ) {
+    const { done, value } = await chunks.next();
+    if (done) return reply.type(contentType).send(Buffer.concat(head));
+    head.push(value);
+    size += value.length;
+  }
+  const stream = Readable.from({ [Symbol.asyncIterator]: () => chunks }, { objectMode: false });
+  for (const chunk of head) stream.push(chunk);
+  return reply.type(contentType).send(stream);
+}
+
+/** Aborts if the client hangs up before its reply is complete. */
+export function cancelOnHangUp({ raw }: FastifyReply): AbortController {
+  const controller = new AbortController();
+  raw.once('close', () => {
+    if (!raw.writableFinished) controller.abort(new GrebeError('CANCELLED', 'The client hung up.'));
+  });
+  return controller;
+}

@@ -1,0 +1,10 @@
+import type { MediaType, Reply } from '../../frontend/replies/reply.ts';
+
+/** The body of `POST /v1/sql`. */
+export type Statement = Readonly<{ sql: string; params?: readonly unknown[]; database?: string; settings?: object }>;
+
+/** A way to a frontend, in this process or over HTTP. Failures are thrown as GrebeError. */
+export interface Connection {
+  send(statement: Statement, accept: MediaType): Promise<Reply>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,121 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { GrebeError } from '../core/errors.ts';
+import { GiB } from '../core/limits.ts';
+import { parseBytes } from '../core/text/sizes.ts';
+
+// Commands load when they run, so that `grebe sql --url` does not pay for the engine.
+const servers = () => import('./commands/servers.ts');
+
+/** A flag that `GREBE_<NAME>` can also set. */
+function flag(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.env(`GREBE_${option.name().toUpperCase().replaceAll('-', '_')}`);
+}
+
+function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+}
+
+function size(text: string): number {
+  const bytes = parseBytes(text);
+  if (bytes !== undefined && bytes >= GiB / 16) return bytes;
+  throw new InvalidArgumentError('Give a size of 64MiB or more, such as 4GiB.');
+}
+
+function httpUrl(text: string): URL {
+  if (/^https?:\/\//.test(text) && URL.canParse(text)) return new URL(text);
+  throw new InvalidArgumentError('Give a URL such as http://127.0.0.1:8030.');
+}
+
+const warehouse = () => flag('--warehouse <dir>', 'the Paimon warehouse: the directory above the databases');
+const port = (byDefault: number) =>
+  flag('--port <number>', 'the HTTP port on 127.0.0.1; 0 takes a free one')
+    .argParser(wholeNumber(0, 65_535))
+    .default(byDefault);
+const memory = () =>
+  flag('--memory <size>', 'the cache budget of a backend')
+    .argParser(size)
+    .default(4 * GiB, '4GiB');
+const threads = () =>
+  flag('--threads <number>', 'the worker threads of a backend (default: one a core)').argParser(wholeNumber(1, 1024));
+
+const program = new Command('grebe')
+  .description('Vector Top-K in SQL, straight from Apache Paimon tables')
+  .version(createRequire(import.meta.url)('#package').version);
+
+program
+  .command('serve')
+  .description('answer SQL over HTTP, with the backend embedded or as local processes')
+  .addOption(warehouse().makeOptionMandatory())
+  .addOption(port(8030))
+  .addOption(
+    flag('--backends <number>', 'backend processes to start; 0 embeds one').argParser(wholeNumber(0, 256)).default(0),
+  )
+  .addOption(memory())
+  .addOption(threads())
+  .action(async (options) => void (await (await servers()).serve(options)));
+
+program
+  .command('frontend')
+  .description('answer SQL over HTTP, using backends that are already running')
+  .addOption(warehouse().makeOptionMandatory())
+  .addOption(port(8030))
+  .addOption(
+    flag('--backend <url>', "a backend's URL; repeat the flag or separate several with commas")
+      .argParser((text, earlier: URL[] = []) => [...earlier, ...text.split(',').map((part) => httpUrl(part.trim()))])
+      .makeOptionMandatory(),
+  )
+  .action(async (options) => void (await (await servers()).frontend(options)));
+
+program
+  .command('backend')
+  .description('search and scan buckets for frontends')
+  .addOption(warehouse().makeOptionMandatory())
+  .addOption(port(8040))
+  .addOption(memory())
+  .addOption(threads())
+  .action(async (options) => void (await (await servers()).backend(options)));
+
+program
+  .command('sql')
+  .description('run statements from -e, from a file or from standard input')
+  .addOption(warehouse())
+  .addOption(flag('--url <url>', "a frontend's URL, instead of --warehouse").argParser(httpUrl))
+  .addOption(flag('-e, --execute <sql>', 'the statements to run').conflicts('file'))
+  .addOption(flag('-f, --file <file>', 'a file of statements'))
+  .addOption(flag('--database <name>', 'the database of unqualified tables'))
+  .addOption(flag('--format <format>', 'json prints the HTTP reply').choices(['table', 'json', 'csv']).default('table'))
+  .addOption(memory())
+  .addOption(threads())
+  .action(async (options, command: Command) =>
+    (await import('./commands/sql.ts')).sql({ ...options, ...targetOf(command) }),
+  );
+
+program
+  .command('demo')
+  .description('serve a scratch copy of the bundled table demo.words')
+  .addOption(port(8030))
+  .addOption(memory())
+  .action(async (options) => (await import('./commands/demo.ts')).demo(options));
+
+/** One of `--url` and `--warehouse`. A flag beats the other's variable. */
+function targetOf(command: Command): Readonly<{ target: URL | string }> {
+  const given = ['url', 'warehouse'].filter((name) => command.getOptionValue(name) !== undefined);
+  const typed = given.filter((name) => command.getOptionValueSource(name) === 'cli');
+  const chosen = typed.length > 0 ? typed : given;
+  if (chosen.length !== 1) command.error('error: give either --warehouse or --url');
+  return { target: command.getOptionValue(chosen[0]!) };
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof GrebeError)) throw error;
+  console.error(`${error.code}: ${error.message}`);
+  process.exit(1);
+}

@@ -1,0 +1,31 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { createRequire } from 'node:module';
+import { GrebeError } from '../core/errors.ts';
+
+export type NodeProcess = Readonly<{ url: URL; child: ChildProcess }>;
+
+/** Starts a `grebe` server as a child process and waits until it listens. The child ends when this process does. */
+export function startNode(args: readonly string[]): Promise<NodeProcess> {
+  const child = fork(createRequire(import.meta.url).resolve('#grebe'), args, {
+    execArgv: [],
+    stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+  });
+  return new Promise((resolve, reject) => {
+    child.once('message', (url) => resolve({ url: new URL(String(url)), child }));
+    child.once('error', reject);
+    child.once('exit', (status) => {
+      reject(
+        new GrebeError(
+          'BACKEND_UNAVAILABLE',
+          `grebe ${args[0]} ended with status ${status} before it was ready. Its message is above.`,
+        ),
+      );
+    });
+  });
+}
+
+/** The child's side of `startNode`; nothing happens in a process that was started otherwise. */
+export function reportToParent(url: string): void {
+  process.send?.(url);
+  process.once('disconnect', () => process.exit());
+}

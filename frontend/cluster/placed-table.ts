@@ -1,0 +1,97 @@
+import { hash } from 'node:crypto';
+import type { Batch } from '../../core/columns/batch.ts';
+import { columnOf } from '../../core/columns/values.ts';
+import { matchingRows } from '../../core/expressions/evaluate.ts';
+import type { Expr } from '../../core/expressions/expr.ts';
+import { bucketKey } from '../../lake-reader/formats/manifest.ts';
+import { scanUnitOf } from '../../lake-reader/table/buckets.ts';
+import { partitionFields } from '../../lake-reader/table/layout.ts';
+import { rowsIn, type ScanUnit, type TableDescription } from '../../lake-reader/table/scan-unit.ts';
+import type { TableState } from '../../lake-reader/table/warehouse.ts';
+import type { ScanSummary } from '../../optimizer/explain.ts';
+import type { UnitRef } from '../../optimizer/fragment.ts';
+import { place } from './placement.ts';
+
+export type PlacedUnit = Readonly<{ ref: UnitRef; unit: ScanUnit; rowCount: number; partition: string; owner: number }>;
+
+/** A table state's scan units, numbered, named and assigned to backends. Built once for each snapshot. */
+export class PlacedTable {
+  readonly state: TableState;
+  readonly key: string;
+  readonly #units: readonly PlacedUnit[];
+  readonly #documents = new Map<string, string>();
+  /** The partition values of each unit. */
+  readonly #partitions: Batch;
+
+  constructor(state: TableState, backends: readonly string[]) {
+    const { name, schema, fileSchemas, buckets } = state;
+    this.state = state;
+    this.key = this.#register({ name, schema, fileSchemas } satisfies TableDescription);
+    const owners = place(
+      buckets.map((bucket) => `${name} ${bucketKey(bucket.ref)}`),
+      backends,
+    );
+    // Starting each table at another slot spreads single-bucket tables over a backend's threads.
+    const nextSlots = backends.map(() => hash('sha1', name, 'buffer')[0]!);
+    let nextRow = 0;
+    this.#units = buckets.map((bucket, at) => {
+      const unit = scanUnitOf(name, schema, bucket);
+      const owner = owners[at]!;
+      const rowCount = rowsIn(unit.files);
+      const ref = { key: this.#register(unit), firstRow: nextRow, slot: nextSlots[owner]!++ };
+      nextRow += rowCount;
+      return { ref, unit, rowCount, partition: bucket.ref._PARTITION.toString('hex'), owner };
+    });
+    const columns = partitionFields(schema).map(
+      ({ name: id, type }, at) =>
+        [
+          id,
+          columnOf(
+            type,
+            buckets.map((bucket) => bucket.partition[at]!),
+          ),
+        ] as const,
+    );
+    this.#partitions = { rowCount: buckets.length, columns: new Map(columns) };
+  }
+
+  #register(document: object): string {
+    const text = JSON.stringify(document);
+    const key = hash('sha256', text, 'base64').slice(0, 22);
+    this.#documents.set(key, text);
+    return key;
+  }
+
+  /** The units of the partitions that pass the filter, in address order. */
+  select(partitionFilter: Expr | undefined): readonly PlacedUnit[] {
+    if (!partitionFilter || this.#units.length === 0) return this.#units;
+    return Array.from(matchingRows(partitionFilter, this.#partitions), (at) => this.#units[at]!);
+  }
+
+  documentsOf(units: readonly UnitRef[]): Map<string, string> {
+    return new Map([this.key, ...units.map((unit) => unit.key)].map((key) => [key, this.#documents.get(key)!]));
+  }
+
+  indexedRows(units: readonly PlacedUnit[], column: string | undefined): number {
+    const fieldId = this.state.schema.fields.find((field) => field.name === column)?.id;
+    let rows = 0;
+    for (const { unit } of units) {
+      for (const segment of unit.segments)
+        if (segment.fieldId === fieldId) rows += rowsIn(segment.files.map((at) => unit.files[at]!));
+    }
+    return rows;
+  }
+
+  summarize(units: readonly PlacedUnit[], searchedColumn: string | undefined): ScanSummary {
+    const partitionsIn = (some: readonly PlacedUnit[]): number => new Set(some.map((unit) => unit.partition)).size;
+    return {
+      snapshotId: this.state.snapshot?.id ?? null,
+      partitions: partitionsIn(units),
+      allPartitions: partitionsIn(this.#units),
+      buckets: units.length,
+      files: units.reduce((sum, { unit }) => sum + unit.files.length, 0),
+      rows: rowsIn(units),
+      indexedRows: this.indexedRows(units, searchedColumn),
+    };
+  }
+}

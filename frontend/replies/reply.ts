@@ -1,0 +1,33 @@
+import type { Engine } from '../engine.ts';
+import type { SqlRequest } from '../request.ts';
+import type { Result } from '../result.ts';
+import { jsonReply, ndjsonReply } from './json.ts';
+
+type Encoder = (result: Result, startedAt: number) => AsyncIterable<Uint8Array>;
+
+/** By media type, JSON first as the default. The larger libraries load on first use, which keeps `grebe sql` quick. */
+const ENCODERS = {
+  'application/json': async () => jsonReply,
+  'application/x-ndjson': async () => ndjsonReply,
+  'text/csv': async () => (await import('./csv.ts')).csvReply,
+  'application/vnd.apache.arrow.stream': async () => (await import('./arrow.ts')).arrowReply,
+} satisfies Record<string, () => Promise<Encoder>>;
+
+export type MediaType = keyof typeof ENCODERS;
+export const MEDIA_TYPES = Object.keys(ENCODERS) as MediaType[];
+
+export type Reply = Readonly<{ mediaType: MediaType; body: AsyncIterable<Uint8Array> }>;
+
+/** Runs a statement and encodes its result. Only JSON can carry a session, so SET and USE always answer in it. */
+export async function answer(
+  engine: Engine,
+  request: SqlRequest,
+  wanted: MediaType,
+  cancel: AbortController,
+): Promise<Reply> {
+  const startedAt = performance.now();
+  const result = await engine.execute(request, cancel);
+  const mediaType = result.columns.length === 0 ? 'application/json' : wanted;
+  const encode: Encoder = await ENCODERS[mediaType]();
+  return { mediaType, body: encode(result, startedAt) };
+}

@@ -1,0 +1,55 @@
+import type { Batch } from '../core/columns/batch.ts';
+import type { Column } from '../core/columns/column.ts';
+import { columnOf } from '../core/columns/values.ts';
+import type { BatchStream } from '../core/operators/run.ts';
+import { type Field, STRING } from '../core/types.ts';
+import type { RawSettings } from './settings.ts';
+
+export type QueryStats = {
+  snapshotId: number | null;
+  search: 'none' | 'exact' | 'index';
+  materialization: 'one-pass';
+  /** Bytes of vector columns touched, whether or not they were cached. */
+  vectorBytesRead: number;
+  /** How many backends took part. */
+  backends: number;
+};
+
+/** What a client sends with each statement, since the server keeps nothing for it. */
+export type Session = Readonly<{ database: string; settings: RawSettings }>;
+
+export type Result = Readonly<{
+  columns: readonly Field[];
+  /** The result's columns are called `$0`, `$1` and so on. The work is done as these are read. */
+  batches: BatchStream;
+  /** Complete once the batches have ended. */
+  stats: QueryStats;
+  /** From SET and USE: the session to send from now on. */
+  session?: Session;
+}>;
+
+export function resultColumns(result: Result, batch: Batch): Column[] {
+  return result.columns.map((_, at) => batch.columns.get(`$${at}`)!);
+}
+
+export function emptyStats(): QueryStats {
+  return { snapshotId: null, search: 'none', materialization: 'one-pass', vectorBytesRead: 0, backends: 0 };
+}
+
+/** A small result of text columns, as SHOW, DESC and EXPLAIN give. */
+export function textResult(names: readonly string[], rows: readonly (readonly (string | null)[])[]): Result {
+  const columns = new Map(
+    names.map((_, at) => [
+      `$${at}`,
+      columnOf(
+        STRING,
+        rows.map((row) => row[at] ?? null),
+      ),
+    ]),
+  );
+  return {
+    columns: names.map((name) => ({ name, type: STRING })),
+    batches: rows.length > 0 ? [{ rowCount: rows.length, columns }] : [],
+    stats: emptyStats(),
+  };
+}

@@ -1,0 +1,87 @@
+import { GrebeError } from '../core/errors.ts';
+import { GiB } from '../core/limits.ts';
+import { parseBytes } from '../core/text/sizes.ts';
+import type { SearchSettings } from '../optimizer/search-settings.ts';
+
+/** Settings by name, as a client sends them. */
+export type RawSettings = Readonly<Record<string, unknown>>;
+
+type Definition<T> = Readonly<{ expects: string; byDefault: T; parse(text: string): T | undefined }>;
+
+function numberFrom(min: number, max: number, whole: boolean): (text: string) => number | undefined {
+  return (text) => {
+    const value = text === '' ? Number.NaN : Number(text);
+    return value >= min && value <= max && (!whole || Number.isInteger(value)) ? value : undefined;
+  };
+}
+
+function oneOf<const T extends string>(...choices: readonly T[]): Definition<T> {
+  return {
+    expects: choices.join(' or '),
+    byDefault: choices[0]!,
+    parse: (text) => choices.find((choice) => choice === text),
+  };
+}
+
+const SWITCH = new Map(Object.entries({ true: true, on: true, 1: true, false: false, off: false, 0: false }));
+const SECONDS_IN_20_DAYS = 1_728_000;
+
+const DEFINITIONS = {
+  ivf_nprobe: { expects: 'a whole number >= 1', byDefault: null, parse: numberFrom(1, 2 ** 31, true) } as Definition<
+    number | null
+  >,
+  refine_factor: {
+    expects: '0 (off) or a number >= 1',
+    byDefault: null,
+    parse: (text) => (text === '0' ? 0 : numberFrom(1, 2 ** 31, false)(text)),
+  } as Definition<number | null>,
+  use_vector_index: {
+    expects: 'true or false',
+    byDefault: true,
+    parse: (text) => SWITCH.get(text),
+  } as Definition<boolean>,
+  vector_bound: oneOf('statistical', 'deterministic'),
+  materialization: oneOf('auto', 'one-pass'),
+  query_timeout: {
+    expects: 'a number of seconds above 0, up to 20 days',
+    byDefault: 900,
+    parse: numberFrom(Number.MIN_VALUE, SECONDS_IN_20_DAYS, false),
+  } as Definition<number>,
+  exec_mem_limit: { expects: 'a size such as 2GiB', byDefault: 2 * GiB, parse: parseBytes } as Definition<number>,
+};
+
+type Name = keyof typeof DEFINITIONS;
+export type Settings = { readonly [Key in Name]: (typeof DEFINITIONS)[Key]['byDefault'] };
+
+const DEFAULTS = Object.fromEntries(
+  Object.entries(DEFINITIONS).map(([name, { byDefault }]) => [name, byDefault]),
+) as Settings;
+
+/** Checks the given settings and fills in the rest. A later layer beats an earlier one, and null means the default. */
+export function resolveSettings(...layers: readonly RawSettings[]): Settings {
+  const settings: Record<string, unknown> = { ...DEFAULTS };
+  for (const [given, value] of layers.flatMap(Object.entries)) {
+    const name = given.toLowerCase();
+    if (!Object.hasOwn(DEFINITIONS, name)) {
+      throw new GrebeError(
+        'INVALID_SETTING',
+        `There is no setting ${given}. The settings are ${Object.keys(DEFINITIONS).join(', ')}.`,
+      );
+    }
+    const { expects, byDefault, parse } = DEFINITIONS[name as Name];
+    const text = typeof value === 'object' ? '' : String(value).trim().toLowerCase();
+    settings[name] = value === null ? byDefault : parse(text);
+    if (settings[name] === undefined)
+      throw new GrebeError('INVALID_SETTING', `${name} must be ${expects}${text && `, not ${text}`}.`);
+  }
+  return settings as Settings;
+}
+
+export function searchSettings(settings: Settings): SearchSettings {
+  return {
+    useIndex: settings.use_vector_index,
+    nprobe: settings.ivf_nprobe,
+    refineFactor: settings.refine_factor,
+    bound: settings.vector_bound,
+  };
+}

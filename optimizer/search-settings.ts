@@ -1,0 +1,37 @@
+import { GrebeError } from '../core/errors.ts';
+import type { PruningBound, TableInfo, VectorIndexInfo } from './plan.ts';
+
+/** What the query asked for. Null leaves the choice to the table's options. */
+export type SearchSettings = Readonly<{
+  useIndex: boolean;
+  nprobe: number | null;
+  refineFactor: number | null;
+  bound: PruningBound;
+}>;
+
+export function probeCount(settings: SearchSettings, table: TableInfo, index: VectorIndexInfo): number | null {
+  return settings.nprobe ?? numberOption(table, index, ['nprobe']);
+}
+
+/** How many candidates to re-rank for each row wanted; 0 for no re-ranking. */
+export function refineFactor(settings: SearchSettings, table: TableInfo, index: VectorIndexInfo): number {
+  return settings.refineFactor ?? numberOption(table, index, REFINE_NAMES) ?? 0;
+}
+
+const REFINE_NAMES = ['refine_factor', 'refine-factor', 'rerank_factor', 'rerank-factor'];
+
+/** As upstream reads them: an option for the column beats one for the table, and one for the index type a general one. */
+function numberOption(table: TableInfo, index: VectorIndexInfo, names: readonly string[]): number | null {
+  for (const scope of [`fields.${index.column}.`, '']) {
+    for (const family of [`${index.type}.`, 'ivf.', '']) {
+      for (const name of names) {
+        const text = table.options.get(scope + family + name);
+        if (text === undefined) continue;
+        if (/^\s*[1-9]\d*\s*$/.test(text)) return Number(text);
+        const problem = `Option '${scope}${family}${name}' of ${table.name} is '${text}'`;
+        throw new GrebeError('INVALID_SETTING', `${problem}. Change it to a whole number, 1 or more.`);
+      }
+    }
+  }
+  return null;
+}
