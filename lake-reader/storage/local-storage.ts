@@ -1,12 +1,25 @@
-import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { randomUUID } from 'node:crypto';
+import {
+  closeSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { link, rename, rm } from 'node:fs/promises';
+import { basename, dirname, resolve } from 'node:path';
 import { damagedFile, GrebeError, messageOf } from '../../core/errors.ts';
-import type { Storage } from './storage.ts';
+import { LocalOutput, makeDirectories, syncDirectory, writing } from './local-output.ts';
+import type { OutputFile, Storage, StoredFile } from './storage.ts';
 
 const LEAVES_ROOT = /(^|[/\\])\.\.([/\\]|$)|\0/;
 const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'ENAMETOOLONG']);
 
-/** A warehouse on a local disk. Its calls block: the page cache answers sooner than a trip through libuv's threads. */
+/** A warehouse on a local disk. Reads block: the page cache answers sooner than a trip through libuv's threads. */
 export class LocalStorage implements Storage {
   readonly #root: string;
 
@@ -15,7 +28,7 @@ export class LocalStorage implements Storage {
   }
 
   async read(path: string): Promise<Uint8Array> {
-    return this.#access(path, (file) => readFileSync(file), missingFile);
+    return this.#reading(path, (file) => readFileSync(file), missingFile);
   }
 
   async readInto(path: string, offset: number, target: Uint8Array): Promise<void> {
@@ -37,34 +50,112 @@ export class LocalStorage implements Storage {
         closeSync(descriptor);
       }
     };
-    this.#access(path, fill, missingFile);
+    this.#reading(path, fill, missingFile);
   }
 
   async version(path: string): Promise<string | null> {
     const identify = (file: string): string | null => {
       const status = statSync(file, { throwIfNoEntry: false });
-      return status ? `${status.ino}-${status.size}-${status.ctimeMs}` : null;
+      return status ? `${status.ino}-${status.size}-${status.mtimeMs}` : null;
     };
-    return this.#access(path, identify, () => null);
+    return this.#reading(path, identify, () => null);
   }
 
   async list(directory: string): Promise<string[]> {
-    return this.#access(
+    return this.#reading(
       directory,
       (file) => readdirSync(file),
       () => [],
     );
   }
 
-  #access<T>(path: string, action: (file: string) => T, whenAbsent: (path: string) => T): T {
-    if (LEAVES_ROOT.test(path)) {
-      throw new GrebeError(
-        'FORBIDDEN',
-        `${JSON.stringify(path)} lies outside the warehouse. Only files inside it can be read.`,
-      );
+  async walk(directory: string): Promise<StoredFile[]> {
+    const found: StoredFile[] = [];
+    for (const entry of this.#reading(
+      directory,
+      (file) => readdirSync(file, { withFileTypes: true }),
+      () => [],
+    )) {
+      const path = `${directory}/${entry.name}`;
+      const status = entry.isFile()
+        ? this.#reading(
+            path,
+            (file) => statSync(file),
+            () => null,
+          )
+        : null;
+      if (status) found.push({ path, size: status.size, modifiedMillis: status.mtimeMs });
+      if (entry.isDirectory()) for (const file of await this.walk(path)) found.push(file);
     }
+    return found;
+  }
+
+  async create(path: string): Promise<OutputFile> {
+    return LocalOutput.create(path, this.#locate(path));
+  }
+
+  async putIfAbsent(path: string, bytes: Uint8Array): Promise<boolean> {
+    const file = this.#locate(path);
+    const draft = hiddenTwin(file);
+    const output = await LocalOutput.create(path, draft);
     try {
-      return action(`${this.#root}/${path}`);
+      await output.write(bytes);
+      await output.close(false);
+      // Unlike a rename, a link refuses to replace its target.
+      const linked = await writing(path, () =>
+        link(draft, file).then(
+          () => true,
+          (error: NodeJS.ErrnoException) => (error.code === 'EEXIST' ? false : Promise.reject(error)),
+        ),
+      );
+      if (linked) await writing(path, () => syncDirectory(dirname(file)));
+      return linked;
+    } finally {
+      await output.abort();
+    }
+  }
+
+  async putHint(path: string, bytes: Uint8Array): Promise<void> {
+    const file = this.#locate(path);
+    const draft = hiddenTwin(file);
+    await writing(path, async () => {
+      writeFileSync(draft, bytes);
+      renameSync(draft, file);
+    });
+  }
+
+  async makeDirectory(path: string): Promise<boolean> {
+    const directory = this.#locate(path);
+    return writing(path, () => makeDirectories(directory));
+  }
+
+  async delete(path: string): Promise<void> {
+    const file = this.#locate(path);
+    await writing(path, async () => rmSync(file, { force: true }));
+  }
+
+  async deleteTree(directory: string): Promise<void> {
+    const tree = this.#locate(directory);
+    const doomed = hiddenTwin(tree);
+    if ((await this.version(directory)) === null) return;
+    await writing(directory, async () => {
+      await rename(tree, doomed);
+      await syncDirectory(dirname(tree));
+      await rm(doomed, { recursive: true, force: true });
+    });
+  }
+
+  #locate(path: string): string {
+    if (!LEAVES_ROOT.test(path)) return `${this.#root}/${path}`;
+    throw new GrebeError(
+      'FORBIDDEN',
+      `${JSON.stringify(path)} lies outside the warehouse. Only files inside it can be used.`,
+    );
+  }
+
+  #reading<T>(path: string, action: (file: string) => T, whenAbsent: (path: string) => T): T {
+    try {
+      return action(this.#locate(path));
     } catch (error) {
       if (error instanceof GrebeError) throw error;
       if (ABSENT.has((error as NodeJS.ErrnoException).code ?? '')) return whenAbsent(path);
@@ -74,7 +165,12 @@ export class LocalStorage implements Storage {
   }
 }
 
+/** A fresh name beside a file, in the form of Paimon's own temporary files. */
+function hiddenTwin(file: string): string {
+  return `${dirname(file)}/.${basename(file).slice(0, 100)}.${randomUUID()}.tmp`;
+}
+
 function missingFile(path: string): never {
-  const remedy = 'If its snapshot has just expired, run the query again; otherwise restore the file.';
+  const remedy = 'Restore the file, or read an earlier snapshot with FOR VERSION AS OF.';
   throw new GrebeError('MISSING_FILE', `${path} is missing from the warehouse. ${remedy}`);
 }

@@ -62,7 +62,8 @@ export class Warehouse {
 
   async tables(database: string): Promise<string[]> {
     await this.requireDatabase(database);
-    const names = await this.storage.list(databasePath(database));
+    // A name that begins with a dot is a table being dropped.
+    const names = (await this.storage.list(databasePath(database))).filter((name) => !name.startsWith('.'));
     const schemas = await Promise.all(names.map((name) => this.numbers(tablePath(database, name), 'schema')));
     return names.filter((_, at) => schemas[at]!.length > 0).sort();
   }

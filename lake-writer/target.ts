@@ -1,0 +1,42 @@
+import type { Field } from '../core/types.ts';
+import { type StoredType, sqlTypeOf, type TableSchema } from '../lake-reader/formats/schema.ts';
+import { vectorIndexes } from '../lake-reader/table/options.ts';
+
+/** Names the key column that Grebe fills with row numbers when a write leaves it out. */
+export const ROW_NUMBER_OPTION = 'grebe.row-number-column';
+
+/** A table's column, with what a written value must satisfy. */
+export type TargetColumn = Field &
+  Readonly<{
+    /** With its lengths and NOT NULL marks, at every depth. */
+    stored: StoredType;
+    /** Under a vector index, which cannot hold a NULL, NaN or infinite element. */
+    indexed: boolean;
+    /** Numbered by the writer if the rows lack it. */
+    generated: boolean;
+    /** Paimon's text of the value that a left-out column takes. */
+    defaultValue: string | undefined;
+  }>;
+
+export function targetColumns(schema: TableSchema): TargetColumn[] {
+  const indexed = vectorIndexes(schema).map((index) => index.field);
+  return schema.fields.map((field) => ({
+    name: field.name,
+    type: sqlTypeOf(field.type)!,
+    stored: field.type,
+    indexed: indexed.includes(field),
+    generated: schema.options[ROW_NUMBER_OPTION] === field.name,
+    defaultValue: field.defaultValue,
+  }));
+}
+
+/** What a committed write reports. */
+export type WriteOutcome = Readonly<{
+  rows: number;
+  /** Null if there was nothing to commit to a table that has no snapshot. */
+  snapshotId: number | null;
+  /** An earlier write had the same idempotency key, so this one changed nothing. */
+  duplicate: boolean;
+  /** Says so if other engines will not see the rows until a compaction. */
+  notice?: string;
+}>;
