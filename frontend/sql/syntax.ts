@@ -1,4 +1,6 @@
+import type { Literal } from '../../core/expressions/expr.ts';
 import type { SqlType } from '../../core/types.ts';
+import type { SchemaChange, TableDefinition } from '../../lake-writer/schema/definition.ts';
 import type { Source } from './tokens.ts';
 
 /** `version` is a snapshot id or a tag name. */
@@ -16,7 +18,75 @@ export type Statement =
   | Readonly<{ kind: 'use'; catalog?: string; database: string }>
   | Readonly<{ kind: 'showDatabases'; catalog?: string }>
   | Readonly<{ kind: 'showTables'; catalog?: string; database?: string }>
-  | Readonly<{ kind: 'describe'; table: TableName }>;
+  | Readonly<{ kind: 'describe'; table: TableName }>
+  | DdlStatement
+  | CreateTableAs
+  | Insert
+  | Update
+  | Delete
+  | Truncate
+  | ProcedureCall;
+
+export type DdlStatement =
+  | Readonly<{ kind: 'createDatabase'; catalog?: string; database: string; ifNotExists: boolean }>
+  | Readonly<{ kind: 'dropDatabase'; catalog?: string; database: string; ifExists: boolean; cascade: boolean }>
+  | Readonly<{ kind: 'createTable'; table: TableName; ifNotExists: boolean; definition: TableDefinition }>
+  | Readonly<{ kind: 'dropTable'; table: TableName; ifExists: boolean }>
+  | Readonly<{ kind: 'alterTable'; table: TableName; changes: readonly SchemaChange[] }>
+  | Readonly<{ kind: 'showCreateTable'; table: TableName }>
+  | Readonly<{ kind: 'showProperties'; table: TableName; key: string | null }>;
+
+export type CreateTableAs = Readonly<{
+  kind: 'createTableAs';
+  table: TableName;
+  ifNotExists: boolean;
+  definition: Omit<TableDefinition, 'columns'>;
+  query: Query;
+  hints: Hints;
+}>;
+
+/** `PARTITION (day = '2024-05-01', region)`. A column without a value takes it from each row. */
+export type PartitionSpec = readonly Readonly<{ column: Name; value: Constant | null }>[];
+
+/** Each row is the token of its `(`, and a value is null where DEFAULT is written. */
+export type ValuesRow = Readonly<{ at: TokenIndex; values: readonly (Expression | null)[] }>;
+
+// In these four, `text` holds the tokens that the statement's nodes point to.
+
+export type Insert = Readonly<{
+  kind: 'insert';
+  table: TableName;
+  overwrite: boolean;
+  partition: PartitionSpec;
+  /** Null if the statement lists none. */
+  columns: readonly Name[] | null;
+  source: Readonly<{ kind: 'values'; rows: readonly ValuesRow[] }> | Readonly<{ kind: 'query'; query: Query }>;
+  hints: Hints;
+  text: Source;
+}>;
+
+type Change = Readonly<{
+  table: TableName;
+  alias: string | null;
+  where: Expression | null;
+  hints: Hints;
+  text: Source;
+}>;
+export type Assignment = Readonly<{ column: Name; value: Expression }>;
+export type Update = Change & Readonly<{ kind: 'update'; assignments: readonly Assignment[] }>;
+export type Delete = Change & Readonly<{ kind: 'delete' }>;
+
+export type Truncate = Readonly<{ kind: 'truncate'; table: TableName; partition: PartitionSpec; text: Source }>;
+
+export type ProcedureCall = Readonly<{
+  kind: 'call';
+  catalog?: string;
+  /** In lower case and without `sys.` */
+  procedure: string;
+  positional: readonly Literal[];
+  /** By lower-case name. */
+  named: ReadonlyMap<string, Literal>;
+}>;
 
 /**
  * `select` is shared by all queries that differ only in their constants. So it holds neither values nor text
