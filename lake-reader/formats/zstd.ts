@@ -1,4 +1,4 @@
-import { decompress, init } from '@bokuweb/zstd-wasm';
+import { compress, decompress, init } from '@bokuweb/zstd-wasm';
 import { LIMITS } from '../../core/limits.ts';
 import { section, viewOf } from './bytes.ts';
 
@@ -7,6 +7,10 @@ await init();
 const FRAME_MAGIC = 0xfd2fb528;
 const MAX_BLOCK_BYTES = 128 * 1024;
 const RLE_BLOCK = 1;
+
+export function compressZstd(input: Uint8Array, level = 1): Uint8Array {
+  return compress(input, level);
+}
 
 /** The library takes one frame at a time and must be told how much room to make, so the frames are measured first. */
 export function decompressZstd(input: Uint8Array): Uint8Array {
