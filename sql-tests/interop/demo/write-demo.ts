@@ -4,12 +4,10 @@ import { join } from 'node:path';
 import { indexed, NEWEST_SNAPSHOT_ONLY } from '../histories/history.ts';
 import { JavaOracle } from '../oracle.ts';
 import type { TableDefinition } from '../protocol.ts';
-import { INTEROP, pythonEnvironment, REPOSITORY, run, withScratchFolder } from '../setup.ts';
+import { INTEROP, REPOSITORY, run, withScratchFolder } from '../setup.ts';
+import { MINILM_DIMENSION as DIMENSION, setUpEmbedding, WORDNET } from '../wordnet-glosses.ts';
 
-/** Where Debian's wordnet-base puts the database. */
-const WORDNET = process.env.WORDNET_DIR ?? '/usr/share/wordnet';
 const WAREHOUSE = join(REPOSITORY, 'deploy', 'demo', 'warehouse');
-const DIMENSION = 384;
 
 const WORDS: TableDefinition = {
   columns: [
@@ -27,7 +25,7 @@ const WORDS: TableDefinition = {
   },
 };
 
-const python = await pythonEnvironment('embedding', join(INTEROP, 'demo', 'requirements.txt'));
+const python = await setUpEmbedding();
 const java = await JavaOracle.start();
 await withScratchFolder(async (scratch) => {
   await run(python, ['-B', join(INTEROP, 'demo', 'embed_words.py'), WORDNET, scratch]);
