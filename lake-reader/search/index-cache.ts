@@ -25,7 +25,7 @@ export class IndexCache {
     this.#kinds = kinds;
   }
 
-  /** Calls `use` while the index's centroids are resident: at once if they are, or else from the load that it returns. */
+  /** Calls `use` while the index's centroids are resident: at once if they are, or else from the load returned. */
   withCentroids(source: IndexSource, use: (index: IvfIndex) => void): Load | null {
     const index = this.#home.resident.get(source.path);
     if (!index || index.fileSize !== source.fileSize || index.rowCount !== source.rowCount) {

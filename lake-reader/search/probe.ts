@@ -40,7 +40,7 @@ export class Probe {
     this.#masks = rows.allowed && index.masks.of(rows.allowed);
   }
 
-  /** Takes lists until the probe is wide enough. If it must first see rows that are not resident, it adds to `loads`. */
+  /** Takes lists until the probe is wide enough. It adds to `loads` if it must first read row numbers. */
   widen(loads: Load[]): void {
     const { lists } = this.index;
     while (this.#lists < lists.length) {

@@ -10,7 +10,7 @@ type RqVisit = ListVisit<RqHeader>;
 
 /** Lists are bounded together up to this many rows, whose bounds then fit the processor's cache. */
 const BATCH_ROWS = 65_536;
-/** How many rows the first round scores for each that is wanted: the lowest bounds are not quite the lowest estimates. */
+/** Rows scored first for each one wanted, since the lowest bounds are not quite the lowest estimates. */
 const FIRST_ROUND = 1.5;
 /** Survivors gather across lists, so that their cache misses overlap, but not so long that the threshold goes stale. */
 const SURVIVOR_BATCH = 256;

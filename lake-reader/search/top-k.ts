@@ -96,7 +96,7 @@ export class TopK {
   }
 }
 
-/** Moves the values below `limit` to the front of a range and returns where they end. It has no branch to mispredict. */
+/** Moves the values below `limit` to the front of a range and returns where they end. It has no branches. */
 function partition(values: Int32Array, start: number, end: number, limit: number): number {
   let split = start;
   for (let at = start; at < end; at++) {

@@ -114,7 +114,7 @@ function countAtMost(bounds: usize, end: usize, limit: f32): i32 {
   return sumOfIntegerLanes(counts);
 }
 
-/** A value that at least `wanted` finite bounds do not exceed, and not many more, by bisection. `count` is whole groups. */
+/** Bisects for a value that admits `wanted` finite bounds, and not many more. `count` covers whole groups. */
 export function cutoffFor(bounds: usize, count: usize, wanted: i32): f32 {
   const end = bounds + count * 4;
   const none = f32x4.splat(f32.NEGATIVE_INFINITY);

@@ -72,7 +72,7 @@ function packLevels(records: usize, planes: usize, stride: usize, padded: usize,
 }
 
 /**
- * Re-packs a list's codes and factors from the file's layout. A row whose two f_add both equal `zeroVectorAdd` is marked
+ * Re-packs a list's codes and factors from the file's layout. A row whose two f_add equal `zeroVectorAdd` is marked
  * as a zero vector; pass NaN to mark none. It uses PACK_SPARE_BYTES after the stored list.
  */
 export function packRqList(

@@ -20,7 +20,7 @@ class Survivor {
   source: i32;
 }
 
-const PREFETCH_ROWS: usize = 32;
+const PREFETCH_ROWS: usize = 64;
 const CACHE_LINE_BYTES: usize = 64;
 
 /** Index estimates are squared L2, the negated dot product, or 1 - cosine. */
@@ -124,11 +124,19 @@ function survivorAt(survivors: usize, place: usize): Survivor {
 
 /** WebAssembly has no prefetch instruction, but loads that nothing waits for overlap their cache misses as well. */
 function prefetch(survivors: usize, start: usize, end: usize, size: usize): i32 {
+  // The processor foresees rows that lie close together by itself.
+  if (survivorAt(survivors, end - 1).record - survivorAt(survivors, start).record < 2 * (end - start) * size) return 0;
   let touched = 0;
-  for (let next = start; next < end; next++) {
-    const record = survivorAt(survivors, next).record;
-    for (let at: usize = 0; at < size; at += CACHE_LINE_BYTES) touched |= load<i32>(record + at);
-    touched |= load<u8>(record + size - 1);
+  // Four rows at a time, since the fewer instructions lie between loads, the more of them are under way at once.
+  for (let next = start; next < end; next += 4) {
+    const a = survivorAt(survivors, next).record;
+    const b = survivorAt(survivors, min(next + 1, end - 1)).record;
+    const c = survivorAt(survivors, min(next + 2, end - 1)).record;
+    const d = survivorAt(survivors, min(next + 3, end - 1)).record;
+    for (let line: usize = 0; line < size + CACHE_LINE_BYTES; line += CACHE_LINE_BYTES) {
+      const at = min(line, size - 4);
+      touched |= load<i32>(a + at) | load<i32>(b + at) | load<i32>(c + at) | load<i32>(d + at);
+    }
   }
   return touched;
 }
