@@ -66,15 +66,12 @@ async function readScript(file: string | undefined): Promise<string> {
 
 /** The statements, each indented to where it stands in the script, so that an error gives the script's line and column. */
 function* inPlace(script: string): Iterable<string> {
-  let searchFrom = 0;
+  let counted = 0;
   let lines = 0;
-  for (const statement of splitStatements(script)) {
-    const start = script.indexOf(statement, searchFrom);
-    lines += script.slice(searchFrom, start).split('\n').length - 1;
-    const column = start - (script.lastIndexOf('\n', start) + 1);
-    yield '\n'.repeat(lines) + ' '.repeat(column) + statement;
-    lines += statement.split('\n').length - 1;
-    searchFrom = start + statement.length;
+  for (const { text, start } of splitStatements(script)) {
+    lines += script.slice(counted, start).split('\n').length - 1;
+    counted = start;
+    yield '\n'.repeat(lines) + ' '.repeat(start - script.lastIndexOf('\n', start) - 1) + text;
   }
 }
 

@@ -216,6 +216,10 @@ test('any run of tokens is a query or an error for the user, never a crash', asy
 
 test('a script is split at the semicolons outside strings, names and comments', () => {
   const script = "-- a;\nSELECT ';', `;` /* ; */ ;; SELECT /*+ SET_VAR(a=1) */ 2 -- ;\n; SELECT 'open;";
-  expect(splitStatements(script)).toEqual(["SELECT ';', `;`", 'SELECT /*+ SET_VAR(a=1) */ 2', "SELECT 'open;"]);
+  expect(splitStatements(script).map(({ text }) => text)).toEqual([
+    "SELECT ';', `;`",
+    'SELECT /*+ SET_VAR(a=1) */ 2',
+    "SELECT 'open;",
+  ]);
   expect(splitStatements(' /* only */ ')).toEqual([]);
 });

@@ -1,8 +1,10 @@
 import { Scanner } from './scanner.ts';
 
+export type ScriptStatement = Readonly<{ text: string; start: number }>;
+
 /** The statements of a script, without their semicolons and without the comments between them. */
-export function splitStatements(script: string): string[] {
-  const statements: string[] = [];
+export function splitStatements(script: string): ScriptStatement[] {
+  const statements: ScriptStatement[] = [];
   const scanner = new Scanner(script);
   let start: number | undefined;
   let end = 0;
@@ -13,7 +15,7 @@ export function splitStatements(script: string): string[] {
       end = lexeme.end;
       continue;
     }
-    if (start !== undefined) statements.push(script.slice(start, end));
+    if (start !== undefined) statements.push({ text: script.slice(start, end), start });
     if (!lexeme) return statements;
     start = undefined;
   }
