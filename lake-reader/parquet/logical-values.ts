@@ -54,8 +54,8 @@ export function storedDigits({ type, logical_type, converted_type }: SchemaEleme
   return unit === 'MICROS' || unit === 'TIMESTAMP_MICROS' ? 6 : 3;
 }
 
-const JULIAN_DAY_OF_1970 = 2_440_588;
-const NANOSECONDS_PER_DAY = 86_400_000_000_000n;
+export const JULIAN_DAY_OF_1970 = 2_440_588;
+export const NANOSECONDS_PER_DAY = 86_400_000_000_000n;
 
 function toTimestamps(stored: Column, type: TimestampType, element: SchemaElement): Column {
   const shift = tickDigits(type) - storedDigits(element);

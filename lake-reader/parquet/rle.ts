@@ -1,4 +1,5 @@
 import { readVarInt } from 'hyparquet/src/thrift.js';
+import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { section, viewOf } from '../formats/bytes.ts';
 
 /** The bits needed for values up to `max`. */
@@ -45,5 +46,75 @@ function unpack(
     output[at] = value & mask;
     first += (shift + bitWidth) >>> 3;
     shift = (shift + bitWidth) & 7;
+  }
+}
+
+/** Values are bit-packed this many at a time. */
+const GROUP = 8;
+/** The longest bit-packed run whose header is one byte. */
+const PACKED_RUN = 63 * GROUP;
+
+/** The inverse of `decodeRle`. It is given runs, so that a vector's levels cost work per row and not per float. */
+export class RleEncoder {
+  readonly #bitWidth: number;
+  readonly #output = new ByteWriter();
+  /** Values that wait to be bit-packed. */
+  readonly #loose = new Int32Array(PACKED_RUN);
+  #looseCount = 0;
+  #value = 0;
+  #repeats = 0;
+
+  constructor(bitWidth: number) {
+    this.#bitWidth = bitWidth;
+  }
+
+  push(value: number, count: number): void {
+    if (value !== this.#value) {
+      this.#endRun();
+      this.#value = value;
+    }
+    this.#repeats += count;
+  }
+
+  finish(): Uint8Array {
+    this.#endRun();
+    this.#packLoose();
+    return this.#output.getBytes();
+  }
+
+  #endRun(): void {
+    // Only the last group may be padded, so a long run first completes the group that is open.
+    for (; this.#repeats > 0 && (this.#repeats < GROUP || this.#looseCount % GROUP !== 0); this.#repeats--) {
+      this.#loose[this.#looseCount++] = this.#value;
+      if (this.#looseCount === PACKED_RUN) this.#packLoose();
+    }
+    if (this.#repeats === 0) return;
+    this.#packLoose();
+    this.#output.appendVarInt(this.#repeats << 1);
+    for (let shift = 0; shift < this.#bitWidth; shift += 8) this.#output.appendUint8(this.#value >>> shift);
+    this.#repeats = 0;
+  }
+
+  #packLoose(): void {
+    if (this.#looseCount === 0) return;
+    const output = this.#output;
+    const loose = this.#loose;
+    const bitWidth = this.#bitWidth;
+    const groups = Math.ceil(this.#looseCount / GROUP);
+    loose.fill(0, this.#looseCount, groups * GROUP);
+    output.appendVarInt((groups << 1) | 1);
+    let word = 0;
+    let bits = 0;
+    for (let at = 0; at < groups * GROUP; at++) {
+      word |= loose[at]! << bits;
+      bits += bitWidth;
+      if (bits >= 32) {
+        output.appendInt32(word);
+        bits -= 32;
+        word = loose[at]! >>> (bitWidth - bits);
+      }
+    }
+    for (let shift = 0; shift < bits; shift += 8) output.appendUint8(word >>> shift);
+    this.#looseCount = 0;
   }
 }

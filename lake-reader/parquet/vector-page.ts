@@ -10,6 +10,8 @@ export type VectorPage = ListRows & Readonly<{ block: Block; valuesOffset: numbe
 
 /** Holds the header and levels of a 1 MiB page of 64 dimensions or more. */
 const HEAD_BYTES = 32 * KiB;
+/** A row's levels take at most 15 bytes as runs, so the head of a page with this many rows holds them all. */
+export const VECTOR_PAGE_ROWS = HEAD_BYTES / 16;
 
 const cacheKeys = new WeakMap<Block, object>();
 
