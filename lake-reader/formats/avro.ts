@@ -1,11 +1,12 @@
+import { randomBytes } from 'node:crypto';
 import { inflateRawSync } from 'node:zlib';
 import avro from 'avsc';
 import { LRUCache } from 'lru-cache';
 import { GrebeError } from '../../core/errors.ts';
-import { LIMITS } from '../../core/limits.ts';
+import { KiB, LIMITS } from '../../core/limits.ts';
 import { bufferOf, section } from './bytes.ts';
 import { decompressSnappy } from './snappy.ts';
-import { decompressZstd } from './zstd.ts';
+import { compressZstd, decompressZstd } from './zstd.ts';
 
 /** avsc's own long is a JavaScript number, which cannot hold sequence numbers or row ids past 2^53. */
 const EXACT_LONG = avro.types.LongType.__with({
@@ -19,6 +20,7 @@ const EXACT_LONG = avro.types.LongType.__with({
 
 const MAGIC = Buffer.from('Obj\x01', 'latin1');
 const SYNC_BYTES = 16;
+const BLOCK_BYTES = 64 * KiB;
 const METADATA = avro.Type.forSchema({ type: 'map', values: 'bytes' });
 const BLOCK = avro.Type.forSchema({
   type: 'record',
@@ -84,4 +86,50 @@ function decodeAt<T>(type: avro.Type, bytes: Buffer, start: number): { value: T;
   const decoded = type.decode(bytes, start);
   if (decoded.offset < 0) throw new Error('it is cut short');
   return decoded;
+}
+
+/** Builds a zstd-compressed Avro container file. `schema` is JSON text; a field left out takes its default. */
+export class AvroEncoder<T> {
+  readonly #type: avro.Type;
+  readonly #sync = randomBytes(SYNC_BYTES);
+  readonly #chunks: Buffer[] = [];
+  #pending: Buffer[] = [];
+  #pendingBytes = 0;
+  #size = 0;
+
+  constructor(schema: string) {
+    this.#type = typesBySchema.memo(schema);
+    const metadata = { 'avro.schema': Buffer.from(schema), 'avro.codec': Buffer.from('zstandard') };
+    this.#append(Buffer.concat([MAGIC, METADATA.toBuffer(metadata), this.#sync]));
+  }
+
+  /** The bytes of the header and of the finished blocks. */
+  get size(): number {
+    return this.#size;
+  }
+
+  add(record: T): void {
+    const bytes = this.#type.toBuffer(record);
+    this.#pending.push(bytes);
+    this.#pendingBytes += bytes.length;
+    if (this.#pendingBytes >= BLOCK_BYTES) this.#endBlock();
+  }
+
+  finish(): Buffer {
+    this.#endBlock();
+    return Buffer.concat(this.#chunks);
+  }
+
+  #endBlock(): void {
+    if (this.#pending.length === 0) return;
+    const data = bufferOf(compressZstd(Buffer.concat(this.#pending)));
+    this.#append(BLOCK.toBuffer({ count: this.#pending.length, data, sync: this.#sync }));
+    this.#pending = [];
+    this.#pendingBytes = 0;
+  }
+
+  #append(chunk: Buffer): void {
+    this.#chunks.push(chunk);
+    this.#size += chunk.length;
+  }
 }

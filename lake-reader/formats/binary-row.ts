@@ -1,4 +1,5 @@
 import type { Column } from '../../core/columns/column.ts';
+import { wordsOf } from '../../core/columns/select.ts';
 import { columnOf } from '../../core/columns/values.ts';
 import { GrebeError } from '../../core/errors.ts';
 import { type SqlType, type TimestampType, tickDigits, typeName, type Value } from '../../core/types.ts';
@@ -196,10 +197,6 @@ function fieldWriter(column: Column): FieldWriter {
         throw unsupportedType(type);
       };
   }
-}
-
-function wordsOf(values: ArrayBufferView): Int32Array {
-  return new Int32Array(values.buffer, values.byteOffset, values.byteLength / 4);
 }
 
 function longWriter(source: Int32Array, stride: number): FieldWriter {

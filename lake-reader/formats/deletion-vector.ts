@@ -1,8 +1,15 @@
 import { crc32 } from 'node:zlib';
 import roaring from 'roaring-wasm';
+import type { RowMask } from '../../core/columns/row-mask.ts';
 import { section, viewOf } from './bytes.ts';
+import type { DeletionRange } from './manifest.ts';
 
+// A file is a version byte, then a block for each data file.
 // A block is a big-endian size, a magic number and a bitmap of deleted row positions, then a big-endian CRC-32.
+
+const VERSION = 1;
+/** The size and the checksum. */
+const FRAME_BYTES = 8;
 
 /** Stored big-endian, before a portable Roaring bitmap. */
 const MAGIC_32 = 1581511376;
@@ -33,4 +40,67 @@ function positionsIn(portable: Uint8Array, rowCount: number): Uint32Array {
   } finally {
     bitmap.dispose();
   }
+}
+
+/** One file with a block for each of `vectors`, in order, that marks the rows missing from its `live`. */
+export function encodeDeletionFile(
+  vectors: readonly Readonly<{ fileName: string; live: RowMask }>[],
+  bitmap64: boolean,
+): { bytes: Uint8Array; ranges: DeletionRange[] } {
+  const blocks: Uint8Array[] = [Uint8Array.of(VERSION)];
+  let offset = 1;
+  const ranges = vectors.map(({ fileName, live }) => {
+    const deleted = rowsMissingFrom(live);
+    const block = framed(bitmap64 ? payload64(deleted) : payload32(deleted));
+    // Upstream counts the frame in the length of the 64-bit form only.
+    const length = bitmap64 ? block.length : block.length - FRAME_BYTES;
+    const range = { f0: fileName, f1: offset, f2: length, _CARDINALITY: BigInt(deleted.length) };
+    blocks.push(block);
+    offset += block.length;
+    return range;
+  });
+  return { bytes: Buffer.concat(blocks), ranges };
+}
+
+function rowsMissingFrom(live: RowMask): Uint32Array {
+  const rows = new Uint32Array(live.length - live.count);
+  for (let word = 0, found = 0; found < rows.length; word++) {
+    for (let bits = ~live.words[word]!; bits !== 0 && found < rows.length; bits &= bits - 1) {
+      rows[found++] = 32 * word + 31 - Math.clz32(bits & -bits);
+    }
+  }
+  return rows;
+}
+
+function payload32(deleted: Uint32Array): Buffer {
+  const head = Buffer.alloc(4);
+  head.writeInt32BE(MAGIC_32);
+  return Buffer.concat([head, portableBitmap(deleted)]);
+}
+
+/** A file's positions fit in 32 bits, so there is at most one bitmap, and its high word is 0. */
+function payload64(deleted: Uint32Array): Buffer {
+  const head = Buffer.alloc(16);
+  head.writeInt32LE(MAGIC_64);
+  if (deleted.length === 0) return head.subarray(0, 12);
+  head.writeBigInt64LE(1n, 4);
+  return Buffer.concat([head, portableBitmap(deleted)]);
+}
+
+function portableBitmap(positions: Uint32Array): Uint8Array {
+  const bitmap = new roaring.RoaringBitmap32(positions);
+  try {
+    bitmap.runOptimize();
+    return bitmap.serialize(true);
+  } finally {
+    bitmap.dispose();
+  }
+}
+
+function framed(payload: Uint8Array): Buffer {
+  const block = Buffer.alloc(payload.length + FRAME_BYTES);
+  block.writeInt32BE(payload.length);
+  block.set(payload, 4);
+  block.writeUInt32BE(crc32(payload), 4 + payload.length);
+  return block;
 }

@@ -12,6 +12,18 @@ export type ManifestMeta = Readonly<{
   _FILE_SIZE: bigint;
   _NUM_ADDED_FILES: bigint;
   _NUM_DELETED_FILES: bigint;
+  _PARTITION_STATS: StoredStats;
+  _SCHEMA_ID: bigint;
+  _MIN_BUCKET?: number | null;
+  _MAX_BUCKET?: number | null;
+  _MIN_LEVEL?: number | null;
+  _MAX_LEVEL?: number | null;
+  _MIN_ROW_ID?: bigint | null;
+  _MAX_ROW_ID?: bigint | null;
+  /** Set if every entry has the same positive one. */
+  _TOTAL_BUCKETS?: number | null;
+  /** Files beside the manifest that live as long as it does. */
+  _EXTRA_FILES?: readonly string[] | null;
 }>;
 
 export const ADD = 0;
@@ -41,6 +53,9 @@ export type DataFileMeta = Readonly<{
   _FILE_SOURCE?: number | null;
   _VALUE_STATS_COLS?: readonly string[] | null;
   _EXTERNAL_PATH?: string | null;
+  _FIRST_ROW_ID?: bigint | null;
+  _WRITE_COLS?: readonly string[] | null;
+  _WRITE_COLS_SEQUENCES?: readonly bigint[] | null;
 }>;
 
 export type BucketRef = Readonly<{ _PARTITION: Buffer; _BUCKET: number }>;

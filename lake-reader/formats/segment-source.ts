@@ -18,3 +18,17 @@ export function decodeSegmentSource(bytes: Uint8Array): SegmentSource | null {
   }
   return at === bytes.length ? { level: view.getInt32(4), files } : null;
 }
+
+export function encodeSegmentSource({ level, files }: SegmentSource): Buffer {
+  const names = files.map((file) => Buffer.from(file.name));
+  const bytes = Buffer.alloc(names.reduce((size, name) => size + 10 + name.length, 12));
+  let at = bytes.writeInt32BE(VERSION);
+  at = bytes.writeInt32BE(level, at);
+  at = bytes.writeInt32BE(files.length, at);
+  names.forEach((name, file) => {
+    at = bytes.writeUInt16BE(name.length, at);
+    at += name.copy(bytes, at);
+    at = bytes.writeBigInt64BE(files[file]!.rowCount, at);
+  });
+  return bytes;
+}
