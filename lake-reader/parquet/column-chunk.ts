@@ -128,7 +128,7 @@ export class ColumnChunk {
   }
 }
 
-function joinLevels(pages: readonly Levels[]): Levels {
+export function joinLevels(pages: readonly Levels[]): Levels {
   if (pages.length === 1) return pages[0]!;
   return {
     count: pages.reduce((sum, page) => sum + page.count, 0),
