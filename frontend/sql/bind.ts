@@ -12,7 +12,7 @@ import { type NamedExpr, Scope, sameName } from './scope.ts';
 import type { Constant, Expression, Name, OrderItem, Query, SelectItem, TableName, TableReference } from './syntax.ts';
 import { located, locatedError, type Source } from './tokens.ts';
 
-export type BoundQuery = Readonly<{ plan: Plan; columns: readonly Field[] }>;
+export type BoundQuery = Readonly<{ plan: Extract<Plan, { kind: 'project' }>; columns: readonly Field[] }>;
 
 /** The query's plan before any rewriting, and its result's columns, which the plan calls `$0`, `$1` and so on. */
 export async function bindQuery(
@@ -83,7 +83,7 @@ function bindItem({ expression, alias, first, last }: SelectItem, scope: Scope):
   return [{ name: sql.slice(tokens[first]!.start, tokens[last]!.end), expr }];
 }
 
-function bindCondition(node: Expression, scope: Scope): Expr {
+export function bindCondition(node: Expression, scope: Scope): Expr {
   try {
     return toCondition(bindExpression(node, scope), 'WHERE');
   } catch (error) {

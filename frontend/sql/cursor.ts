@@ -1,5 +1,6 @@
 import type { GrebeError } from '../../core/errors.ts';
-import type { TableName, TokenIndex } from './syntax.ts';
+import type { Literal } from '../../core/expressions/expr.ts';
+import type { Name, TableName, TokenIndex } from './syntax.ts';
 import { isName, type Source, syntaxError, type Token, unsupported } from './tokens.ts';
 
 /** Reads tokens from left to right. Keywords and symbols are given by their `key`. */
@@ -60,6 +61,39 @@ export class Cursor {
   tableName(): TableName {
     const [table, database, catalog] = this.dottedName('a table name', 3).reverse();
     return { ...(catalog !== undefined && { catalog }), ...(database !== undefined && { database }), table: table! };
+  }
+
+  databaseName(): { catalog?: string; database: string } {
+    const [database, catalog] = this.dottedName('a database name', 2).reverse();
+    return { ...(catalog !== undefined && { catalog }), database: database! };
+  }
+
+  columnName(): Name {
+    return { kind: 'name', at: this.at, parts: this.dottedName('a column') };
+  }
+
+  /** A literal or a `?`. */
+  constant(what: string): Literal {
+    const constant = this.peek()?.constant;
+    if (!constant) throw this.expected(what);
+    this.at++;
+    return constant;
+  }
+
+  string(what = 'a string in quotes'): string {
+    if (this.peek()?.constant?.type.kind !== 'string') throw this.expected(what);
+    return this.constant(what).value as string;
+  }
+
+  comment(): { comment?: string } {
+    return this.accept('comment') ? { comment: this.string() } : {};
+  }
+
+  listInParentheses<T>(readItem: () => T): T[] {
+    this.expect('(');
+    const items = this.list(readItem);
+    if (!this.accept(')')) throw this.expected('a comma or )');
+    return items;
   }
 
   /** One or more items with commas between them. */

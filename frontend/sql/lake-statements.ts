@@ -1,6 +1,10 @@
 import { formatValue } from '../../core/text/format.ts';
 import { Cursor } from './cursor.ts';
 import { type Lifted, lift } from './lift.ts';
+import { readAlter } from './read-alter.ts';
+import { readCall } from './read-call.ts';
+import { readDrop, readShowProperties } from './read-ddl.ts';
+import { unsupportedObject } from './refusals.ts';
 import type { Hints, SettingValue, Statement } from './syntax.ts';
 import { tokenize } from './tokens.ts';
 
@@ -10,8 +14,11 @@ import { tokenize } from './tokens.ts';
 export const LAKE_STATEMENTS: ReadonlyMap<string, (cursor: Cursor) => Statement> = new Map([
   ['set', readSet],
   ['unset', readUnset],
-  ['use', (cursor) => ({ kind: 'use', ...readDatabase(cursor) })],
+  ['use', (cursor) => ({ kind: 'use', ...cursor.databaseName() })],
   ['show', readShow],
+  ['drop', readDrop],
+  ['alter', readAlter],
+  ['call', readCall],
   ['desc', readDescribe],
   ['describe', readDescribe],
 ]);
@@ -61,22 +68,19 @@ function readSettingValue(cursor: Cursor): SettingValue {
   return typeof value === 'bigint' ? Number(formatValue(value, type)) : value;
 }
 
-function readDatabase(cursor: Cursor): { catalog?: string; database: string } {
-  const [database, catalog] = cursor.dottedName('a database name', 2).reverse();
-  return { ...(catalog !== undefined && { catalog }), database: database! };
-}
-
 function readShow(cursor: Cursor): Statement {
+  if (cursor.accept('create', 'table')) return { kind: 'showCreateTable', table: cursor.tableName() };
+  if (cursor.accept('tblproperties')) return readShowProperties(cursor);
   const hasScope = (): boolean => cursor.accept('from') || cursor.accept('in');
   let statement: Statement;
   if (cursor.accept('databases') || cursor.accept('schemas')) {
     statement = { kind: 'showDatabases', ...(hasScope() && { catalog: cursor.name('a catalog name') }) };
   } else if (cursor.accept('tables')) {
-    statement = { kind: 'showTables', ...(hasScope() && readDatabase(cursor)) };
+    statement = { kind: 'showTables', ...(hasScope() && cursor.databaseName()) };
   } else if (cursor.peek()?.kind === 'word') {
-    throw cursor.unsupported(`SHOW ${cursor.peek()!.text.toUpperCase()}`);
+    throw unsupportedObject(cursor, cursor.accept('create') ? 'SHOW CREATE' : 'SHOW', 'TABLE');
   } else {
-    throw cursor.expected('DATABASES or TABLES');
+    throw cursor.expected('DATABASES, TABLES, CREATE TABLE or TBLPROPERTIES');
   }
   if (cursor.sees('like') || cursor.sees('where')) throw cursor.unsupported('LIKE or WHERE after SHOW');
   return statement;

@@ -3,7 +3,7 @@ import { numberLiteral } from '../../core/expressions/coerce.ts';
 import type { Literal } from '../../core/expressions/expr.ts';
 import { parameterConstant, prefixedConstant, TYPE_PREFIXES, writtenConstant } from './constants.ts';
 import { Cursor } from './cursor.ts';
-import { readType } from './read-type.ts';
+import { readCastTarget } from './read-type.ts';
 import { located, RESERVED_WORDS, type Source, syntaxError, type Token } from './tokens.ts';
 
 export type Lifted = Source & Readonly<{ hints: readonly Token[] }>;
@@ -92,7 +92,7 @@ function awaitsOperand(token: Token | undefined, before: Token | undefined): boo
 }
 
 function liftCastTarget(as: Token, cursor: Cursor): Token {
-  const castTarget = readType(cursor);
+  const castTarget = readCastTarget(cursor);
   if (!cursor.sees(')')) throw cursor.expected(')');
   const { end } = cursor.peek(-1)!;
   return { ...as, text: cursor.source.sql.slice(as.end, end), end, castTarget };

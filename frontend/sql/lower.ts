@@ -187,7 +187,7 @@ class Lowering {
     const cursor = this.#cursor;
     if (cursor.sees('except', '(', 'select') || !cursor.accept('except', '('))
       return { kind: 'star', at, qualifier, except: [] };
-    const except = cursor.list((): Name => ({ kind: 'name', at: cursor.at, parts: cursor.dottedName('a column') }));
+    const except = cursor.list(() => cursor.columnName());
     cursor.expect(')');
     return { kind: 'star', at, qualifier, except };
   }

@@ -118,8 +118,8 @@ test.each([
   ['SELECT i + INTERVAL 1 DAY FROM t', 'INTERVAL'],
   ['SELECT /*+ LEADING(t) */ 1', 'hint LEADING'],
   ['EXPLAIN ANALYZE SELECT 1', 'EXPLAIN ANALYZE'],
-  ['INSERT INTO t VALUES (1)', 'INSERT'],
-  ['CREATE TABLE u (i INT NOT NULL)', 'CREATE'],
+  ['MERGE INTO t USING u ON a', 'MERGE'],
+  ['CREATE VIEW u AS SELECT 1', 'CREATE VIEW'],
   ['SHOW CATALOGS', 'SHOW CATALOGS'],
   ['SET GLOBAL a = 1', 'GLOBAL'],
 ])('%s is refused by name', async (sql, feature) => {

@@ -1,12 +1,15 @@
 import { MAX_PRECISION } from '../../core/expressions/numbers.ts';
 import { LIMITS } from '../../core/limits.ts';
-import * as types from '../../core/types.ts';
+import { notNull, type StoredType, sqlTypeOf, storedTypeOf } from '../../lake-reader/formats/schema.ts';
 import type { Cursor } from './cursor.ts';
+import { typeText } from './sql-text.ts';
 import { suggestion } from './suggest.ts';
 import type { CastTarget } from './syntax.ts';
-import { locatedError, syntaxError } from './tokens.ts';
+import { locatedError, syntaxError, unsupported } from './tokens.ts';
 
-type TypeReader = (cursor: Cursor, readMember: () => types.SqlType) => CastTarget;
+type TypeReader = (cursor: Cursor, readMember: () => StoredType) => StoredType;
+
+const LONGEST = 2 ** 31 - 1;
 
 function readInteger(cursor: Cursor, what: string, least: number, most: number): number {
   const token = cursor.peek();
@@ -24,102 +27,115 @@ function readOptionalSize(cursor: Cursor, what: string, least: number, most: num
   return size;
 }
 
-function plain(type: types.SqlType, optionalWord?: string): TypeReader {
+function plain(type: string, optionalWord?: string): TypeReader {
   return (cursor) => {
     if (optionalWord) cursor.accept(optionalWord);
-    return { type };
+    return type;
   };
 }
 
-const readText: TypeReader = (cursor) => ({
-  type: types.STRING,
-  maxLength: readOptionalSize(cursor, 'a length', 1, 2 ** 31 - 1),
-});
+function withLength(name: string, unlimited: string): TypeReader {
+  return (cursor) => {
+    const length = readOptionalSize(cursor, 'a length', 1, LONGEST) ?? LONGEST;
+    return length === LONGEST ? unlimited : `${name}(${length})`;
+  };
+}
 
 const readDecimal: TypeReader = (cursor) => {
-  if (!cursor.accept('(')) return { type: { kind: 'decimal', precision: MAX_PRECISION, scale: 9 } };
+  if (!cursor.accept('(')) return `DECIMAL(${MAX_PRECISION}, 9)`;
   const precision = readInteger(cursor, 'a precision', 1, MAX_PRECISION);
   const scale = cursor.accept(',') ? readInteger(cursor, 'a scale', 0, precision) : 0;
   cursor.expect(')');
-  return { type: { kind: 'decimal', precision, scale } };
+  return `DECIMAL(${precision}, ${scale})`;
 };
 
 function timestamp(usualPrecision: number, alwaysZoned = false): TypeReader {
   return (cursor) => {
     const precision = readOptionalSize(cursor, 'a precision', 0, 9) ?? usualPrecision;
-    const zoned = alwaysZoned || cursor.accept('with', 'local', 'time', 'zone');
-    return { type: { kind: 'timestamp', precision, zoned } };
+    if (cursor.sees('with', 'time', 'zone')) throw cursor.unsupported('WITH TIME ZONE, only WITH LOCAL TIME ZONE');
+    const zoned =
+      alwaysZoned || (!cursor.accept('without', 'time', 'zone') && cursor.accept('with', 'local', 'time', 'zone'));
+    return storedTypeOf({ kind: 'timestamp', precision, zoned });
   };
 }
 
-function angled(readInside: (cursor: Cursor, readMember: () => types.SqlType) => types.SqlType): TypeReader {
+function angled(readInside: TypeReader): TypeReader {
   return (cursor, readMember) => {
     cursor.expect('<');
     const type = readInside(cursor, readMember);
     cursor.expect('>');
-    return { type };
+    return type;
   };
 }
 
-const readRow = angled((cursor, readMember) => ({
-  kind: 'row',
-  fields: cursor.list(() => {
+const readRow = angled((cursor, readMember) => {
+  const fields = cursor.list(() => {
     const name = cursor.name('a field name');
     cursor.accept(':');
-    return { name, type: readMember() };
-  }),
-}));
+    return { name, type: readMember(), description: cursor.comment().comment };
+  });
+  return { type: 'ROW', fields: fields.map((field, id) => ({ id, ...field })) };
+});
 
 const READERS: ReadonlyMap<string, TypeReader> = new Map(
   Object.entries<TypeReader>({
-    boolean: plain(types.BOOLEAN),
-    bool: plain(types.BOOLEAN),
-    tinyint: plain(types.TINYINT),
-    smallint: plain(types.SMALLINT),
-    int: plain(types.INT),
-    integer: plain(types.INT),
-    bigint: plain(types.BIGINT),
-    signed: plain(types.BIGINT, 'integer'),
-    float: plain(types.FLOAT),
-    double: plain(types.DOUBLE, 'precision'),
+    boolean: plain('BOOLEAN'),
+    bool: plain('BOOLEAN'),
+    tinyint: plain('TINYINT'),
+    byte: plain('TINYINT'),
+    smallint: plain('SMALLINT'),
+    short: plain('SMALLINT'),
+    int: plain('INT'),
+    integer: plain('INT'),
+    bigint: plain('BIGINT'),
+    long: plain('BIGINT'),
+    signed: plain('BIGINT', 'integer'),
+    float: plain('FLOAT'),
+    real: plain('FLOAT'),
+    double: plain('DOUBLE', 'precision'),
     decimal: readDecimal,
+    dec: readDecimal,
     numeric: readDecimal,
-    string: plain(types.STRING),
-    text: plain(types.STRING),
-    char: readText,
-    varchar: readText,
-    bytes: plain(types.BYTES),
-    binary: plain(types.BYTES),
-    varbinary: plain(types.BYTES),
-    date: plain(types.DATE),
-    time: plain(types.TIME),
+    string: plain('STRING'),
+    text: plain('STRING'),
+    char: withLength('CHAR', 'STRING'),
+    varchar: withLength('VARCHAR', 'STRING'),
+    bytes: plain('BYTES'),
+    binary: withLength('BINARY', 'BYTES'),
+    varbinary: withLength('VARBINARY', 'BYTES'),
+    date: plain('DATE'),
+    time: (cursor) => `TIME(${readOptionalSize(cursor, 'a precision', 0, 9) ?? 3})`,
     datetime: timestamp(0),
     timestamp: timestamp(6),
+    timestamp_ntz: timestamp(6),
     timestamp_ltz: timestamp(6, true),
-    array: angled((_, readMember) => ({ kind: 'array', element: readMember() })),
+    array: angled((_, readMember) => ({ type: 'ARRAY', element: readMember() })),
+    multiset: angled((_, readMember) => ({ type: 'MULTISET', element: readMember() })),
     vector: angled((cursor, readMember) => {
       const element = readMember();
       cursor.expect(',');
-      return { kind: 'array', element, dimension: readInteger(cursor, 'a dimension', 1, LIMITS.vectorDimensions) };
+      return { type: 'VECTOR', element, length: readInteger(cursor, 'a dimension', 1, LIMITS.vectorDimensions) };
     }),
     map: angled((cursor, readMember) => {
       const key = readMember();
       cursor.expect(',');
-      return { kind: 'map', key, value: readMember() };
+      return { type: 'MAP', key, value: readMember() };
     }),
     row: readRow,
     struct: readRow,
   }),
 );
 
-const OTHER_DORIS_TYPES = new Set('largeint unsigned json jsonb variant bitmap hll ipv4 ipv6'.split(' '));
+const OTHER_TYPES = new Set(
+  'largeint unsigned json jsonb variant bitmap hll ipv4 ipv6 blob geometry geography interval'.split(' '),
+);
 
-/** A type as Doris or Paimon spells it. */
-export function readType(cursor: Cursor, depth = 0): CastTarget {
+/** A type as Doris, Spark or Paimon spells it. */
+export function readType(cursor: Cursor, depth = 0): StoredType {
   const { source, at } = cursor;
   const word = cursor.peek();
   if (word?.kind !== 'word') throw cursor.expected('a type');
-  if (OTHER_DORIS_TYPES.has(word.key)) throw cursor.unsupported(`the type ${word.key.toUpperCase()}`);
+  if (OTHER_TYPES.has(word.key)) throw cursor.unsupported(`the type ${word.key.toUpperCase()}`);
   if (depth > LIMITS.expressionDepth) {
     throw locatedError(
       source,
@@ -134,9 +150,26 @@ export function readType(cursor: Cursor, depth = 0): CastTarget {
     throw syntaxError(
       source,
       at,
-      `There is no such type. ${suggestion(word.text, known, 'See docs/sql.md for the types.')}`,
+      `There is no such type. ${suggestion(word.text, known, 'See docs/tables.md for the types.')}`,
     );
   }
   cursor.at++;
-  return read(cursor, () => readType(cursor, depth + 1).type);
+  return read(cursor, () => {
+    const member = readType(cursor, depth + 1);
+    return cursor.accept('not', 'null') ? notNull(member) : member;
+  });
+}
+
+const TEXT_LENGTH = /\b(?:VAR)?CHAR\((\d+)\)/g;
+
+export function readCastTarget(cursor: Cursor): CastTarget {
+  const { source, at } = cursor;
+  const stored = readType(cursor);
+  const type = sqlTypeOf(stored)!;
+  // A column can promise more than a value can: NOT NULL, a length in bytes, a TIME's precision.
+  if (typeText(stored).replace(TEXT_LENGTH, 'STRING') !== typeText(storedTypeOf(type))) {
+    throw unsupported(source, at, `CAST to ${typeText(stored)}`);
+  }
+  const length = typeof stored === 'string' ? [...stored.matchAll(TEXT_LENGTH)][0]?.[1] : undefined;
+  return length === undefined ? { type } : { type, maxLength: Number(length) };
 }

@@ -1,3 +1,4 @@
+import type { GrebeError } from '../../core/errors.ts';
 import type { Cursor } from './cursor.ts';
 
 // Valid SQL that Grebe does not run, so that it is refused by name and not reported as a syntax error.
@@ -61,15 +62,64 @@ export const REFUSED_AFTER_OPERAND: Refusals = byFirstKey({
   'bit shifts': '<<, > >',
 });
 
+export const REFUSED_IN_COLUMN: Refusals = byFirstKey({
+  'column defaults': 'default',
+  'generated columns': 'generated, as, auto_increment',
+  'UNIQUE, CHECK and FOREIGN KEY constraints': 'unique, check, references',
+  COLLATE: 'collate',
+  'the type UNSIGNED': 'unsigned',
+  'aggregated columns': 'sum, min, max, replace, replace_if_not_null',
+});
+
+export const REFUSED_AMONG_COLUMNS: Refusals = byFirstKey({
+  'UNIQUE, CHECK and FOREIGN KEY constraints': 'unique (, unique key, check (, foreign key',
+  WATERMARK: 'watermark for',
+});
+
+export const REFUSED_TABLE_CLAUSES: Refusals = byFirstKey({
+  'CREATE TABLE LIKE': 'like',
+  LOCATION: 'location',
+  "DISTRIBUTED BY and CLUSTERED BY; set the options 'bucket' and 'bucket-key'": 'distributed by, clustered by',
+  'CLUSTER BY and ORDER BY on a table': 'cluster by, order by',
+  "Doris's key models; write PRIMARY KEY (..)": 'unique key, duplicate key, aggregate key',
+  "Doris's PARTITION BY; write PARTITIONED BY (..)": 'partition by, auto partition',
+  'ROW FORMAT and STORED AS': 'row format, stored',
+  'WITH (..); write TBLPROPERTIES (..)': 'with (',
+});
+
+export const REFUSED_AFTER_CHANGE: Refusals = byFirstKey({
+  'ON DUPLICATE KEY and ON CONFLICT; an INSERT replaces the rows that have its keys': 'on duplicate, on conflict',
+  RETURNING: 'returning',
+  'ORDER BY and LIMIT here': 'order by, limit',
+  'changes that involve several tables': 'from, using, join, inner join, left join, right join, cross join',
+  'PARTITION clauses here; use WHERE': 'partition, partitions',
+});
+
+export const REFUSED_BEFORE_ROWS: Refusals = byFirstKey({
+  'BY NAME; list the columns': 'by name',
+  'REPLACE WHERE': 'replace where',
+  'WITH LABEL': 'with label',
+  'IF NOT EXISTS on a partition': 'if not exists',
+  'INSERT .. SET': 'set',
+  'DEFAULT VALUES': 'default values',
+  'INSERT .. TABLE and INSERT .. FROM; write SELECT * FROM': 'table, from',
+});
+
+/** For a statement such as DROP VIEW, of which `verb` has been read. */
+export function unsupportedObject(cursor: Cursor, verb: string, wanted: string): GrebeError {
+  const next = cursor.peek();
+  return next?.kind === 'word' ? cursor.unsupported(`${verb} ${next.key.toUpperCase()}`) : cursor.expected(wanted);
+}
+
 export function refuseListed(cursor: Cursor, refusals: Refusals): void {
-  const refusal = refusals.get(cursor.peek()!.key)?.find(({ keys }) => cursor.sees(...keys));
+  const refusal = refusals.get(cursor.peek()?.key ?? '')?.find(({ keys }) => cursor.sees(...keys));
   if (refusal) throw cursor.unsupported(refusal.feature);
 }
 
 const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
 
-export const REFUSED_STATEMENTS = words(`insert replace update delete merge truncate load export copy create alter drop
-  rename call switch refresh analyze grant revoke begin start commit rollback prepare execute kill values admin`);
+export const REFUSED_STATEMENTS = words(`replace merge load export copy rename
+  switch refresh analyze grant revoke begin start commit rollback prepare execute kill values admin`);
 
 export const AGGREGATE_FUNCTIONS = words(`count sum avg min max min_by max_by any_value group_concat array_agg
   collect_list collect_set stddev stddev_pop stddev_samp variance var_pop var_samp median percentile percentile_approx

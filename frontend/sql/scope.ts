@@ -1,5 +1,6 @@
 import { type ColumnRef, columnRef, type Expr } from '../../core/expressions/expr.ts';
 import type { Field } from '../../core/types.ts';
+import { fieldNamed } from '../../lake-writer/schema/names.ts';
 import type { TableInfo } from '../../optimizer/plan.ts';
 import { suggestion } from './suggest.ts';
 import type { Name, Star, TableReference, TokenIndex } from './syntax.ts';
@@ -64,10 +65,8 @@ export class Scope {
     return kept.map(({ name, type }) => ({ name, expr: columnRef(name, type) }));
   }
 
-  /** Paimon allows names that differ only in case, so the exact spelling goes first. */
   #field(name: string): Field | undefined {
-    const columns = this.#table?.columns;
-    return columns?.find((field) => field.name === name) ?? columns?.find((field) => sameName(field.name, name));
+    return fieldNamed(this.#table?.columns ?? [], name);
   }
 
   #isQualifier(parts: readonly string[]): boolean {

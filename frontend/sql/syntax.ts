@@ -48,10 +48,13 @@ export type CreateTableAs = Readonly<{
 /** `PARTITION (day = '2024-05-01', region)`. A column without a value takes it from each row. */
 export type PartitionSpec = readonly Readonly<{ column: Name; value: Constant | null }>[];
 
-/** Each row is the token of its `(`, and a value is null where DEFAULT is written. */
-export type ValuesRow = Readonly<{ at: TokenIndex; values: readonly (Expression | null)[] }>;
+/** An expression outside a query, with the tokens that its nodes point to. */
+export type Term = Readonly<{ expression: Expression; source: Source }>;
 
-// In these four, `text` holds the tokens that the statement's nodes point to.
+/** `at` is the row's opening parenthesis. */
+export type ValuesRow = Readonly<{ at: TokenIndex; values: readonly Term[] }>;
+
+// In these four, `text` holds the tokens that the names, constants and rows point to.
 
 export type Insert = Readonly<{
   kind: 'insert';
@@ -68,11 +71,11 @@ export type Insert = Readonly<{
 type Change = Readonly<{
   table: TableName;
   alias: string | null;
-  where: Expression | null;
+  where: Term | null;
   hints: Hints;
   text: Source;
 }>;
-export type Assignment = Readonly<{ column: Name; value: Expression }>;
+export type Assignment = Readonly<{ column: Name; value: Term }>;
 export type Update = Change & Readonly<{ kind: 'update'; assignments: readonly Assignment[] }>;
 export type Delete = Change & Readonly<{ kind: 'delete' }>;
 

@@ -11,6 +11,7 @@ import {
   STRING,
   TIME,
   TINYINT,
+  typeName,
 } from '../../core/types.ts';
 import { bufferOf } from './bytes.ts';
 
@@ -57,6 +58,14 @@ export function decodeSchema(bytes: Uint8Array): TableSchema {
   return { ...schema, options: { ...implied, ...schema.options } };
 }
 
+const SCHEMA_VERSION = 3;
+
+export function encodeSchema(schema: TableSchema, timeMillis: number): Uint8Array {
+  const { id, fields, highestFieldId, partitionKeys, primaryKeys, options, comment } = schema;
+  const content = { id, fields, highestFieldId, partitionKeys, primaryKeys, options, comment, timeMillis };
+  return Buffer.from(JSON.stringify({ version: SCHEMA_VERSION, ...content }, null, 2));
+}
+
 const NOT_NULL = / NOT NULL$/;
 
 export function storedTypeName(stored: StoredType): string {
@@ -65,6 +74,11 @@ export function storedTypeName(stored: StoredType): string {
 
 export function isNullable(stored: StoredType): boolean {
   return !NOT_NULL.test(typeof stored === 'string' ? stored : stored.type);
+}
+
+export function notNull(stored: StoredType): StoredType {
+  const name = `${storedTypeName(stored)} NOT NULL`;
+  return typeof stored === 'string' ? name : { ...stored, type: name };
 }
 
 const SIMPLE_TYPES: ReadonlyMap<string, SqlType> = new Map(
@@ -95,6 +109,31 @@ function compositeType(name: string, stored: Exclude<StoredType, string>): SqlTy
   }
   const element = name === 'ARRAY' || name === 'VECTOR' ? sqlTypeOf(stored.element!) : null;
   return element && { kind: 'array', element, ...(name === 'VECTOR' && { dimension: stored.length! }) };
+}
+
+/** The stored type that holds every value of `type`, which has no NULL type in it. Field ids are positions. */
+export function storedTypeOf(type: SqlType): StoredType {
+  switch (type.kind) {
+    case 'time':
+      return 'TIME(3)';
+    case 'array':
+      return type.dimension === undefined
+        ? { type: 'ARRAY', element: storedTypeOf(type.element) }
+        : { type: 'VECTOR', element: storedTypeOf(type.element), length: type.dimension };
+    case 'map':
+      return { type: 'MAP', key: storedTypeOf(type.key), value: storedTypeOf(type.value) };
+    case 'row':
+      return { type: 'ROW', fields: type.fields.map(({ name, type }, id) => ({ id, name, type: storedTypeOf(type) })) };
+    default:
+      return typeName(type);
+  }
+}
+
+/** The types directly inside a composite one. */
+export function memberTypes(stored: StoredType): StoredType[] {
+  if (typeof stored === 'string') return [];
+  const members = stored.fields?.map((field) => field.type) ?? [stored.element, stored.key, stored.value];
+  return members.filter((member) => member !== undefined);
 }
 
 /** The key that files are sorted by: the primary key without the partition columns. */
