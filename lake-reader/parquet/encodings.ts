@@ -52,6 +52,7 @@ export function decodeValues(bytes: Uint8Array, count: number, encoding: Encodin
       return columnOf(BYTES, values);
     }
     default:
+      if (encoding !== 'ALP') throw new Error('a page names no encoding that values can have');
       throw new GrebeError(
         'UNSUPPORTED',
         `Parquet's ${encoding} encoding is not supported. Rewrite the data without it.`,

@@ -52,6 +52,7 @@ const DECOMPRESSORS: Partial<Record<CompressionCodec, (input: Uint8Array, size: 
 
 export function decompressPage(input: Uint8Array, size: number, codec: CompressionCodec): Uint8Array {
   if (codec === 'UNCOMPRESSED' || size === 0) return input;
+  if (!codec) throw new Error('a column names no known compression');
   const decompress = DECOMPRESSORS[codec];
   if (!decompress) {
     throw new GrebeError('UNSUPPORTED', `Parquet's ${codec} compression is not supported. Rewrite the data with zstd.`);

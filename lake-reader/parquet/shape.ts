@@ -18,6 +18,7 @@ export type StructShape = Level & Readonly<{ kind: 'struct'; fields: readonly Sh
 export type Shape = Leaf | ListShape | StructShape;
 
 export function shapeOf(node: SchemaTree, type: SqlType, parentLevel = 0, repetition = 0): Shape {
+  if (!node.element.repetition_type) throw mismatch(node, type);
   const definedLevel = parentLevel + (node.element.repetition_type === 'OPTIONAL' ? 1 : 0);
   const layout = layoutOf(type);
   const members = childTypes(type);

@@ -75,10 +75,10 @@ describe('a key table', () => {
     expect(await read(file, '_KEY_id', 'BIGINT')).toEqual([-5n, 2n, 7n]);
   });
 
-  test('a retraction gets placeholders in NOT NULL columns', async () => {
+  test('a retraction may have NULL in NOT NULL columns', async () => {
     const { file, read } = await written(CHANGES);
-    expect(await read(file, 'name')).toEqual(['b', '', 'c']);
-    expect((await read(file, 'embedding'))[1]).toEqual(Float32Array.of(0, 0));
+    expect(await read(file, 'name')).toEqual(['b', null, 'c']);
+    expect((await read(file, 'embedding'))[1]).toBeNull();
   });
 
   test('thin mode leaves out the key copies and always keeps statistics of keys', async () => {

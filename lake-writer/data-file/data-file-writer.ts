@@ -12,7 +12,7 @@ import { listOption } from '../../lake-reader/table/options.ts';
 import { type ParquetLayout, ParquetWriter, parquetLayout } from '../parquet/parquet-writer.ts';
 import { endWithin } from '../parquet/row-sizes.ts';
 import { sizeOption } from '../parquet/settings.ts';
-import { type FileField, fileColumn, fileFields } from './file-columns.ts';
+import { type FileField, fileFields } from './file-fields.ts';
 import { statsEncoder } from './file-stats.ts';
 
 export type Placement = Readonly<{
@@ -108,7 +108,7 @@ export class DataFileWriter {
   }
 
   async #append(file: OpenFile, rows: Batch): Promise<void> {
-    await file.parquet.write(this.#fields.map((field) => fileColumn(field, rows)));
+    await file.parquet.write(this.#fields.map((field) => rows.columns.get(field.source)!));
     file.rowCount += rows.rowCount;
     if (this.#keyNames.length === 0) return;
     file.maxKey = this.#keyAt(rows, rows.rowCount - 1);

@@ -7,7 +7,7 @@ import type { DataFileMeta, StoredStats } from '../../lake-reader/formats/manife
 import { keyFields, type StoredField, sqlTypeOf, type TableSchema } from '../../lake-reader/formats/schema.ts';
 import { isEnabled } from '../../lake-reader/table/options.ts';
 import type { Bounds, Summary } from '../parquet/bounds.ts';
-import { isThin } from './file-columns.ts';
+import { isThin } from './file-fields.ts';
 
 /** A number keeps the NULL count and the bounds, cut to that many characters or bytes. */
 type StatsMode = 'none' | 'counts' | number;

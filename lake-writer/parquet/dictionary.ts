@@ -1,7 +1,7 @@
 import { MiB } from '../../core/limits.ts';
 import { viewOf } from '../../lake-reader/formats/bytes.ts';
 import { bitWidthOf, RleEncoder } from '../../lake-reader/parquet/rle.ts';
-import { LENGTH_BYTES } from './plain.ts';
+import { copyWords, LENGTH_BYTES } from './plain.ts';
 
 /** A reader decodes the whole dictionary to get one value. */
 const MAX_DICTIONARY_BYTES = 1 * MiB;
@@ -83,10 +83,7 @@ class Dictionary {
   }
 
   #add(values: DataView, start: number, width: number): void {
-    for (let at = 0; at < width; at += 4) {
-      const word = Math.min(at, width - 4);
-      this.#page.setInt32(this.size + word, values.getInt32(start + word, true), true);
-    }
+    copyWords(values, start, this.#page, this.size, width);
     this.#starts[this.count++] = this.size;
     this.size += width;
   }

@@ -1,10 +1,13 @@
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
+import { readColumnIndex } from 'hyparquet';
 import { describe, expect, test } from 'vitest';
 import { fixedColumn, listColumn } from '../../core/columns/column.ts';
 import { sliceColumn } from '../../core/columns/select.ts';
 import { valuesOf } from '../../core/columns/values.ts';
 import { MiB } from '../../core/limits.ts';
 import { FLOAT, FLOAT_ARRAY } from '../../core/types.ts';
+import { viewOf } from '../../lake-reader/formats/bytes.ts';
 import { anyOptions, anyType, anyTypedValues, SCALAR_TYPES } from './arbitraries.testing.ts';
 import { POINT_READS, scratchFiles, storedColumn } from './files.testing.ts';
 import { ParquetWriter, parquetLayout } from './parquet-writer.ts';
@@ -83,6 +86,18 @@ describe('statistics', () => {
     const { chunks } = await files.writeColumn(type, values, { 'parquet.page.row.count.limit': '1' });
     expect(chunks[0]!.meta_data!.statistics).toMatchObject(expected);
     expect(chunks[0]!.column_index_offset !== undefined).toBe(expected.min_value !== undefined);
+  });
+});
+
+test('the column index has the bounds and NULLs of each page', async () => {
+  const values = [5n, -2n, null, null, null, 9n];
+  const { file, footer, chunks } = await files.writeColumn('BIGINT', values, { 'parquet.page.row.count.limit': '2' });
+  const reader = { view: viewOf(readFileSync(file)), offset: Number(chunks[0]!.column_index_offset) };
+  expect(readColumnIndex(reader, footer.schema[1]!)).toMatchObject({
+    null_pages: [false, true, false],
+    min_values: [-2n, expect.anything(), 9n],
+    max_values: [5n, expect.anything(), 9n],
+    null_counts: [0n, 2n, 1n],
   });
 });
 

@@ -40,18 +40,25 @@ function packBooleans(flags: Uint8Array): Uint8Array {
 }
 
 /** Below this many bytes a loop beats making a view for `set`. */
-const SHORT_VALUE = 48;
+const SHORT_VALUE = 128;
+
+/** Copies four bytes or more, four at a time. The last word overlaps the one before it. */
+export function copyWords(source: DataView, from: number, target: DataView, to: number, size: number): void {
+  for (let at = 0; at < size - 4; at += 4) target.setInt32(to + at, source.getInt32(from + at, true), true);
+  target.setInt32(to + size - 4, source.getInt32(from + size - 4, true), true);
+}
 
 function prefixLengths({ length, offsets, values }: Column): Uint8Array {
   const source = values as Uint8Array;
   const bytes = new Uint8Array(LENGTH_BYTES * length + offsets[length]! - offsets[0]!);
-  const view = viewOf(bytes);
+  const [sourceView, view] = [viewOf(source), viewOf(bytes)];
   for (let row = 0, filled = 0; row < length; row++) {
     const start = offsets[row]!;
     const size = offsets[row + 1]! - start;
     view.setUint32(filled, size, true);
     filled += LENGTH_BYTES;
-    if (size < SHORT_VALUE) for (let at = 0; at < size; at++) bytes[filled + at] = source[start + at]!;
+    if (size < 4) for (let at = 0; at < size; at++) bytes[filled + at] = source[start + at]!;
+    else if (size < SHORT_VALUE) copyWords(sourceView, start, view, filled, size);
     else bytes.set(source.subarray(start, start + size), filled);
     filled += size;
   }
