@@ -10,7 +10,7 @@ import { isSettable } from '../../lake-writer/schema/option-values.ts';
 
 // Schemas as SQL that Grebe reads back.
 
-function quotedName(name: string): string {
+export function quotedName(name: string): string {
   return `\`${name.replaceAll('`', '``')}\``;
 }
 
