@@ -11,10 +11,10 @@ function liveWithout(rowCount: number, deleted: Iterable<number>) {
   return live;
 }
 
-// Not flat_l2: where a run and an array take equal room, the two Roaring libraries choose differently.
+// Not rq_inner_product: where a run and an array take equal room, the two Roaring libraries choose differently.
 test.each([
   ['rq_l2', false],
-  ['rq_inner_product', true],
+  ['flat_l2', false],
   ['level0_partitioned', true],
 ] as const)("the deletion files of %s are written as Java's bytes", (table, bitmap64) => {
   const entries = fixtureRecords<IndexEntry>(table, /^index-manifest-/).filter(
