@@ -9,6 +9,9 @@ export const COSINE_SIMILARITY = 4;
 /** Rows are scanned and masked in groups of this many: one to each byte of a SIMD register. */
 export const GROUP_ROWS = 16;
 
+/** An IVF-RQ file interleaves the codes and the factors of this many rows. */
+export const FILE_BLOCK_ROWS = 32;
+
 /** Kernels report rows as candidates: three i32, which are the rank, the source and the row number. */
 export const CANDIDATE_BYTES = 12;
 

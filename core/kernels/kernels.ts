@@ -40,6 +40,7 @@ export interface Kernels {
   rotationBytes(padded: number): number;
   planRotation(plan: Address, dimension: number, padded: number, seed: bigint): void;
   rotate(plan: Address, padded: number, vector: Address, spare: Address): void;
+  unrotate(plan: Address, padded: number, vector: Address, spare: Address): void;
 
   rqGroupBytes(padded: number, bits: number): number;
   packRqList(
@@ -86,6 +87,50 @@ export interface Kernels {
     threshold: number,
     candidates: Address,
   ): number;
+
+  inspectRows(rows: Address, count: number, dimension: number, normalizes: boolean, magnitudes: Address): number;
+  rotateRows(
+    plan: Address,
+    rows: Address,
+    count: number,
+    dimension: number,
+    padded: number,
+    out: Address,
+    spare: Address,
+  ): void;
+  encodeRqRows(
+    measure: number,
+    rows: Address,
+    count: number,
+    padded: number,
+    bits: number,
+    centroids: Address,
+    lists: Address,
+    out: Address,
+    spare: Address,
+  ): void;
+  storeRqBlocks(
+    rows: Address,
+    count: number,
+    padded: number,
+    bits: number,
+    codes: Address,
+    factors: Address,
+    spare: Address,
+  ): void;
+
+  sketchBytes(listCount: number, padded: number): number;
+  sketchCentroids(sketch: Address, centroids: Address, listCount: number, padded: number): void;
+  assignRows(
+    sketch: Address,
+    rows: Address,
+    count: number,
+    deviations: number,
+    lists: Address,
+    distances: Address,
+  ): void;
+  addResiduals(rows: Address, count: number, padded: number, centroids: Address, lists: Address, sums: Address): void;
+  addScaled(target: Address, vector: Address, padded: number, scale: number): void;
 }
 
 let compiled: WebAssembly.Module | undefined;

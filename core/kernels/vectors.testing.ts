@@ -1,17 +1,9 @@
 import type { Measure } from '../distance.ts';
+import { seededRandom } from '../random.ts';
+
+export { seededRandom };
 
 export const ALL_MEASURES: Measure[] = ['l2', 'l1', 'inner_product', 'cosine_distance', 'cosine_similarity'];
-
-/** Repeatable numbers in [0, 1). */
-export function seededRandom(seed: number): () => number {
-  let state = seed;
-  return () => {
-    state = (state + 0x9e3779b9) | 0;
-    let mixed = Math.imul(state ^ (state >>> 16), 0x21f0aaad);
-    mixed = Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
-    return ((mixed ^ (mixed >>> 15)) >>> 0) / 2 ** 32;
-  };
-}
 
 export function randomVectors(count: number, dimension: number, seed: number): Float32Array[] {
   const random = seededRandom(seed);

@@ -29,10 +29,12 @@ export type IvfHeader = Readonly<{
   rowBytes: number;
 }>;
 
+export type SharedValues = Pick<IvfHeader, 'dimension' | 'listCount' | 'metric' | 'vectorCount'>;
+
 /** Where a list lies in its file. An empty list takes no bytes. */
 export type ListExtent = Readonly<{ offset: number; count: number; idBytes: number }>;
 
-type SharedFields = Readonly<Record<'dimension' | 'listCount' | 'metric' | 'vectorCount', number>>;
+type SharedFields = Readonly<Record<keyof SharedValues, number>>;
 
 export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
@@ -44,7 +46,7 @@ export function expectField(name: string, value: number, lowest: number, highest
 }
 
 /** Reads the fields that every kind has, from the offsets where this kind keeps them. */
-export function decodeSharedFields(header: DataView, at: SharedFields): Pick<IvfHeader, keyof SharedFields> {
+export function decodeSharedFields(header: DataView, at: SharedFields): SharedValues {
   return {
     dimension: expectField('dimension', header.getInt32(at.dimension, true), 1, LIMITS.vectorDimensions),
     listCount: expectField('list count', header.getInt32(at.listCount, true), 1, 2 ** 31),
@@ -111,4 +113,45 @@ export function decodeIds(header: IvfHeader, list: ListExtent, bytes: Uint8Array
   }
   if (at !== end) throw new Error('a list has more ids than rows');
   return ids;
+}
+
+/** A header with its magic, its version and the fields that every kind has. */
+export function encodeSharedFields(magic: number, header: IvfHeader, at: SharedFields): DataView {
+  const view = new DataView(new ArrayBuffer(IVF_HEADER_BYTES));
+  view.setUint32(IVF_COMMON_FIELDS.magic, magic, true);
+  view.setUint32(IVF_COMMON_FIELDS.version, IVF_VERSION, true);
+  view.setInt32(at.dimension, header.dimension, true);
+  view.setInt32(at.listCount, header.listCount, true);
+  view.setUint32(at.metric, IVF_METRICS.indexOf(header.metric), true);
+  view.setBigInt64(at.vectorCount, BigInt(header.vectorCount), true);
+  return view;
+}
+
+/** The table of lists that follow the directory with no gaps. */
+export function encodeListTable(header: IvfHeader, lists: readonly Omit<ListExtent, 'offset'>[]): Uint8Array {
+  const table = new DataView(new ArrayBuffer(lists.length * LIST_ENTRY.bytes));
+  let offset = IVF_HEADER_BYTES + directoryBytes(header);
+  lists.forEach(({ count, idBytes }, number) => {
+    const at = number * LIST_ENTRY.bytes;
+    table.setBigInt64(at + LIST_ENTRY.offset, BigInt(offset), true);
+    table.setInt32(at + LIST_ENTRY.count, count, true);
+    table.setInt32(at + LIST_ENTRY.idBytes, idBytes, true);
+    if (count > 0) offset += listBytes(header, { offset, count, idBytes });
+  });
+  return new Uint8Array(table.buffer);
+}
+
+/** A list up to its codes, with the kind's own fields left zero. The ids ascend. */
+export function encodeIds({ listPrefixBytes }: IvfHeader, ids: Int32Array): Uint8Array {
+  const bytes = new Uint8Array(listPrefixBytes + 5 * ids.length);
+  let at = listPrefixBytes;
+  for (let row = 0; row < ids.length; row++) {
+    let gap = row === 0 ? 0 : ids[row]! - ids[row - 1]!;
+    for (; gap >= 0x80; gap >>>= 7) bytes[at++] = gap | 0x80;
+    bytes[at++] = gap;
+  }
+  const prefix = viewOf(bytes);
+  prefix.setBigInt64(LIST_PREFIX.firstId, BigInt(ids[0] ?? 0), true);
+  prefix.setInt32(LIST_PREFIX.idBytes, at - listPrefixBytes, true);
+  return bytes.subarray(0, at);
 }

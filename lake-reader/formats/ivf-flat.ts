@@ -1,4 +1,11 @@
-import { decodeSharedFields, expectField, type IvfHeader, LIST_PREFIX } from './ivf-file.ts';
+import {
+  decodeSharedFields,
+  encodeSharedFields,
+  expectField,
+  type IvfHeader,
+  LIST_PREFIX,
+  type SharedValues,
+} from './ivf-file.ts';
 
 // IVF-FLAT v1. A list's codes are its vectors as f32, one after another; a cosine index stores them normalized.
 
@@ -12,5 +19,15 @@ export function decodeFlatHeader(header: DataView): IvfHeader {
   const shared = decodeSharedFields(header, IVF_FLAT_FIELDS);
   expectField('flag word', header.getUint32(IVF_FLAT_FIELDS.flags, true), IVF_FLAT_FLAGS);
   for (let at = RESERVED_FROM; at < header.byteLength; at++) expectField('reserved byte', header.getUint8(at), 0);
+  return flatHeader(shared);
+}
+
+export function encodeFlatHeader(header: IvfHeader): Uint8Array {
+  const view = encodeSharedFields(IVF_FLAT_MAGIC, header, IVF_FLAT_FIELDS);
+  view.setUint32(IVF_FLAT_FIELDS.flags, IVF_FLAT_FLAGS, true);
+  return new Uint8Array(view.buffer);
+}
+
+export function flatHeader(shared: SharedValues): IvfHeader {
   return { ...shared, listPrefixBytes: LIST_PREFIX.bytes, rowBytes: shared.dimension * 4 };
 }

@@ -1,8 +1,14 @@
+export { assignRows, sketchBytes, sketchCentroids } from './assign';
 export { distance, squaredNorm } from './distance';
 export { measureCentroids, scanVectors } from './flat';
+export { inspectRows } from './inspect';
+export { addResiduals, addScaled } from './means';
 export { valueOfRank } from './ranks';
-export { planRotation, rotate, rotationBytes } from './rotation';
+export { rotateRows } from './rotate-rows';
+export { planRotation, rotate, rotationBytes, unrotate } from './rotation';
+export { storeRqBlocks } from './rq-blocks';
 export { boundRqList, cutoffFor, skipBounds } from './rq-bounds';
+export { encodeRqRows } from './rq-encode';
 export { packRqList, rqGroupBytes } from './rq-list';
 export { prepareRqQuery, rqQueryBytes } from './rq-query';
 export { scoreSurvivors, takeSurvivors } from './rq-refine';

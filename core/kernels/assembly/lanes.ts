@@ -20,3 +20,9 @@ export function allowedLanes(mask: usize, first: usize, count: usize): i32 {
   if (mask !== 0) return load<u16>(mask + (first / GROUP_ROWS) * 2);
   return (1 << i32(min<usize>(count - first, GROUP_ROWS))) - 1;
 }
+
+export function roundToIntegers(values: v128): v128 {
+  // Adding 1.5 * 2^23 leaves the nearest integer in the low bits; x64 has no cheap saturating conversion.
+  const shift = f32x4.splat(12582912);
+  return i32x4.sub(f32x4.add(values, shift), shift);
+}

@@ -1,7 +1,7 @@
 // IVF-RQ's rotation: four rounds of random signs, a Hadamard transform of each 64 components, and a permutation.
 // For each round, a plan holds one f32 factor per component and then one u32 destination per component.
 
-const ROUNDS: usize = 4;
+export const ROUNDS: usize = 4;
 
 let generatorState: u64 = 0;
 
@@ -57,6 +57,29 @@ function transformAcross(vector: usize, bytes: usize, gap: usize): void {
       v128.store(at + gap, f32x4.add(lowGap, highGap));
       v128.store(at + 2 * gap, f32x4.sub(lowSum, highSum));
       v128.store(at + 3 * gap, f32x4.sub(lowGap, highGap));
+    }
+  }
+}
+
+/** The transform is its own inverse. */
+function transformRuns(vector: usize, bytes: usize): void {
+  for (let at = vector; at < vector + bytes; at += 16) v128.store(at, transformFour(v128.load(at)));
+  transformAcross(vector, bytes, 16);
+  transformAcross(vector, bytes, 64);
+}
+
+/** Undoes `rotate`, up to rounding. */
+export function unrotate(plan: usize, padded: usize, vector: usize, spare: usize): void {
+  const bytes = padded * 4;
+  for (let round = ROUNDS; round > 0; round--) {
+    const factors = plan + (round - 1) * bytes * 2;
+    const destinations = factors + bytes;
+    for (let at: usize = 0; at < bytes; at += 4) {
+      store<u32>(spare + at, load<u32>(vector + load<u32>(destinations + at) * 4));
+    }
+    transformRuns(spare, bytes);
+    for (let at: usize = 0; at < bytes; at += 16) {
+      v128.store(vector + at, f32x4.mul(v128.load(spare + at), v128.load(factors + at)));
     }
   }
 }

@@ -80,11 +80,24 @@ export function boundRqList(
   centroidDistance: f32,
   bounds: usize,
 ): void {
+  boundWithin(DEVIATIONS, query, list, count, mask, listTerm, centroidDistance, bounds);
+}
+
+export function boundWithin(
+  deviations: f32,
+  query: RqQuery,
+  list: usize,
+  count: usize,
+  mask: usize,
+  listTerm: f32,
+  centroidDistance: f32,
+  bounds: usize,
+): void {
   const padded = query.padded;
   // The two passes round differently, which matters when the margin is nil.
   query.listBase = listTerm - abs(listTerm) * 1e-6;
-  query.codeNoise = DEVIATIONS * sqrt(centroidDistance / f32(padded - 1));
-  query.tableNoise = DEVIATIONS * query.tableStep * sqrt(f32(padded) / 48);
+  query.codeNoise = deviations * sqrt(centroidDistance / f32(padded - 1));
+  query.tableNoise = deviations * query.tableStep * sqrt(f32(padded) / 48);
   for (let first: usize = 0; first < count; first += GROUP_ROWS, list += signGroupBytes(padded)) {
     const lanes = allowedLanes(mask, first, count);
     const out = bounds + first * 4;
@@ -101,6 +114,13 @@ export function boundRqList(
       storeBounds(out + row * 4, boundFour(query, sums + row * 2, factors + row * 4), lanes >> row);
     }
   }
+}
+
+/** A bit for each of a group's bounds that is at most `limits`. */
+export function lanesAtMost(bounds: usize, limits: v128): i32 {
+  const low = i16x8.narrow_i32x4_s(f32x4.le(v128.load(bounds), limits), f32x4.le(v128.load(bounds, 16), limits));
+  const high = i16x8.narrow_i32x4_s(f32x4.le(v128.load(bounds, 32), limits), f32x4.le(v128.load(bounds, 48), limits));
+  return i8x16.bitmask(i8x16.narrow_i16x8_s(low, high));
 }
 
 function countAtMost(bounds: usize, end: usize, limit: f32): i32 {

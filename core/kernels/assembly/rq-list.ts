@@ -1,4 +1,4 @@
-import { GROUP_ROWS } from '../constants';
+import { FILE_BLOCK_ROWS, GROUP_ROWS } from '../constants';
 import { transposeBits, transposeBytes } from './transpose';
 
 // A resident IVF-RQ list holds its rows twice, each time as the pass that reads them wants them.
@@ -21,7 +21,10 @@ export class RqRecord {
   row: i32;
 }
 
-const FILE_BLOCK_ROWS: usize = 32;
+/** The f32 that a file stores for each row. */
+export function factorFields(bits: usize): usize {
+  return bits === 1 ? 2 : 5;
+}
 
 export function digitBits(bits: usize): usize {
   return bits <= 2 ? bits : bits <= 4 ? 4 : 8;
@@ -85,13 +88,13 @@ export function packRqList(
   zeroVectorAdd: f32,
 ): void {
   const planeBytes = padded / 8;
-  const fields: usize = bits === 1 ? 2 : 5;
+  const fields = factorFields(bits);
   const storedFactors = stored + count * bits * planeBytes;
   const spare = storedFactors + count * fields * 4;
   let record = recordsOf(list, count, padded);
   for (let row: usize = 0; row < count; row++, record += recordBytes(padded, bits)) {
-    const blockStart = row & ~(FILE_BLOCK_ROWS - 1);
-    const stride = min(FILE_BLOCK_ROWS, count - blockStart);
+    const blockStart = row - (row % FILE_BLOCK_ROWS);
+    const stride = min<usize>(FILE_BLOCK_ROWS, count - blockStart);
     const planes = stored + blockStart * bits * planeBytes + (row - blockStart);
     const group = list + (row / GROUP_ROWS) * signGroupBytes(padded);
     const groupFactors = signFactorsOf(group, padded);

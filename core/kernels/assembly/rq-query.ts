@@ -1,4 +1,4 @@
-import { largestLane, sumOfIntegerLanes, sumOfLanes } from './lanes';
+import { largestLane, roundToIntegers, sumOfIntegerLanes, sumOfLanes } from './lanes';
 
 /**
  * A rotated query q in the two forms that IVF-RQ lists are scanned with. These fields are followed by one table of
@@ -35,12 +35,6 @@ export function integersOf(query: RqQuery): usize {
 
 export function rqQueryBytes(padded: usize): usize {
   return HEADER_BYTES + padded * 6 + SURPLUS_INTEGER_BYTES;
-}
-
-function roundToIntegers(values: v128): v128 {
-  // Adding 1.5 * 2^23 leaves the nearest integer in the low bits; x64 has no cheap saturating conversion.
-  const shift = f32x4.splat(12582912);
-  return i32x4.sub(f32x4.add(values, shift), shift);
 }
 
 /** Entry n is the sum of the components whose bit is set in n, less the lowest such sum. */

@@ -10,6 +10,7 @@ import {
 import { zeroVectorValue } from './distance';
 import { sumOfIntegerLanes } from './lanes';
 import { offer, rankOf, valueOfRank } from './ranks';
+import { lanesAtMost } from './rq-bounds';
 import { digitBits, RECORD_HEADER_BYTES, RqRecord, recordBytes, recordsOf, ZERO_VECTOR } from './rq-list';
 import { integersOf, RqQuery } from './rq-query';
 
@@ -103,10 +104,7 @@ export function takeSurvivors(
   const size = recordBytes(query.padded, bits);
   let taken: usize = 0;
   for (let first: usize = 0; first < count; first += GROUP_ROWS) {
-    const at = bounds + first * 4;
-    const low = i16x8.narrow_i32x4_s(f32x4.le(v128.load(at), limits), f32x4.le(v128.load(at, 16), limits));
-    const high = i16x8.narrow_i32x4_s(f32x4.le(v128.load(at, 32), limits), f32x4.le(v128.load(at, 48), limits));
-    for (let lanes = i8x16.bitmask(i8x16.narrow_i16x8_s(low, high)); lanes !== 0; lanes &= lanes - 1) {
+    for (let lanes = inline.always(lanesAtMost(bounds + first * 4, limits)); lanes !== 0; lanes &= lanes - 1) {
       const row = first + ctz(lanes);
       store<f32>(bounds + row * 4, f32.NaN);
       const survivor = survivorAt(survivors, taken++);

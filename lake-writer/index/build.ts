@@ -1,0 +1,62 @@
+import { seededRandom } from '../../core/random.ts';
+import type { OutputFile } from '../../lake-reader/storage/storage.ts';
+import { flatCoder } from './flat-coder.ts';
+import { writeIndexFile } from './index-file.ts';
+import { trainCentroids } from './k-means.ts';
+import type { Lists } from './list-coder.ts';
+import { rqCoder } from './rq-coder.ts';
+import { drawSample } from './sample.ts';
+import { type IndexInput, VectorReader } from './vector-reader.ts';
+import { Workbench } from './workbench.ts';
+
+export type { IndexInput };
+
+/** Fixed, so that the same rows give the same file. */
+const SAMPLE_SEED = 1;
+/** How sure a row is of its nearest centroid: see `assignRows`. */
+const DEVIATIONS = 2.5;
+
+/**
+ * Writes an index whose ids are the input's row numbers, or nothing if every vector is NULL. The caller closes `output`.
+ */
+export async function buildIndex(input: IndexInput, output: OutputFile): Promise<{ vectorCount: number }> {
+  const { type, dimension, metric } = input.options;
+  const bench = new Workbench(dimension);
+  try {
+    const reader = new VectorReader(input, bench);
+    const sample = await drawSample(input, reader, bench, seededRandom(SAMPLE_SEED));
+    const { listCount } = sample;
+    if (listCount === 0) return { vectorCount: 0 };
+    const centroids = trainCentroids(sample, bench);
+    const storedCentroids = centroids.finish();
+    sample.vectors.clear();
+
+    const coder = type === 'ivf-rq' ? rqCoder(input, bench, centroids) : flatCoder(reader, bench);
+    const rowOf = new Int32Array(input.rowCount);
+    const listOf = new Int32Array(input.rowCount);
+    let vectorCount = 0;
+    await reader.scan((rows) => {
+      reader.rotate();
+      rowOf.set(rows, vectorCount);
+      listOf.set(centroids.assign(rows.length, DEVIATIONS), vectorCount);
+      coder.add(rows.length);
+      vectorCount += rows.length;
+    });
+
+    const lists = sortIntoLists(rowOf, listOf.subarray(0, vectorCount), listCount);
+    await writeIndexFile(output, { dimension, metric, listCount, vectorCount }, storedCentroids, lists, coder);
+    return { vectorCount };
+  } finally {
+    bench.release();
+  }
+}
+
+function sortIntoLists(rowOf: Int32Array, listOf: Int32Array, listCount: number): Lists {
+  const starts = new Int32Array(listCount + 1);
+  for (let ordinal = 0; ordinal < listOf.length; ordinal++) starts[listOf[ordinal]! + 1]!++;
+  for (let list = 0; list < listCount; list++) starts[list + 1]! += starts[list]!;
+  const next = starts.slice();
+  const ordinals = new Int32Array(listOf.length);
+  for (let ordinal = 0; ordinal < listOf.length; ordinal++) ordinals[next[listOf[ordinal]!]!++] = ordinal;
+  return { starts, ordinals, rows: ordinals.map((ordinal) => rowOf[ordinal]!) };
+}

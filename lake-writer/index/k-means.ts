@@ -1,0 +1,104 @@
+import type { Address } from '../../core/kernels/kernels.ts';
+import { Centroids } from './centroids.ts';
+import type { Sample } from './sample.ts';
+import type { Workbench } from './workbench.ts';
+
+/** The share of the sample that each round sees. Early rounds move far, and a few rows tell them the way. */
+const ROUNDS: readonly number[] = [1 / 8, 1 / 8, 1 / 8, 1 / 8, 1 / 4, 1 / 4, 1 / 4, 1 / 4, 1 / 2, 1 / 2, 1];
+const FEWEST_ROWS_PER_LIST = 16;
+/** A row that goes to its second-nearest centroid barely changes either. */
+const DEVIATIONS = 1;
+/** A list with less than this share of the average length is given up, to split a long one. */
+const STARVED = 0.2;
+/** How far the halves of a split list start from its centroid, as a share of the way to one of its rows. */
+const SPLIT_OFFSET = 1 / 16;
+
+export function trainCentroids(sample: Sample, bench: Workbench): Centroids {
+  const { order, listCount } = sample;
+  const trainer = new Trainer(sample, bench);
+  // The mean of all rows takes one round.
+  const rounds = listCount === 1 ? [1] : ROUNDS;
+  let next = listCount;
+  rounds.forEach((share, round) => {
+    const size = Math.min(Math.max(Math.floor(share * order.length), FEWEST_ROWS_PER_LIST * listCount), order.length);
+    if (next + size > order.length) next = 0;
+    trainer.moveToMeans(order.subarray(next, next + size));
+    next += size;
+    if (round < rounds.length - 2) trainer.replaceStarved(size / listCount);
+  });
+  return trainer.centroids;
+}
+
+class Trainer {
+  readonly centroids: Centroids;
+  readonly #sample: Sample;
+  readonly #bench: Workbench;
+  readonly #sums: Address;
+  /** For each list in the last round: its length, its rows' squared distances, and one row that is off its centroid. */
+  readonly #lengths: Int32Array;
+  readonly #errors: Float64Array;
+  readonly #members: Int32Array;
+
+  constructor(sample: Sample, bench: Workbench) {
+    const { listCount, vectors, order } = sample;
+    this.#sample = sample;
+    this.#bench = bench;
+    this.centroids = new Centroids(bench, listCount);
+    this.#sums = bench.allocate(listCount * bench.rowBytes);
+    this.#lengths = new Int32Array(listCount);
+    this.#errors = new Float64Array(listCount);
+    this.#members = new Int32Array(listCount);
+    vectors.gather(order.subarray(0, listCount), bench.bytesAt(this.centroids.address, listCount * bench.rowBytes));
+  }
+
+  /** One round of Lloyd's algorithm over these rows of the sample. */
+  moveToMeans(rows: Int32Array): void {
+    const { kernels, padded, rowBytes, windowRows } = this.#bench;
+    const { centroids } = this;
+    centroids.sketch();
+    this.#bench.bytesAt(this.#sums, centroids.count * rowBytes).fill(0);
+    this.#lengths.fill(0);
+    this.#errors.fill(0);
+    for (let first = 0; first < rows.length; first += windowRows) this.#tally(rows.subarray(first, first + windowRows));
+    this.#lengths.forEach((length, list) => {
+      if (length > 0) kernels.addScaled(centroids.addressOf(list), this.#sums + list * rowBytes, padded, 1 / length);
+    });
+  }
+
+  /** Lists of equal rows have no error, so they are never split however long they are. */
+  replaceStarved(averageLength: number): void {
+    const lists = Array.from(this.#lengths.keys());
+    const isStarved = (list: number): boolean => this.#lengths[list]! < STARVED * averageLength;
+    const donors = lists.filter((list) => this.#lengths[list]! > averageLength && this.#errors[list]! > 0);
+    donors.sort((a, b) => this.#errors[b]! - this.#errors[a]!);
+    lists.filter(isStarved).forEach((list, place) => {
+      if (place < donors.length) this.#split(donors[place]!, list);
+    });
+  }
+
+  #tally(rows: Int32Array): void {
+    const { kernels, window, padded, rowBytes } = this.#bench;
+    const { centroids } = this;
+    this.#sample.vectors.gather(rows, this.#bench.bytesAt(window, rows.length * rowBytes));
+    const lists = centroids.assign(rows.length, DEVIATIONS);
+    const distances = this.#bench.floatsAt(centroids.distances, rows.length);
+    kernels.addResiduals(window, rows.length, padded, centroids.address, centroids.lists, this.#sums);
+    for (let at = 0; at < rows.length; at++) {
+      const list = lists[at]!;
+      this.#lengths[list]!++;
+      this.#errors[list]! += distances[at]!;
+      if (distances[at]! > 0) this.#members[list] = rows[at]!;
+    }
+  }
+
+  /** A centroid placed on a row would keep that row alone: in many dimensions, others lie nearer to any mean. */
+  #split(donor: number, list: number): void {
+    const { kernels, arena, window, padded, rowBytes } = this.#bench;
+    const [kept, added] = [this.centroids.addressOf(donor), this.centroids.addressOf(list)];
+    this.#sample.vectors.gather(this.#members.subarray(donor, donor + 1), this.#bench.bytesAt(window, rowBytes));
+    kernels.addScaled(window, kept, padded, -1);
+    arena.bytes.copyWithin(added, kept, kept + rowBytes);
+    kernels.addScaled(added, window, padded, SPLIT_OFFSET);
+    kernels.addScaled(kept, window, padded, -SPLIT_OFFSET);
+  }
+}

@@ -1,0 +1,70 @@
+import { MiB } from '../../core/limits.ts';
+import { automaticListCount } from './options.ts';
+import type { RowStore } from './row-store.ts';
+import type { IndexInput, VectorReader } from './vector-reader.ts';
+import type { Workbench } from './workbench.ts';
+
+const ROWS_PER_LIST = { fewest: 32, most: 256 } as const;
+const SAMPLE_BYTES = 96 * MiB;
+/** A row this many times larger than nearly all others would drag a centroid away from the rows that it serves. */
+const OUTLIER = { factor: 16, quantile: 0.98 } as const;
+
+export type Sample = Readonly<{
+  /** Rotated. */
+  vectors: RowStore;
+  /** The vectors to train on, shuffled. */
+  order: Int32Array;
+  /** At most one for each of those, so 0 if the input has no vectors. */
+  listCount: number;
+}>;
+
+/** Draws rows at random from the whole input, and draws again while too many turn out to be NULL. */
+export async function drawSample(
+  { options, rowCount }: IndexInput,
+  reader: VectorReader,
+  bench: Workbench,
+  random: () => number,
+): Promise<Sample> {
+  const listsFor = (vectorCount: number): number => options.listCount ?? automaticListCount(vectorCount);
+  const wanted = sampleSize(listsFor(rowCount), bench.rowBytes);
+  const capacity = Math.min(rowCount, 2 * wanted);
+  const vectors = bench.createStore(bench.rowBytes, capacity);
+  const magnitudes = new Float32Array(capacity);
+  const rows = shuffle(sequence(rowCount), random);
+  let drawn = 0;
+  for (; drawn < rowCount && vectors.count < 0.75 * wanted; drawn = Math.min(drawn + wanted, rowCount)) {
+    await reader.take(rows.subarray(drawn, drawn + wanted).sort(), ({ length }) => {
+      magnitudes.set(reader.magnitudes, vectors.count);
+      reader.rotate();
+      vectors.append(bench.bytesAt(bench.window, length * bench.rowBytes));
+    });
+  }
+  const order = shuffle(withoutOutliers(magnitudes.subarray(0, vectors.count)), random);
+  const listCount = order.length && Math.min(listsFor((rowCount * vectors.count) / drawn), order.length);
+  return { vectors, order, listCount };
+}
+
+function sampleSize(listCount: number, rowBytes: number): number {
+  const affordable = Math.floor(SAMPLE_BYTES / rowBytes);
+  return Math.max(ROWS_PER_LIST.fewest * listCount, Math.min(ROWS_PER_LIST.most * listCount, affordable));
+}
+
+function withoutOutliers(magnitudes: Float32Array): Int32Array {
+  const sorted = magnitudes.filter((magnitude) => magnitude > 0).sort();
+  const limit = OUTLIER.factor * (sorted[Math.floor(OUTLIER.quantile * (sorted.length - 1))] ?? 0);
+  return sequence(magnitudes.length).filter((row) => magnitudes[row]! <= limit);
+}
+
+function sequence(length: number): Int32Array {
+  return new Int32Array(length).map((_, at) => at);
+}
+
+function shuffle(values: Int32Array, random: () => number): Int32Array {
+  for (let at = values.length - 1; at > 0; at--) {
+    const other = Math.floor(random() * (at + 1));
+    const moved = values[other]!;
+    values[other] = values[at]!;
+    values[at] = moved;
+  }
+  return values;
+}
