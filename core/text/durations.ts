@@ -1,10 +1,11 @@
+import { MILLISECONDS_PER_DAY } from './format.ts';
+
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
-export const DAY_MILLIS: number = 24 * HOUR;
 
 const UNITS: readonly (readonly [names: RegExp, millis: number])[] = [
-  [/^(d|days?)$/, DAY_MILLIS],
+  [/^(d|days?)$/, MILLISECONDS_PER_DAY],
   [/^(h|hours?)$/, HOUR],
   [/^(m|min|minutes?)$/, MINUTE],
   [/^(s|secs?|seconds?)$/, SECOND],

@@ -32,11 +32,11 @@ export type Snapshot = Readonly<{
   operation?: string | null;
 }>;
 
-const VERSION = 3;
+export const SNAPSHOT_VERSION = 3;
 
 export function encodeSnapshot(snapshot: Snapshot): Buffer {
   const present = Object.entries(snapshot).filter(([, value]) => value !== null && value !== undefined);
-  return Buffer.from(stringify({ version: VERSION, ...Object.fromEntries(present) }, undefined, 2)!);
+  return Buffer.from(stringify({ version: SNAPSHOT_VERSION, ...Object.fromEntries(present) }, undefined, 2)!);
 }
 
 export function decodeSnapshot(bytes: Uint8Array): Snapshot {
