@@ -1,9 +1,8 @@
 import { GrebeError } from '../../core/errors.ts';
-import type { Storage } from '../../lake-reader/storage/storage.ts';
 import { databasePath } from '../../lake-reader/table/layout.ts';
 import { DEFAULT_DATABASE, type Warehouse } from '../../lake-reader/table/warehouse.ts';
+import { holdsData, isDirectory } from './directories.ts';
 import { checkDirectoryName } from './names.ts';
-import { isLeftover } from './tables.ts';
 
 /** False if the database exists. */
 export async function createDatabase(warehouse: Warehouse, database: string): Promise<boolean> {
@@ -31,13 +30,4 @@ export async function dropDatabase(warehouse: Warehouse, database: string, casca
     }
   }
   await storage.deleteTree(path);
-}
-
-async function isDirectory(storage: Storage, path: string): Promise<boolean> {
-  return (await storage.list(path)).length > 0 || (await storage.version(`${path}/`)) !== null;
-}
-
-async function holdsData(storage: Storage, path: string): Promise<boolean> {
-  if (isLeftover(path)) return false;
-  return !(await isDirectory(storage, path)) || (await storage.walk(path)).some((file) => !isLeftover(file.path));
 }

@@ -41,8 +41,7 @@ function fieldsIn(schema: TableSchema, option: string): StoredField[] {
 function checkColumnsExist(schema: TableSchema): void {
   const columns = columnNames(schema);
   for (const [key, value] of Object.entries(schema.options)) {
-    // Paimon trims the names in every list but this one.
-    const listed = value.split(',').map((name) => (key === 'bucket-key' ? name : name.trim()));
+    const listed = value.split(',').map((name) => name.trim());
     const names = COLUMN_LIST_OPTIONS.includes(key) ? listed : columnsInKey(key);
     for (const [at, name] of names.entries()) {
       if (!columns.includes(name)) {

@@ -3,6 +3,7 @@ import { decodeSchema, encodeSchema, type TableSchema } from '../../lake-reader/
 import { databasePath, numberedPath, tablePath } from '../../lake-reader/table/layout.ts';
 import type { Warehouse } from '../../lake-reader/table/warehouse.ts';
 import type { SchemaChange, TableDefinition } from './definition.ts';
+import { holdsData } from './directories.ts';
 import { firstSchema } from './first-schema.ts';
 import { checkDirectoryName } from './names.ts';
 import { nextSchema } from './next-schema.ts';
@@ -20,11 +21,12 @@ export async function createTable(
   const { storage } = warehouse;
   await warehouse.requireDatabase(database);
   if (await tableExists(warehouse, database, table)) return false;
-  checkDirectoryName('table', table, await storage.list(databasePath(database)));
+  const siblings = await storage.list(databasePath(database));
+  checkDirectoryName('table', table, siblings);
   const path = tablePath(database, table);
   const schema = firstSchema(`${database}.${table}`, definition);
   // What lies there would become part of the table, and DROP TABLE would remove it.
-  if ((await storage.walk(path)).some((file) => !isLeftover(file.path))) {
+  if (siblings.includes(table) && (await holdsData(storage, path))) {
     if (await tableExists(warehouse, database, table)) return false;
     const remedy = 'Move them away, or choose another name.';
     throw new GrebeError('ALREADY_EXISTS', `${path} holds files that are not a Paimon table. ${remedy}`);
@@ -78,11 +80,6 @@ export async function refuseUnknownTable(warehouse: Warehouse, database: string,
   await warehouse.requireDatabase(database);
   const remedy = `SHOW TABLES FROM ${database} lists those that do.`;
   throw new GrebeError('UNKNOWN_TABLE', `Table ${database}.${table} does not exist. ${remedy}`);
-}
-
-/** A temporary file or directory that a crash left behind, or Hadoop's checksum of one. */
-export function isLeftover(path: string): boolean {
-  return /(^|\/)\.[^/]+\.(tmp|crc)$/.test(path);
 }
 
 async function tableExists(warehouse: Warehouse, database: string, table: string): Promise<boolean> {
