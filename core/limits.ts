@@ -12,6 +12,9 @@ export const LIMITS = {
   computedBytes: 256 * MiB, // What a function that makes values longer may return for one batch.
   vectorDimensions: 65_536, // 256 KiB per vector; the widest embedding models give 4,096.
   decompressedBytes: 1 * GiB, // One Parquet page or Avro block; writers aim at 1 MiB.
+  loadedRowBytes: 64 * MiB, // One row of a load, as text or decoded. It also bounds what an unclosed quote swallows.
+  arrowBatchBytes: 2 * GiB, // One record batch of a load, which is held whole; offsets within it are 32 bits.
+  commitAttempts: 50, // Lost races for the next snapshot, over some 20 seconds, before a writer is told.
 } as const;
 
 /** The size that scans aim at. Bytes, since 4,096 rows are 16 KiB of integers but 32 MiB of 2,048-float vectors. */

@@ -22,7 +22,7 @@ import {
   typeName,
   type Value,
 } from '../core/types.ts';
-import { isNullable, type StoredType, storedTypeName } from '../lake-reader/formats/schema.ts';
+import { isNullable, notNull, type StoredType, storedTypeName } from '../lake-reader/formats/schema.ts';
 import type { TargetColumn } from './target.ts';
 
 type BadValueCode = 'BAD_DATA' | 'DIMENSION_MISMATCH';
@@ -74,14 +74,16 @@ export function conformBatch(batch: Batch, target: readonly TargetColumn[]): Bat
   return { rowCount: batch.rowCount, columns };
 }
 
+/** Undefined if the default is NULL. Spark records a text default with its quotes, and Flink without. */
+export function defaultText({ defaultValue }: TargetColumn): string | undefined {
+  return defaultValue?.toUpperCase() === 'NULL' ? undefined : defaultValue?.replace(/^'(.*)'$/s, '$1');
+}
+
 /** What rows hold in a column that they do not mention. */
 export function leftOutColumn(target: TargetColumn, rowCount: number): Column {
-  const { name, defaultValue } = target;
-  if (defaultValue !== undefined && defaultValue.toUpperCase() !== 'NULL') {
-    // Spark records a text default with its quotes, and Flink without.
-    const text = defaultValue.replace(/^'(.*)'$/s, '$1');
-    return broadcast(assignColumn(columnOf(STRING, [text]), target), rowCount);
-  }
+  const { name } = target;
+  const text = defaultText(target);
+  if (text !== undefined) return broadcast(assignColumn(columnOf(STRING, [text]), target), rowCount);
   if (rowCount === 0 || isNullable(target.stored)) return nullColumn(target.type, rowCount);
   throw new BadValue(0, name, 'it is missing, but it is NOT NULL and has no default. Give it a value in every row.');
 }
@@ -144,11 +146,6 @@ function assignLists(given: Column, slot: Slot): Column {
   const lists = listColumn(type, offsets, items, nulls);
   if (dimension !== undefined) requireVectors(lists, dimension, slot);
   return lists;
-}
-
-function notNull(stored: StoredType): StoredType {
-  const name = `${storedTypeName(stored)} NOT NULL`;
-  return typeof stored === 'string' ? name : { ...stored, type: name };
 }
 
 function listHolding(offsets: Int32Array, item: number): number {
@@ -247,8 +244,15 @@ const SPELLINGS: Partial<Record<SqlType['kind'], string>> = {
   row: '{"a": 1}',
 };
 
+function numberSpelling(type: SqlType): string {
+  return isInteger(type) ? '1234, with digits only' : '1234.5, with a point and no other marks';
+}
+
 function rejectValue(column: Column, at: number, slot: Slot): never {
-  const spelling = column.type.kind === 'string' ? SPELLINGS[slot.type.kind] : undefined;
+  const text = column.type.kind === 'string' ? (valueAt(column, at) as string) : undefined;
+  const isMisspelled = text !== undefined && isNumeric(slot.type) && parseExactNumber(text) === null;
+  const spelling =
+    text === undefined ? undefined : isMisspelled ? numberSpelling(slot.type) : SPELLINGS[slot.type.kind];
   const remedy = spelling ? `Write it like ${spelling}.` : 'Correct the value, or use a column type that holds it.';
   reject(slot, at, `${show(column, at)} does not fit ${typeName(slot.type)}. ${remedy}`);
 }
@@ -309,7 +313,7 @@ function requireUtf8(column: Column, slot: Slot): void {
   for (let at = 1; whole && at < length; at++) whole = !isContinuation(bytes[offsets[at]!] ?? 0);
   for (let at = 0; !whole && at < length; at++) {
     if (isNull(column, at) || isUtf8(bytesAt(column, at))) continue;
-    reject(slot, at, `${show(column, at)} is not UTF-8. Convert it, or use a BYTES column.`);
+    reject(slot, at, `${show(column, at)} is not UTF-8. Save the text as UTF-8, or use a BYTES column.`);
   }
 }
 

@@ -52,6 +52,11 @@ export class PythonOracle {
     return this.#process.call('search', { ...table, ...search });
   }
 
+  /** pyarrow's reading of any Parquet file, by column. It also writes the rows into `folder` in other layouts. */
+  copyParquet(file: string, folder: string): Promise<{ columns: Record<string, unknown[]>; copies: string[] }> {
+    return this.#process.call('copyParquet', { file, folder });
+  }
+
   close(): Promise<void> {
     return this.#process.close();
   }

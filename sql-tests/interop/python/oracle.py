@@ -9,6 +9,7 @@ from importlib import import_module
 COMMANDS = {
     "buildIndex": ("index_files", "build_index"),
     "searchIndex": ("index_files", "search_index"),
+    "copyParquet": ("parquet_files", "copy_parquet"),
     "read": ("tables", "read"),
     "search": ("tables", "search"),
 }

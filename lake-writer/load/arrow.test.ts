@@ -1,0 +1,47 @@
+import * as arrow from 'apache-arrow';
+import { expect, test } from 'vitest';
+import { storedVector } from '../target.testing.ts';
+import { inputOf, loaded, targetOf } from './load.testing.ts';
+
+const item = (type) => new arrow.Field('item', type, true);
+const ipc = (columns, form = 'stream') => arrow.tableToIPC(new arrow.Table(columns), form);
+const load = (bytes, target) => loaded(inputOf('arrow', bytes), targetOf(target));
+
+test.each([
+  [new arrow.Uint32(), 4294967295, 'BIGINT', 4294967295n],
+  [new arrow.Uint64(), 2n ** 64n - 1n, 'DECIMAL(20, 0)', 2n ** 64n - 1n],
+  [new arrow.LargeUtf8(), 'é', 'STRING', 'é'],
+  [new arrow.Utf8View(), 'more than twelve bytes', 'STRING', 'more than twelve bytes'],
+  [new arrow.Dictionary(new arrow.Utf8(), new arrow.Int8()), 'a', 'STRING', 'a'],
+  [new arrow.FixedSizeBinary(2), Uint8Array.of(1, 2), 'BYTES', Uint8Array.of(1, 2)],
+  [new arrow.DateMillisecond(), new Date(2 * 86_400_000), 'DATE', 2],
+  [new arrow.TimestampSecond(), 5000, 'TIMESTAMP(3)', 5_000_000n],
+  [new arrow.TimeMicrosecond(), 1_500_000n, 'TIME(3)', 1500],
+  [new arrow.TimeMicrosecond(), 1_000_001n, 'STRING', '00:00:01.000001'],
+  [new arrow.FixedSizeList(2, item(new arrow.Float16())), [0.5, -2], storedVector(2), Float32Array.of(0.5, -2)],
+  [new arrow.List(item(new arrow.Float64())), [0.1, 2], storedVector(2), Float32Array.of(0.1, 2)],
+])('%s loads from a stream and from a file', async (type, value, stored, expected) => {
+  for (const form of ['stream', 'file']) {
+    const bytes = ipc({ C: arrow.vectorFromArray([null, value], type) }, form);
+    expect(await load(bytes, { c: stored })).toEqual({ c: [null, expected] });
+  }
+});
+
+test('a stream that is cut anywhere is refused', async () => {
+  const bytes = ipc({ n: arrow.makeVector(Int32Array.of(1, 2)) });
+  for (let length = 0; length < bytes.length; length += 4) {
+    await expect(load(bytes.subarray(0, length), { n: 'INT' })).rejects.toThrow('cut short');
+  }
+});
+
+test('rows are numbered across batches', async () => {
+  const part = new arrow.Table({ n: arrow.makeVector(Int32Array.of(1, 2)) });
+  const bytes = arrow.tableToIPC(part.concat(new arrow.Table({ n: arrow.makeVector(Int32Array.of(3, 400)) })));
+  await expect(load(bytes, { n: 'TINYINT' })).rejects.toThrow('Row 4, column n: 400 does not fit TINYINT');
+});
+
+test('an unknown column or type is refused by name', async () => {
+  await expect(load(ipc({ x: arrow.makeVector(Int32Array.of(1)) }), { n: 'INT' })).rejects.toThrow('no column "x"');
+  const durations = ipc({ n: arrow.vectorFromArray([1n], new arrow.DurationSecond()) });
+  await expect(load(durations, { n: 'INT' })).rejects.toThrow('Column n has the type Duration');
+});

@@ -1,0 +1,127 @@
+import Papa from 'papaparse';
+import { LIMITS } from '../../../core/limits.ts';
+import { errorAt, type Input, rowTooLong } from '../input.ts';
+import { columnsOfHeader, DELIMITER_LINE, type Dialect, dialectOf } from './csv-header.ts';
+import { textBlocks } from './decode.ts';
+import { type NamedSink, placed, type RowSink } from './read-text.ts';
+import { misfit, type Sink } from './value-parser.ts';
+
+const QUOTING = 'Close each quoted cell, and double the quotes inside it.';
+/** Text that a CSV reply has guarded from being run as a formula. */
+const GUARDED_FORMULA = /^'[=+\-@\t\r]/;
+
+/** A header line, then a row a line. */
+export async function* parseCsv(input: Input, rows: RowSink): AsyncIterable<void> {
+  let reader: CsvReader | undefined;
+  let unparsed: Buffer = Buffer.alloc(0);
+  for await (const block of textBlocks(input)) {
+    if (!reader) {
+      const text = block.toString('latin1');
+      const skipped = DELIMITER_LINE.exec(text)?.[0].length ?? 0;
+      reader = new CsvReader(input, rows, dialectOf(text, rows), skipped > 0 ? 2 : 1);
+      unparsed = reader.parse(block.subarray(skipped));
+    } else {
+      unparsed = reader.parse(Buffer.concat([unparsed, block]));
+    }
+    if (unparsed.length > LIMITS.loadedRowBytes) throw rowTooLong(input, `Line ${reader.line}`, QUOTING);
+    yield;
+  }
+  if (!reader || unparsed.length === 0) return;
+  if (reader.parse(Buffer.concat([unparsed, Buffer.from(reader.dialect.newline)])).length > 0) {
+    throw errorAt(input, `Line ${reader.line}`, `a quote is never closed. ${QUOTING}`);
+  }
+  yield;
+}
+
+class CsvReader {
+  readonly dialect: Dialect;
+  /** Where the next row begins. */
+  line: number;
+  readonly #input: Input;
+  readonly #rows: RowSink;
+  #columns: readonly NamedSink[] | undefined;
+  #column: NamedSink | undefined;
+  /** Lines that are rows of NULLs if a row follows them, and a spreadsheet's padding if none does. */
+  readonly #emptyLines: number[] = [];
+
+  constructor(input: Input, rows: RowSink, dialect: Dialect, line: number) {
+    this.#input = input;
+    this.#rows = rows;
+    this.dialect = dialect;
+    this.line = line;
+  }
+
+  /** Takes the whole rows, and returns the rest. */
+  parse(bytes: Buffer): Buffer {
+    // With a character for each byte, a cell's place in the text is its place in the bytes.
+    const text = bytes.toString('latin1');
+    const { newline } = this.dialect;
+    let start = 0;
+    const step = ({ data, errors, meta }: Papa.ParseStepResult<string[][]>): void => {
+      try {
+        this.#column = undefined;
+        if (errors.length > 0) throw misfit(`a quote stands inside a quoted cell. ${QUOTING}`);
+        this.#addRow(data[0]!, bytes, text, start);
+      } catch (error) {
+        throw placed(this.#input, error, this.line, this.#column);
+      }
+      for (; start < meta.cursor; start = text.indexOf(newline, start) + 1) this.line++;
+    };
+    new Papa.Parser({ ...this.dialect, step }).parse(text, 0, true);
+    return bytes.subarray(start);
+  }
+
+  #addRow(cells: string[], bytes: Buffer, text: string, rowStart: number): void {
+    const columns = this.#columns;
+    const isEmpty = cells.every((cell) => /^[ \t\r]*$/.test(cell)) && !(cells.length === 1 && text[rowStart] === '"');
+    if (isEmpty) {
+      if (columns && cells.length >= columns.length) this.#emptyLines.push(this.line);
+      return;
+    }
+    if (!columns) {
+      this.#columns = columnsOfHeader(cells, this.#rows);
+      return;
+    }
+    if (
+      cells.length !== columns.length &&
+      (cells.length < columns.length || cells.slice(columns.length).join('').trim())
+    ) {
+      const problem = `it has ${cells.length} cell${cells.length === 1 ? '' : 's'}, but the header has ${columns.length}.`;
+      throw misfit(
+        `${problem} Give a cell for each column, in quotes if it holds ${JSON.stringify(this.dialect.delimiter)}.`,
+      );
+    }
+    while (this.#emptyLines.length > 0) {
+      for (const { sink } of columns) sink.addNull();
+      this.#rows.endRow(this.#emptyLines.shift()!);
+    }
+    for (let at = 0, start = rowStart; at < columns.length; at++) {
+      this.#column = columns[at]!;
+      const cell = cells[at]!;
+      // The parser does not say which cells were quoted, and that tells "" from NULL.
+      const end =
+        text[start] === '"'
+          ? addQuoted(this.#column.sink, cell, bytes, start)
+          : addPlain(this.#column.sink, cell, bytes, start, at === cells.length - 1);
+      if (at + 1 < columns.length) start = text.indexOf(this.dialect.delimiter, end) + 1;
+    }
+    this.#rows.endRow(this.line);
+  }
+}
+
+/** Returns where the cell ends. */
+function addPlain(sink: Sink, cell: string, bytes: Buffer, start: number, endsLine: boolean): number {
+  const length = endsLine && cell.endsWith('\r') ? cell.length - 1 : cell.length;
+  if (length === 0 || (length === 2 && cell.startsWith('\\N'))) sink.addNull();
+  else sink.addScalar(bytes, start, start + length, 'cell');
+  return start + length;
+}
+
+function addQuoted(sink: Sink, cell: string, bytes: Buffer, start: number): number {
+  let quotes = 0;
+  for (let at = cell.indexOf('"'); at >= 0; at = cell.indexOf('"', at + 1)) quotes++;
+  const guard = GUARDED_FORMULA.test(cell) ? 1 : 0;
+  if (quotes > 0) sink.addScalar(Buffer.from(cell, 'latin1'), guard, cell.length, 'cell');
+  else sink.addScalar(bytes, start + 1 + guard, start + 1 + cell.length, 'cell');
+  return start + cell.length + quotes + 2;
+}
