@@ -102,6 +102,16 @@ export class JavaOracle {
     return this.#process.call('tag', { ...table, name, snapshot });
   }
 
+  /** Starts a branch at a tag. Commands reach it as the table `<table>$branch_<name>`. */
+  branch(table: TableRef, name: string, tag: string): Promise<void> {
+    return this.#process.call('branch', { ...table, name, tag });
+  }
+
+  /** Records where a streaming reader will go on. */
+  consumer(table: TableRef, name: string, nextSnapshot: number): Promise<void> {
+    return this.#process.call('consumer', { ...table, name, nextSnapshot });
+  }
+
   /** One batch commit. Give the table the option `write-only` to leave the rows in level 0. */
   write(table: TableRef, changes: readonly Change[], { overwrite = false } = {}): Promise<Committed> {
     return this.#process.call('write', { ...table, changes, overwrite });

@@ -45,6 +45,8 @@ public final class Main {
             case "create" -> Tables.create(request);
             case "alter" -> Tables.alter(request);
             case "tag" -> Tables.tag(request);
+            case "branch" -> Tables.branch(request);
+            case "consumer" -> Tables.consumer(request);
             case "writerWrite" -> OpenWriter.of(request).write(request);
             case "writerCompact" -> OpenWriter.of(request).compact(request);
             case "writerClose" -> OpenWriter.of(request).close();

@@ -9,12 +9,13 @@ import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.catalog.CatalogFactory;
 import org.apache.paimon.catalog.Identifier;
+import org.apache.paimon.consumer.Consumer;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.schema.Schema;
 import org.apache.paimon.schema.SchemaChange;
 import org.apache.paimon.table.FileStoreTable;
 
-/** Opens, creates, alters and tags the table that a request names. */
+/** Opens, creates, alters, tags and branches the table that a request names. */
 final class Tables {
     static FileStoreTable open(JsonNode request) throws Exception {
         return open(request, Map.of());
@@ -58,6 +59,15 @@ final class Tables {
         } else {
             open(request).createTag(name);
         }
+    }
+
+    static void branch(JsonNode request) throws Exception {
+        open(request).createBranch(request.required("name").asText(), request.required("tag").asText());
+    }
+
+    static void consumer(JsonNode request) throws Exception {
+        Consumer position = new Consumer(request.required("nextSnapshot").asLong());
+        open(request).consumerManager().resetConsumer(request.required("name").asText(), position);
     }
 
     static List<String> strings(JsonNode array) {
