@@ -3,7 +3,9 @@ import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { GrebeError } from '../core/errors.ts';
 import { GiB } from '../core/limits.ts';
+import { parseBoolean } from '../core/text/parse.ts';
 import { parseBytes } from '../core/text/sizes.ts';
+import { FORMAT_NAMES } from '../lake-writer/load/formats.ts';
 
 // Commands load when they run, so that `grebe sql --url` does not pay for the engine.
 const servers = () => import('./commands/servers.ts');
@@ -32,7 +34,13 @@ function httpUrl(text: string): URL {
   throw new InvalidArgumentError('Give a URL such as http://127.0.0.1:8030.');
 }
 
+function headerText(text: string): string {
+  if (/^[!-~]([ -~]*[!-~])?$/.test(text)) return text;
+  throw new InvalidArgumentError('Give printable ASCII text.');
+}
+
 const warehouse = () => flag('--warehouse <dir>', 'the Paimon warehouse: the directory above the databases');
+const url = () => flag('--url <url>', "a frontend's URL, instead of --warehouse").argParser(httpUrl);
 const port = (byDefault: number) =>
   flag('--port <number>', 'the HTTP port on 127.0.0.1; 0 takes a free one')
     .argParser(wholeNumber(0, 65_535))
@@ -85,7 +93,7 @@ program
   .command('sql')
   .description('run statements from -e, from a file or from standard input')
   .addOption(warehouse())
-  .addOption(flag('--url <url>', "a frontend's URL, instead of --warehouse").argParser(httpUrl))
+  .addOption(url())
   .addOption(flag('-e, --execute <sql>', 'the statements to run').conflicts('file'))
   .addOption(flag('-f, --file <file>', 'a file of statements'))
   .addOption(flag('--database <name>', 'the database of unqualified tables'))
@@ -95,6 +103,36 @@ program
   .action(async (options, command: Command) =>
     (await import('./commands/sql.ts')).sql({ ...options, ...targetOf(command) }),
   );
+
+program
+  .command('import')
+  .description('load files into a table, all in one commit')
+  .argument('<file...>', 'Parquet, Arrow, NDJSON, CSV, .npy or .fvecs; - is standard input')
+  .addOption(warehouse())
+  .addOption(url())
+  .addOption(flag('--table <db.table>', 'the table to load').makeOptionMandatory())
+  .addOption(flag('--format <format>', 'the format of every file (default: by extension)').choices(FORMAT_NAMES))
+  .addOption(flag('--encoding <name>', 'the encoding of text without a byte-order mark (default: utf-8)'))
+  .addOption(flag('--idempotency-key <key>', 'a load with the same key is applied only once').argParser(headerText))
+  .addOption(flag('--create', 'create the table from the first rows, unless it exists'))
+  .addOption(flag('--primary-key <columns>', 'with --create: the key, with commas (default: an added row number)'))
+  .addOption(flag('--vector-column <column>', 'with --create: the column to index, if several hold vectors'))
+  .addOption(
+    flag('--metric <metric>', 'with --create: what the index ranks by')
+      .choices(['l2', 'cosine', 'inner_product'])
+      .default('l2'),
+  )
+  .addOption(
+    flag('--buckets <number>', "with --create (default: by the input's size)").argParser(wholeNumber(1, 65_536)),
+  )
+  .addOption(memory())
+  .addOption(threads())
+  .action(async (files: string[], options, command: Command) => {
+    // Commander turns a switch on for any value of its variable.
+    const create =
+      command.getOptionValueSource('create') === 'env' ? parseBoolean(process.env.GREBE_CREATE!) : options.create;
+    await (await import('./commands/import.ts')).importFiles(files, { ...options, create, ...targetOf(command) });
+  });
 
 program
   .command('demo')

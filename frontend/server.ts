@@ -3,6 +3,7 @@ import Negotiator from 'negotiator';
 import { cancelOnHangUp, sendChunks } from '../core/http/send.ts';
 import { createServer } from '../core/http/server.ts';
 import type { Engine } from './engine.ts';
+import { loadRoutes } from './load.ts';
 import { answer, MEDIA_TYPES, type MediaType } from './replies/reply.ts';
 import { parseSqlRequest } from './request.ts';
 
@@ -23,6 +24,7 @@ export function frontendServer(engine: Engine): FastifyInstance {
     );
     return sendChunks(reply, mediaType === 'text/csv' ? 'text/csv; charset=utf-8' : mediaType, body);
   });
+  server.register(loadRoutes(engine));
   server.addHook('onClose', () => engine.close());
   return server;
 }

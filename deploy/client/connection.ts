@@ -1,3 +1,4 @@
+import type { Engine } from '../../frontend/engine.ts';
 import type { MediaType, Reply } from '../../frontend/replies/reply.ts';
 
 /** The body of `POST /v1/sql`. */
@@ -6,5 +7,7 @@ export type Statement = Readonly<{ sql: string; params?: readonly unknown[]; dat
 /** A way to a frontend, in this process or over HTTP. Failures are thrown as GrebeError. */
 export interface Connection {
   send(statement: Statement, accept: MediaType): Promise<Reply>;
+  /** Commits what `produce` yields for the table's columns, whole or not at all. */
+  load: Engine['load'];
   close(): Promise<void>;
 }

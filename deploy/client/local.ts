@@ -1,6 +1,7 @@
 import type { Engine } from '../../frontend/engine.ts';
 import { answer, type MediaType, type Reply } from '../../frontend/replies/reply.ts';
 import { toSqlRequest } from '../../frontend/request.ts';
+import type { WriteOutcome } from '../../lake-writer/target.ts';
 import { embeddedEngine, type NodeOptions } from '../embedded.ts';
 import type { Connection, Statement } from './connection.ts';
 
@@ -13,6 +14,10 @@ export class LocalConnection implements Connection {
 
   send(statement: Statement, accept: MediaType): Promise<Reply> {
     return answer(this.#engine, toSqlRequest(statement), accept, new AbortController());
+  }
+
+  load(...load: Parameters<Engine['load']>): Promise<WriteOutcome> {
+    return this.#engine.load(...load);
   }
 
   close(): Promise<void> {

@@ -1,15 +1,15 @@
 import type { FileHandle } from 'node:fs/promises';
 import * as arrow from 'apache-arrow';
-import lz4 from 'lz4js';
 import { GrebeError } from '../../core/errors.ts';
 import { GiB, LIMITS, MiB } from '../../core/limits.ts';
 import { decompressZstd } from '../../lake-reader/formats/zstd.ts';
 import { columnFromArrow, firstRows } from './arrow-columns.ts';
 import { ByteReader } from './byte-reader.ts';
-import { chunksOf, type Input, isStream, type Rows, readingFile } from './input.ts';
+import { type Input, isStream, type Rows, readingFile } from './input.ts';
+import { decompressLz4Frame } from './lz4-frame.ts';
 
 arrow.compressionRegistry.set(arrow.CompressionType.ZSTD, { decode: decompressZstd });
-arrow.compressionRegistry.set(arrow.CompressionType.LZ4_FRAME, { decode: (frame) => lz4.decompress(frame) });
+arrow.compressionRegistry.set(arrow.CompressionType.LZ4_FRAME, { decode: decompressLz4Frame });
 
 const FILE_MAGIC = 'ARROW1';
 const CONTINUATION = -1;
@@ -17,7 +17,7 @@ const METADATA_BYTES = 64 * MiB;
 
 /** Reads either form of Arrow IPC: a stream, or a file (Feather), whose schema is in its footer. */
 export async function* readArrow(input: Input): AsyncIterable<Rows> {
-  const reader = new ByteReader(chunksOf(input));
+  const reader = new ByteReader(input);
   const isFile = String(await reader.peek(FILE_MAGIC.length)) === FILE_MAGIC;
   const batches = isFile
     ? readingFile(isStream(input.source) ? reader.rest() : input.source, (file) => fileBatches(input, file))

@@ -1,22 +1,45 @@
+import { KiB } from '../../core/limits.ts';
 import { bufferOf } from '../../lake-reader/formats/bytes.ts';
+import { type Input, isStream } from './input.ts';
 
-/** Cuts a stream into pieces of the sizes that a format asks for. */
+const FILE_CHUNK_BYTES = 64 * KiB;
+
+/** Cuts a stream, or a file from its start, into pieces of the sizes that a format asks for. */
 export class ByteReader {
-  readonly #chunks: AsyncIterator<Uint8Array>;
+  /** Empty at the end. A file is read into `room` if there is one, which saves a copy. */
+  readonly #nextChunk: (room?: Buffer) => Promise<Uint8Array>;
+  readonly #onRead: Input['onRead'];
   #unread: Uint8Array = new Uint8Array(0);
 
-  constructor(chunks: AsyncIterable<Uint8Array>) {
-    this.#chunks = chunks[Symbol.asyncIterator]();
+  constructor({ source, onRead }: Pick<Input, 'source' | 'onRead'>) {
+    this.#onRead = onRead;
+    if (isStream(source)) {
+      const chunks = source[Symbol.asyncIterator]();
+      this.#nextChunk = async () => {
+        let next = await chunks.next();
+        while (!next.done && next.value.length === 0) next = await chunks.next();
+        return next.done ? new Uint8Array(0) : next.value;
+      };
+    } else {
+      let position = 0;
+      this.#nextChunk = async (room = Buffer.allocUnsafe(FILE_CHUNK_BYTES)) => {
+        const { bytesRead } = await source.read(room, 0, Math.min(room.length, 2 ** 30), position);
+        position += bytesRead;
+        return room.subarray(0, bytesRead);
+      };
+    }
   }
 
-  /** The next bytes in a buffer of their own, which is aligned. There are fewer only if the stream ends. */
+  /** The next bytes in a buffer of their own, which is aligned. There are fewer only if the input ends. */
   async read(length: number): Promise<Buffer> {
     const piece = Buffer.allocUnsafeSlow(length);
     let filled = 0;
-    while (filled < length && (await this.#hasMore())) {
-      const copied = bufferOf(this.#unread).copy(piece, filled);
-      this.#unread = this.#unread.subarray(copied);
-      filled += copied;
+    while (filled < length) {
+      if (!(await this.#hasMore(length - filled > FILE_CHUNK_BYTES ? piece.subarray(filled) : undefined))) break;
+      const count =
+        this.#unread.buffer === piece.buffer ? this.#unread.length : bufferOf(this.#unread).copy(piece, filled);
+      this.#unread = this.#unread.subarray(count);
+      filled += count;
     }
     return piece.subarray(0, filled);
   }
@@ -41,12 +64,11 @@ export class ByteReader {
     }
   }
 
-  async #hasMore(): Promise<boolean> {
-    while (this.#unread.length === 0) {
-      const { done, value } = await this.#chunks.next();
-      if (done) return false;
-      this.#unread = value;
+  async #hasMore(room?: Buffer): Promise<boolean> {
+    if (this.#unread.length === 0) {
+      this.#unread = await this.#nextChunk(room);
+      this.#onRead?.(this.#unread.length);
     }
-    return true;
+    return this.#unread.length > 0;
   }
 }

@@ -53,28 +53,8 @@ export function unsupportedType(column: string, type: string): GrebeError {
   return new GrebeError('UNSUPPORTED', `${problem} Convert it to a number or a string, or leave it out.`);
 }
 
-const CHUNK_BYTES = 1 * MiB;
-
 export function isStream(source: Input['source']): source is AsyncIterable<Uint8Array> {
   return Symbol.asyncIterator in source;
-}
-
-/** The input's bytes from its start. */
-export async function* chunksOf({ source, onRead }: Input): AsyncIterable<Uint8Array> {
-  for await (const chunk of isStream(source) ? source : fileChunks(source)) {
-    onRead?.(chunk.length);
-    yield chunk;
-  }
-}
-
-/** Not a ReadStream, which closes the file when its reader stops early. */
-async function* fileChunks(file: FileHandle): AsyncIterable<Uint8Array> {
-  for (let position = 0; ; ) {
-    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, position);
-    if (bytesRead === 0) return;
-    position += bytesRead;
-    yield buffer.subarray(0, bytesRead);
-  }
 }
 
 /** Copies a stream to a temporary file. That has no name, so closing it removes it, and so does a crash. */

@@ -1,7 +1,7 @@
 import type { ColumnMetaData } from 'hyparquet';
-import { type Column, nullColumn } from '../../core/columns/column.ts';
+import type { Column } from '../../core/columns/column.ts';
 import { concatColumns, sliceColumn } from '../../core/columns/select.ts';
-import { MiB } from '../../core/limits.ts';
+import { KiB } from '../../core/limits.ts';
 import { bufferOf } from '../../lake-reader/formats/bytes.ts';
 import { assemble, countValues } from '../../lake-reader/parquet/assemble.ts';
 import { joinLevels } from '../../lake-reader/parquet/column-chunk.ts';
@@ -17,7 +17,8 @@ import {
 } from '../../lake-reader/parquet/page.ts';
 import { type Leaf, leafOf, type Shape } from '../../lake-reader/parquet/shape.ts';
 
-export type ReadAt = (offset: number, length: number) => Promise<Uint8Array>;
+/** Reads into the start of `room` if that is large enough. */
+export type ReadAt = (offset: number, length: number, room?: ArrayBufferLike) => Promise<Uint8Array>;
 
 /** Consecutive level entries, and the values among them. */
 type Run = Readonly<{ levels: Levels; values: Column }>;
@@ -60,9 +61,9 @@ export class LeafCursor {
       };
       break;
     }
-    const values = concatColumns([nullColumn(this.#leaf.type, 0), ...runs.map((run) => run.values)]);
-    const column = assemble(this.#branch, joinLevels(runs.map((run) => run.levels)), { ...values, nulls: null });
-    if (column.length !== rowCount) throw new Error(`column ${this.#leaf.path.join('.')} has too few rows`);
+    const levels = joinLevels(runs.map((run) => run.levels));
+    const column = runs.length > 0 && assemble(this.#branch, levels, concatColumns(runs.map((run) => run.values)));
+    if (!column || column.length !== rowCount) throw new Error(`column ${this.#leaf.path.join('.')} has too few rows`);
     return column;
   }
 }
@@ -104,15 +105,16 @@ async function* decodedPages(leaf: Leaf, chunk: ColumnMetaData, readAt: ReadAt):
 }
 
 /** Room for a page header, whose statistics can hold two long values. */
-const HEADER_BYTES = MiB / 16;
+const HEADER_BYTES = 64 * KiB;
 
+/** Each page is overwritten by a later one. */
 async function* rawPages(chunk: ColumnMetaData, readAt: ReadAt): AsyncIterable<RawPage> {
   let offset = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
   const end = offset + Number(chunk.total_compressed_size);
   let window: Uint8Array = new Uint8Array(0);
   // Each read takes the next header along, so that a large page costs one read and small pages share one.
   const readAhead = (bytes: number): Promise<Uint8Array> =>
-    readAt(offset, Math.min(bytes + 2 * HEADER_BYTES, end - offset));
+    readAt(offset, Math.min(bytes + 2 * HEADER_BYTES, end - offset), window.buffer);
   while (offset < end) {
     if (window.length < Math.min(HEADER_BYTES, end - offset)) window = await readAhead(0);
     const { header, body } = pageAtStart(window);

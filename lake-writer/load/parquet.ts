@@ -17,9 +17,10 @@ export function readParquet(input: Input): AsyncIterable<Rows> {
 
 async function* fileRows(input: Input, file: FileHandle): AsyncIterable<Rows> {
   const { size } = await file.stat();
-  const readAt: ReadAt = async (offset, length) => {
+  const readAt: ReadAt = async (offset, length, room) => {
     if (!(offset >= 0 && offset + length <= size)) throw new Error('it refers to bytes beyond its end');
-    return (await file.read(Buffer.allocUnsafeSlow(length), 0, length, offset)).buffer;
+    const target = room && room.byteLength >= length ? Buffer.from(room, 0, length) : Buffer.allocUnsafeSlow(length);
+    return (await file.read(target, 0, length, offset)).buffer;
   };
   const slice = async (start: number, end = size): Promise<ArrayBuffer> =>
     (await readAt(start, end - start)).buffer as ArrayBuffer;

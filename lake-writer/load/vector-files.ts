@@ -1,7 +1,7 @@
 import { BATCH_BYTES, KiB, LIMITS } from '../../core/limits.ts';
 import { ByteReader } from './byte-reader.ts';
 import { evenOffsets, isNumberKind, listsOf, type NumberKind, numberColumn } from './foreign-values.ts';
-import { chunksOf, errorAt, type Input, type Rows, unreadable } from './input.ts';
+import { errorAt, type Input, type Rows, unreadable } from './input.ts';
 
 /** The one column of a file that holds nothing but vectors. */
 export const VECTOR_COLUMN = 'embedding';
@@ -18,7 +18,7 @@ function requireDimension(dimension: number): void {
 
 /** Each row is its number of elements as an int32, then that many floats. */
 export async function* readFvecs(input: Input): AsyncIterable<Rows> {
-  const reader = new ByteReader(chunksOf(input));
+  const reader = new ByteReader(input);
   const head = await reader.peek(4);
   if (head.length === 0) return;
   const dimension = head.readInt32LE();
@@ -74,7 +74,7 @@ async function readNpyHeader(input: Input, reader: ByteReader): Promise<NpyHeade
 const SWAPS = { 2: 'swap16', 4: 'swap32', 8: 'swap64' } as const;
 
 export async function* readNpy(input: Input): AsyncIterable<Rows> {
-  const reader = new ByteReader(chunksOf(input));
+  const reader = new ByteReader(input);
   const { kind, bigEndian, rowCount, dimension } = await readNpyHeader(input, reader);
   const width = Number(kind[1]) as 1 | 2 | 4 | 8;
   const batchRows = Math.floor(BATCH_BYTES / (Math.max(width, 4) * dimension));

@@ -12,8 +12,8 @@ export const DELIMITER_LINE = /^"?sep=(.)"?\r?\n/;
 
 /** The header decides, since the commas in a vector outnumber any delimiter. `text` has a character for each byte. */
 export function dialectOf(text: string, rows: RowSink): Dialect {
-  const header = /[^\r\n]*[^\s][^\r\n]*/.exec(text.slice(0, 2 ** 20).trimStart())?.[0] ?? '';
-  const newline = /^[^\n]*\r[^\n]/.test(text) && !text.includes('\n') ? '\r' : '\n';
+  const header = /^[^\r\n]*/.exec(text.trimStart())![0];
+  const newline = /^[^\r\n]*\r[^\r\n]/.test(text) ? '\r' : '\n';
   const scored = DELIMITERS.map((delimiter) => {
     const names = Papa.parse<string[]>(header, { delimiter }).data[0] ?? [];
     const known = names.filter((name) => rows.knows?.(String(Buffer.from(name, 'latin1')))).length;
@@ -23,7 +23,7 @@ export function dialectOf(text: string, rows: RowSink): Dialect {
   return { delimiter: DELIMITER_LINE.exec(text)?.[1] ?? best!.delimiter, newline };
 }
 
-const HEADER_FIRST = 'The first line must name the columns.';
+export const HEADER_FIRST = 'The first line must name the columns.';
 
 /** A spreadsheet may add cells without a name on the right. They have no column, and must stay empty. */
 export function columnsOfHeader(cells: readonly string[], rows: RowSink): NamedSink[] {
@@ -37,14 +37,6 @@ export function columnsOfHeader(cells: readonly string[], rows: RowSink): NamedS
     (name) => !rows.knows?.(name) && (name.startsWith('[') || (/\d/.test(name) && parseDouble(name) !== null)),
   );
   if (value !== undefined) throw misfit(`'${value.slice(0, 40)}' is a value, not a name. ${HEADER_FIRST}`);
-  if (rows.knows && !names.some((name) => rows.knows!(name))) {
-    try {
-      rows.column(names[0]!);
-    } catch (error) {
-      (error as Error).message += ` ${HEADER_FIRST}`;
-      throw error;
-    }
-  }
   const columns = names.map((name) => rows.column(name));
   const repeated = columns.find((column, at) => columns.indexOf(column) !== at);
   if (repeated) throw misfit(`two columns are named ${repeated.name}. Remove one.`);

@@ -23,6 +23,7 @@ test.each(
     'with semicolons': withDelimiter(';'),
     'with tabs': withDelimiter('\t'),
     "with Excel's sep line": `sep=|\n${withDelimiter('|')}`,
+    'with a space after each comma': CLEAN.replace('id,name,v', 'id, name, v').replace('1,Z', '1, Z'),
     'with blank lines': `\n${CLEAN.replace('\n2', '\n\n2')}\n,,\n  \n`,
     'with an empty column on the right': CLEAN.replaceAll('\n', ',\n'),
     'with the header in another case': CLEAN.replace('id,name', 'ID,Name '),
@@ -44,6 +45,10 @@ test('tells NULL from the empty string', async () => {
     [null, '', null, '\\N'],
     [null, null, null, null],
   ]);
+  expect(await csv('a,b\n,\n""," "', targetOf({ a: 'STRING', b: 'STRING' }))).toEqual({
+    a: [null, ''],
+    b: [null, ' '],
+  });
   expect(await csv('s\na\n\n""\n\n', targetOf({ s: 'STRING' }))).toEqual({ s: ['a', null, ''] });
 });
 
@@ -71,6 +76,7 @@ test.each([
   ['id;v\n1;[0,5 1,5]', /^Line 2, column v .*expected a comma/],
   ['id,v\n1,[1 ... 2]', /NumPy has shortened/],
   ['id,v\n1,[1,2]', /^Line 2 of a.csv: it has 3 cells, but the header has 2/],
+  ['id, name\n1, "a"', /a space stands before an opening quote/],
   ['id,name\n1', /^Line 2 of a.csv: it has 1 cell,/],
   ['id,name\n1,"a\n2,b\n', /^Line 2 of a.csv: a quote is never closed/],
   ['id,name\n1,"a"b"\n', /^Line 2 of a.csv: a quote stands inside/],

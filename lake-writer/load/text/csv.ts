@@ -1,11 +1,13 @@
 import Papa from 'papaparse';
 import { LIMITS } from '../../../core/limits.ts';
 import { errorAt, type Input, rowTooLong } from '../input.ts';
-import { columnsOfHeader, DELIMITER_LINE, type Dialect, dialectOf } from './csv-header.ts';
+import { columnsOfHeader, DELIMITER_LINE, type Dialect, dialectOf, HEADER_FIRST } from './csv-header.ts';
 import { textBlocks } from './decode.ts';
 import { type NamedSink, placed, type RowSink } from './read-text.ts';
 import { misfit, type Sink } from './value-parser.ts';
 
+const BLANK = /^[ \t\r]*$/;
+const NULL_MARK = Buffer.from('\\N').readUInt16BE();
 const QUOTING = 'Close each quoted cell, and double the quotes inside it.';
 /** Text that a CSV reply has guarded from being run as a formula. */
 const GUARDED_FORMULA = /^'[=+\-@\t\r]/;
@@ -42,7 +44,10 @@ class CsvReader {
   #columns: readonly NamedSink[] | undefined;
   #column: NamedSink | undefined;
   /** Lines that are rows of NULLs if a row follows them, and a spreadsheet's padding if none does. */
-  readonly #emptyLines: number[] = [];
+  #emptyRows = 0;
+  #firstEmptyLine = 0;
+  /** The header has a space after each delimiter, so such spaces are not part of the values. */
+  #padded = false;
 
   constructor(input: Input, rows: RowSink, dialect: Dialect, line: number) {
     this.#input = input;
@@ -61,7 +66,7 @@ class CsvReader {
       try {
         this.#column = undefined;
         if (errors.length > 0) throw misfit(`a quote stands inside a quoted cell. ${QUOTING}`);
-        this.#addRow(data[0]!, bytes, text, start);
+        this.#addRow(data[0]!, bytes, text, start, meta.cursor);
       } catch (error) {
         throw placed(this.#input, error, this.line, this.#column);
       }
@@ -71,52 +76,58 @@ class CsvReader {
     return bytes.subarray(start);
   }
 
-  #addRow(cells: string[], bytes: Buffer, text: string, rowStart: number): void {
+  #addRow(cells: string[], bytes: Buffer, text: string, rowStart: number, rowEnd: number): void {
     const columns = this.#columns;
-    const isEmpty = cells.every((cell) => /^[ \t\r]*$/.test(cell)) && !(cells.length === 1 && text[rowStart] === '"');
-    if (isEmpty) {
-      if (columns && cells.length >= columns.length) this.#emptyLines.push(this.line);
+    if (cells.every((cell) => BLANK.test(cell)) && !text.slice(rowStart, rowEnd).includes('"')) {
+      if (columns && cells.length >= columns.length && this.#emptyRows++ === 0) this.#firstEmptyLine = this.line;
       return;
     }
     if (!columns) {
       this.#columns = columnsOfHeader(cells, this.#rows);
+      this.#padded = cells.length > 1 && cells.slice(1).every((cell) => cell.startsWith(' '));
       return;
     }
-    if (
-      cells.length !== columns.length &&
-      (cells.length < columns.length || cells.slice(columns.length).join('').trim())
-    ) {
-      const problem = `it has ${cells.length} cell${cells.length === 1 ? '' : 's'}, but the header has ${columns.length}.`;
-      throw misfit(
-        `${problem} Give a cell for each column, in quotes if it holds ${JSON.stringify(this.dialect.delimiter)}.`,
-      );
-    }
-    while (this.#emptyLines.length > 0) {
+    this.#requireShape(cells, columns.length);
+    for (; this.#emptyRows > 0; this.#emptyRows--) {
       for (const { sink } of columns) sink.addNull();
-      this.#rows.endRow(this.#emptyLines.shift()!);
+      this.#rows.endRow(this.#firstEmptyLine++);
     }
     for (let at = 0, start = rowStart; at < columns.length; at++) {
       this.#column = columns[at]!;
+      const { sink } = this.#column;
       const cell = cells[at]!;
+      let end = start + cell.length;
       // The parser does not say which cells were quoted, and that tells "" from NULL.
-      const end =
-        text[start] === '"'
-          ? addQuoted(this.#column.sink, cell, bytes, start)
-          : addPlain(this.#column.sink, cell, bytes, start, at === cells.length - 1);
+      if (text[start] === '"') end = addQuoted(sink, cell, bytes, start);
+      else {
+        while (this.#padded && start < end && text[start] === ' ') start++;
+        const endsInReturn = at === cells.length - 1 && cell.endsWith('\r');
+        addPlain(sink, bytes, start, endsInReturn ? end - 1 : end);
+      }
       if (at + 1 < columns.length) start = text.indexOf(this.dialect.delimiter, end) + 1;
     }
     this.#rows.endRow(this.line);
   }
+
+  #requireShape(cells: readonly string[], width: number): void {
+    if (this.#padded && cells.some((cell) => /^ +"/.test(cell))) {
+      throw misfit('a space stands before an opening quote. Remove it.');
+    }
+    if (cells.length === width || (cells.length > width && cells.slice(width).every((cell) => BLANK.test(cell))))
+      return;
+    const problem = `it has ${cells.length} cell${cells.length === 1 ? '' : 's'}, but the header has ${width}.`;
+    const remedy = `Give a cell for each column, in quotes if it holds ${JSON.stringify(this.dialect.delimiter)}.`;
+    throw misfit(`${problem} ${width === 1 ? `${HEADER_FIRST} ` : ''}${remedy}`);
+  }
+}
+
+function addPlain(sink: Sink, bytes: Buffer, start: number, end: number): void {
+  const isNull = start === end || (end - start === 2 && bytes.readUInt16BE(start) === NULL_MARK);
+  if (isNull) sink.addNull();
+  else sink.addScalar(bytes, start, end, 'cell');
 }
 
 /** Returns where the cell ends. */
-function addPlain(sink: Sink, cell: string, bytes: Buffer, start: number, endsLine: boolean): number {
-  const length = endsLine && cell.endsWith('\r') ? cell.length - 1 : cell.length;
-  if (length === 0 || (length === 2 && cell.startsWith('\\N'))) sink.addNull();
-  else sink.addScalar(bytes, start, start + length, 'cell');
-  return start + length;
-}
-
 function addQuoted(sink: Sink, cell: string, bytes: Buffer, start: number): number {
   let quotes = 0;
   for (let at = cell.indexOf('"'); at >= 0; at = cell.indexOf('"', at + 1)) quotes++;

@@ -3,7 +3,7 @@ import { createGunzip } from 'node:zlib';
 import { GrebeError } from '../../../core/errors.ts';
 import { MiB } from '../../../core/limits.ts';
 import { ByteReader } from '../byte-reader.ts';
-import { chunksOf, type Input, unreadable } from '../input.ts';
+import { type Input, unreadable } from '../input.ts';
 
 /** Small enough that parsing one does not hold up other requests. */
 export const BLOCK_BYTES = 1 * MiB;
@@ -12,16 +12,18 @@ const BYTE_ORDER_MARKS = { efbbbf: 'utf-8', fffe: 'utf-16le', feff: 'utf-16be' }
 
 /** The text as UTF-8 without a byte-order mark. Its bytes are checked later, where an error can name line and column. */
 export async function* textBlocks(input: Input): AsyncIterable<Buffer> {
-  let reader = new ByteReader(chunksOf(input));
+  let reader = new ByteReader(input);
   if ((await reader.peek(2)).toString('hex') === '1f8b') {
     // An error reaches the reader of the last stream, so the callback has nothing to do.
-    reader = new ByteReader(pipeline(Readable.from(reader.rest(), { objectMode: false }), createGunzip(), () => {}));
+    reader = new ByteReader({
+      source: pipeline(Readable.from(reader.rest(), { objectMode: false }), createGunzip(), () => {}),
+    });
   }
   const head = (await reader.peek(3)).toString('hex');
   const [mark = '', marked] = Object.entries(BYTE_ORDER_MARKS).find(([bytes]) => head.startsWith(bytes)) ?? [];
   await reader.read(mark.length / 2);
   const decoder = decoderOf(marked ?? input.encoding ?? 'utf-8');
-  if (decoder.encoding !== 'utf-8') reader = new ByteReader(transcode(reader.rest(), decoder));
+  if (decoder.encoding !== 'utf-8') reader = new ByteReader({ source: transcode(reader.rest(), decoder) });
   if ((await reader.peek(8)).includes(0)) {
     throw unreadable(
       input,

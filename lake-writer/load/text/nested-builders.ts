@@ -4,7 +4,15 @@ import { type ArrayType, entryType, type MapType, type RowType, type SqlType, ty
 import { requireField } from '../column-names.ts';
 import { listsOf } from '../foreign-values.ts';
 import { guardFor } from './guess.ts';
-import { Base64Builder, Builder, FloatBuilder, IntegerBuilder, TextBuilder, withRoom } from './scalar-builders.ts';
+import {
+  Base64Builder,
+  Builder,
+  FloatBuilder,
+  IntegerBuilder,
+  RememberingBuilder,
+  TextBuilder,
+  withRoom,
+} from './scalar-builders.ts';
 import { excerpt, type MemberSink, misfit, OPEN_BRACE, type Sink, ValueParser } from './value-parser.ts';
 
 /** With `inferred`, a value is refused if a sample that held it would have given another type. */
@@ -20,6 +28,7 @@ export function builderFor(type: SqlType, inferred: boolean): Builder {
 function scalarBuilder(type: SqlType): Builder {
   if (isInteger(type)) return new IntegerBuilder(type);
   if (isFloating(type)) return new FloatBuilder(type);
+  if (type.kind === 'boolean' || type.kind === 'date') return new RememberingBuilder(type);
   return type.kind === 'bytes' ? new Base64Builder(type) : new TextBuilder(type);
 }
 

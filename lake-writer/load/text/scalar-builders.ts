@@ -1,4 +1,10 @@
-import { bytesColumn, type Column, fixedColumn } from '../../../core/columns/column.ts';
+import {
+  allocateValues,
+  bytesColumn,
+  type Column,
+  fixedColumn,
+  type NumberArray,
+} from '../../../core/columns/column.ts';
 import { columnOf } from '../../../core/columns/values.ts';
 import { GrebeError } from '../../../core/errors.ts';
 import { nullsIfAny } from '../../../core/expressions/kernel.ts';
@@ -136,8 +142,8 @@ export class FloatBuilder extends Builder {
     }
     const text = bytes.toString('utf8', start, end);
     if (text === '...' && spelling === 'bare') requireBareValue(bytes, start, end);
-    const quick = /^-?\d+\.\d+$/.test(text) && text.length < 30;
-    this.#add(quick ? Number(text) : (assignText(text, this.type).values[0] as number));
+    const isPlain = /^-?\d{1,30}\.\d+$/.test(text);
+    this.#add(isPlain ? Number(text) : (assignText(text, this.type).values[0] as number));
   }
 
   #add(value: number): void {
@@ -163,6 +169,36 @@ export class FloatBuilder extends Builder {
 
   protected build(nulls: Uint8Array | null): Column {
     return fixedColumn(this.type, this.#values.slice(0, this.length), nulls);
+  }
+}
+
+const REMEMBERED_TEXTS = 50_000;
+
+/** For BOOLEAN and DATE, whose few values come again and again, so that each is converted once. */
+export class RememberingBuilder extends Builder {
+  readonly #known = new Map<string, number>();
+  readonly #values: number[] = [];
+
+  protected addBlank(): void {
+    this.length = this.#values.push(0);
+  }
+
+  override addScalar(bytes: Buffer, start: number, end: number, spelling: Spelling): void {
+    const value = this.#known.get(bytes.toString('latin1', start, end));
+    if (value === undefined) super.addScalar(bytes, start, end, spelling);
+    else this.length = this.#values.push(value);
+  }
+
+  protected addText(bytes: Buffer, start: number, end: number): void {
+    const value = assignText(bytes.toString('utf8', start, end), this.type).values[0] as number;
+    if (this.#known.size < REMEMBERED_TEXTS) this.#known.set(bytes.toString('latin1', start, end), value);
+    this.length = this.#values.push(value);
+  }
+
+  protected build(nulls: Uint8Array | null): Column {
+    const values = allocateValues(this.type, this.length) as NumberArray;
+    values.set(this.#values.splice(0));
+    return fixedColumn(this.type, values, nulls);
   }
 }
 

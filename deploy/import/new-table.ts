@@ -1,0 +1,68 @@
+import type { IndexMetric } from '../../core/distance.ts';
+import { MiB } from '../../core/limits.ts';
+import type { ArrayType } from '../../core/types.ts';
+import { createTableText, quotedName } from '../../frontend/sql/sql-text.ts';
+import { storedTypeOf } from '../../lake-reader/formats/schema.ts';
+import type { InferredTable } from '../../lake-writer/load/infer.ts';
+import { ROW_NUMBER_OPTION } from '../../lake-writer/target.ts';
+
+export type TableName = Readonly<{ database: string; table: string }>;
+export type NewTable = TableName & InferredTable & Readonly<{ metric: IndexMetric; buckets: number }>;
+
+const SINGLE_BUCKET_BYTES = 64 * MiB;
+const BUCKET_BYTES = 512 * MiB;
+
+/** Buckets let a load and a search use more cores, but each one adds to the cost of every query. */
+export function bucketsFor(inputBytes: number): number {
+  return inputBytes <= SINGLE_BUCKET_BYTES ? 1 : Math.max(2, Math.round(inputBytes / BUCKET_BYTES));
+}
+
+export function qualified({ database, table }: TableName): string {
+  return `${quotedName(database)}.${quotedName(table)}`;
+}
+
+export function createStatement(table: NewTable): string {
+  const { columns, primaryKey, vectorColumn } = table;
+  const options = {
+    bucket: String(table.buckets),
+    ...(table.numbered && { [ROW_NUMBER_OPTION]: primaryKey[0]! }),
+    ...(vectorColumn !== undefined && {
+      'pk-vector.index.columns': vectorColumn,
+      [`fields.${vectorColumn}.pk-vector.index.type`]: 'ivf-rq',
+      [`fields.${vectorColumn}.pk-vector.distance.metric`]: table.metric,
+    }),
+  };
+  return createTableText(table.database, table.table, {
+    id: 0,
+    fields: columns.map(({ name, type }, id) => ({ id, name, type: storedTypeOf(type) })),
+    highestFieldId: columns.length - 1,
+    partitionKeys: [],
+    primaryKeys: primaryKey,
+    options,
+  });
+}
+
+/** What was chosen for the user, as a sentence. */
+export function describeChoices({ primaryKey, numbered, buckets, vectorColumn, metric }: NewTable): string {
+  const key = `the key ${primaryKey.join(', ')}${numbered ? ' (the row number)' : ''}`;
+  const index =
+    vectorColumn === undefined
+      ? 'no index, as no column holds vectors'
+      : `an ivf-rq index on ${vectorColumn} by ${metric}`;
+  return `Created it with ${key}, ${buckets} bucket${buckets === 1 ? '' : 's'} and ${index}.`;
+}
+
+const RANKINGS: Readonly<Record<IndexMetric, readonly [call: string, order: string]>> = {
+  l2: ['l2_distance_approximate', ''],
+  cosine: ['cosine_distance_approximate', ''],
+  inner_product: ['inner_product_approximate', ' DESC'],
+};
+
+export function queryToTry(table: NewTable): string {
+  const vector = table.columns.find(({ name }) => name === table.vectorColumn);
+  if (!vector) return `SELECT * FROM ${qualified(table)} LIMIT 10`;
+  const [call, order] = RANKINGS[table.metric];
+  const ranking = `${call}(${quotedName(vector.name)}, array_repeat(0.1, ${(vector.type as ArrayType).dimension}))`;
+  const keys = table.primaryKey.map(quotedName).join(', ');
+  return `SELECT ${keys} FROM ${qualified(table)} ORDER BY ${ranking}${order} LIMIT 10`;
+}

@@ -1,0 +1,87 @@
+import type { IncomingMessage } from 'node:http';
+import { MIMEType } from 'node:util';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { GrebeError } from '../core/errors.ts';
+import { cancelOnHangUp } from '../core/http/send.ts';
+import { FORMAT_NAMES, FORMATS, formatOfMediaType } from '../lake-writer/load/formats.ts';
+import type { Input } from '../lake-writer/load/input.ts';
+import type { TargetColumn } from '../lake-writer/target.ts';
+import type { Engine } from './engine.ts';
+
+const ROUTE = '/v1/tables/:database/:table/load';
+type Route = { Params: Readonly<{ database: string; table: string }> };
+
+/** Its own scope, so that bodies reach it as streams and without a limit. */
+export function loadRoutes(engine: Engine): (scope: FastifyInstance) => Promise<void> {
+  return async (scope) => {
+    scope.removeAllContentTypeParsers();
+    scope.addContentTypeParser('*', (_request, _body, done) => done(null));
+
+    scope.post<Route>(ROUTE, async (request, reply) => {
+      const startedAt = performance.now();
+      const body = new RequestBody(request.raw);
+      try {
+        const input = { ...formatOf(request), source: body };
+        const load = { ...request.params, idempotencyKey: idempotencyKeyOf(request) };
+        // The readers' libraries load on first use, which keeps a server quick to start.
+        const { loadBatches } = await import('../lake-writer/load/load.ts');
+        const outcome = await engine.load(load, (target) => loadBatches([input], target), cancelOnHangUp(reply));
+        return { ...outcome, elapsedMs: Math.round(performance.now() - startedAt) };
+      } finally {
+        // Many clients read no reply until they have sent everything, and closing on one that still sends loses the reply.
+        const drained = body.drain();
+        if (!reply.raw.shouldKeepAlive) await drained;
+      }
+    });
+
+    // For a client that checks rows before it sends them, as `grebe import` does.
+    scope.get<Route>(ROUTE, async (request, reply) => {
+      let columns: readonly TargetColumn[] = [];
+      const noRows = (target: readonly TargetColumn[]): AsyncIterable<never> => {
+        columns = target;
+        return (async function* () {})();
+      };
+      await engine.load(request.params, noRows, cancelOnHangUp(reply));
+      return { columns };
+    });
+  };
+}
+
+function formatOf({ headers }: FastifyRequest): Pick<Input, 'format' | 'encoding'> {
+  const given = headers['content-type'] ?? '';
+  const format = formatOfMediaType(given.split(';')[0]!.trim().toLowerCase());
+  if (format) return { format, encoding: new MIMEType(given).params.get('charset') ?? undefined };
+  const known = FORMAT_NAMES.map((name) => FORMATS[name].mediaTypes[0]).join(', ');
+  const problem = given ? `A load cannot read ${given}.` : 'The load does not say its format.';
+  throw new GrebeError('BAD_REQUEST', `${problem} Set Content-Type to one of: ${known}.`);
+}
+
+function idempotencyKeyOf({ headers }: FastifyRequest): string | undefined {
+  const key = headers['idempotency-key'] as string | undefined;
+  if (key !== '') return key;
+  throw new GrebeError('BAD_REQUEST', 'The Idempotency-Key is empty. Give one that names this load, or leave it out.');
+}
+
+/** Unlike the request's own iterator, this leaves the connection open for a reply when its reader stops early. */
+class RequestBody implements AsyncIterable<Uint8Array> {
+  readonly #chunks: AsyncIterator<Uint8Array>;
+
+  constructor(request: IncomingMessage) {
+    this.#chunks = request[Symbol.asyncIterator]();
+  }
+
+  [Symbol.asyncIterator](): AsyncIterator<Uint8Array> {
+    const cutShort = (cause: unknown): never => {
+      throw new GrebeError('BAD_REQUEST', 'The body was cut short, so nothing was loaded. Send it again.', { cause });
+    };
+    return { next: () => this.#chunks.next().catch(cutShort) };
+  }
+
+  async drain(): Promise<void> {
+    try {
+      for await (const _ of this);
+    } catch {
+      // The client has gone, so nobody waits for the reply.
+    }
+  }
+}
