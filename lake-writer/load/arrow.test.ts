@@ -45,3 +45,13 @@ test('an unknown column or type is refused by name', async () => {
   const durations = ipc({ n: arrow.vectorFromArray([1n], new arrow.DurationSecond()) });
   await expect(load(durations, { n: 'INT' })).rejects.toThrow('Column n has the type Duration');
 });
+
+test.each(['stream', 'file'])('no damaged byte of a %s gets past the reader as a crash', async (form) => {
+  const good = ipc({ s: arrow.vectorFromArray([['a'], null], new arrow.List(item(new arrow.Utf8()))) }, form);
+  const codes = new Set();
+  for (let at = 0; at < good.length; at++) {
+    const outcome = load(good.with(at, 0x7f), { s: { type: 'ARRAY', element: 'STRING' } });
+    await outcome.catch((error) => codes.add(error.status));
+  }
+  expect(codes).toEqual(new Set([400]));
+});

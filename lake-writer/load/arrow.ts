@@ -2,14 +2,10 @@ import type { FileHandle } from 'node:fs/promises';
 import * as arrow from 'apache-arrow';
 import { GrebeError } from '../../core/errors.ts';
 import { GiB, LIMITS, MiB } from '../../core/limits.ts';
-import { decompressZstd } from '../../lake-reader/formats/zstd.ts';
 import { columnFromArrow, firstRows } from './arrow-columns.ts';
+import './arrow-library.ts';
 import { ByteReader } from './byte-reader.ts';
 import { type Input, isStream, type Rows, readingFile } from './input.ts';
-import { decompressLz4Frame } from './lz4-frame.ts';
-
-arrow.compressionRegistry.set(arrow.CompressionType.ZSTD, { decode: decompressZstd });
-arrow.compressionRegistry.set(arrow.CompressionType.LZ4_FRAME, { decode: decompressLz4Frame });
 
 const FILE_MAGIC = 'ARROW1';
 const CONTINUATION = -1;

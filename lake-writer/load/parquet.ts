@@ -26,6 +26,7 @@ async function* fileRows(input: Input, file: FileHandle): AsyncIterable<Rows> {
     (await readAt(start, end - start)).buffer as ArrayBuffer;
   if (size < 12 || String(await readAt(size - 4, 4)) !== 'PAR1') throw new Error('it does not end in a footer');
   const metadata = await parquetMetadataAsync({ byteLength: size, slice }, { geoparquet: false });
+  if (metadata.schema.some(({ name }) => typeof name !== 'string')) throw new Error('a column has no name');
   const nodes = parquetSchema(metadata).children;
   const shapes = nodes.map((node) => foreignShape(node));
   const rowsOf = (rowCount: number, columns: readonly Column[]): Rows => ({

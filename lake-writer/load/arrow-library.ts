@@ -1,0 +1,18 @@
+// Sets the Arrow library up for files that other programs wrote.
+
+import { CompressionType, compressionRegistry } from 'apache-arrow';
+import { ByteBuffer } from 'flatbuffers';
+import { decompressZstd } from '../../lake-reader/formats/zstd.ts';
+import { decompressLz4Frame } from './lz4-frame.ts';
+
+compressionRegistry.set(CompressionType.ZSTD, { decode: decompressZstd });
+compressionRegistry.set(CompressionType.LZ4_FRAME, { decode: decompressLz4Frame });
+
+// The library trusts each length in a message's metadata and makes that many objects, so one damaged byte would exhaust
+// the heap and end the process. It has no hook for a check, and every such length comes through this method.
+const declaredLength = ByteBuffer.prototype.__vector_len;
+ByteBuffer.prototype.__vector_len = function (offset: number): number {
+  const length = declaredLength.call(this, offset);
+  if (length > this.capacity()) throw new Error('its metadata is damaged');
+  return length;
+};
