@@ -9,10 +9,12 @@ import { sqlTypeOf } from '../lake-reader/formats/schema.ts';
 import { rangesOf } from '../lake-reader/scan/ranges.ts';
 import { createSharedThreshold } from '../lake-reader/search/shared-threshold.ts';
 import { rowsIn, type ScanUnit, type TableDescription } from '../lake-reader/table/scan-unit.ts';
+import type { JobResult, JobRunner, WriteJob } from '../lake-writer/jobs/job.ts';
 import type { Backend, FragmentRequest, FragmentStats, UnitRef } from '../optimizer/fragment.ts';
 import { parseDocument } from './documents.ts';
 import type { Task, WorkerOptions } from './task.ts';
 import { Threads } from './threads.ts';
+import { WriteThreads } from './write-threads.ts';
 
 export type BackendOptions = WorkerOptions & Readonly<{ threads: number }>;
 
@@ -25,9 +27,10 @@ const DOCUMENT_CACHE_BYTES = 256 * MiB;
 const SPLIT_FLOATS = { index: 200e6, exact: 4e6 };
 
 /** Divides a request into tasks for this process's threads, and joins their results. */
-export class LocalBackend implements Backend {
+export class LocalBackend implements Backend, JobRunner {
   readonly name = 'embedded';
   readonly #threads: Threads;
+  readonly #writeThreads: WriteThreads;
   readonly #documents = new LRUCache<string, Document>({
     maxSize: DOCUMENT_CACHE_BYTES,
     sizeCalculation: ({ text }) => 3 * text.length,
@@ -35,6 +38,7 @@ export class LocalBackend implements Backend {
 
   constructor(options: BackendOptions) {
     this.#threads = new Threads(options.threads, options);
+    this.#writeThreads = new WriteThreads(options.threads, options.warehouse);
   }
 
   async *run(given: FragmentRequest, stats: FragmentStats, signal: AbortSignal): AsyncIterable<Batch> {
@@ -117,11 +121,15 @@ export class LocalBackend implements Backend {
     }
   }
 
+  write(job: WriteJob): Promise<JobResult> {
+    return this.#writeThreads.write(job);
+  }
+
   async isReady(): Promise<boolean> {
     return true;
   }
 
-  close(): Promise<void> {
-    return this.#threads.close();
+  async close(): Promise<void> {
+    await Promise.all([this.#threads.close(), this.#writeThreads.close()]);
   }
 }

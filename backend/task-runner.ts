@@ -37,8 +37,7 @@ export class TaskRunner {
       const batches = await collect(runOperators(task.fragment.operators, rows ? [rows] : [], task.memoryLimit));
       return { batches: batches.map(compactBatch), stats };
     } catch (thrown) {
-      if (!(thrown instanceof GrebeError)) console.error(thrown);
-      return { error: GrebeError.from(thrown).toJSON() };
+      return { error: GrebeError.logged(thrown).toJSON() };
     }
   }
 
@@ -54,6 +53,7 @@ export class TaskRunner {
       filterKey: filter ? createHash('sha256').update(serialize(filter)).digest('base64') : '',
       useIndex: search.index !== null,
       nprobe: search.index?.nprobe ?? null,
+      probeMargin: search.index?.probeMargin ?? 0,
       bound: search.index?.bound ?? 'deterministic',
       totalRows: task.totalRows,
       sharedThreshold: task.sharedThreshold,

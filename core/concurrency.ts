@@ -27,3 +27,17 @@ export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Prom
     promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
 }
+
+/** Lets one piece of work run at a time for each name, in the order of asking. */
+export class Turns {
+  readonly #last = new Map<string, Promise<unknown>>();
+
+  take<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const result = (this.#last.get(name) ?? Promise.resolve()).then(work);
+    const over: Promise<unknown> = result
+      .catch(() => {})
+      .then(() => this.#last.get(name) === over && this.#last.delete(name));
+    this.#last.set(name, over);
+    return result;
+  }
+}

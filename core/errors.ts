@@ -67,6 +67,12 @@ export class GrebeError extends Error {
     if (thrown instanceof GrebeError) return thrown;
     return new GrebeError('INTERNAL', `Internal error: ${messageOf(thrown)}. Please report it.`, { cause: thrown });
   }
+
+  /** Like `from`, for a place that a bug's stack trace does not get past. */
+  static logged(thrown: unknown): GrebeError {
+    if (!(thrown instanceof GrebeError)) console.error(thrown);
+    return GrebeError.from(thrown);
+  }
 }
 
 export function messageOf(thrown: unknown): string {
@@ -85,4 +91,8 @@ export function decoding<T>(path: string, decode: () => T): T {
   } catch (error) {
     throw error instanceof GrebeError ? error : damagedFile(path, messageOf(error), error);
   }
+}
+
+export function isMissingFile(error: unknown): boolean {
+  return error instanceof GrebeError && error.code === 'MISSING_FILE';
 }

@@ -21,9 +21,12 @@ export class Catalog {
     this.#backends = backends;
   }
 
-  async table(name: TableName, currentDatabase: string): Promise<CatalogTable> {
+  async state(name: TableName, currentDatabase: string): Promise<TableState> {
     requireCatalog(name.catalog);
-    const state = await this.warehouse.table(name.database ?? currentDatabase, name.table, name.version);
+    return this.warehouse.table(name.database ?? currentDatabase, name.table, name.version);
+  }
+
+  prepare(state: TableState): CatalogTable {
     if (!this.#prepared.has(state))
       this.#prepared.set(state, { info: infoOf(state), placed: new PlacedTable(state, this.#backends) });
     return this.#prepared.get(state)!;

@@ -2,17 +2,18 @@ import type { Batch } from '../core/columns/batch.ts';
 import { GrebeError } from '../core/errors.ts';
 import { type BatchStream, runOperators } from '../core/operators/run.ts';
 import type { Field } from '../core/types.ts';
+import type { TableState } from '../lake-reader/table/warehouse.ts';
 import { explain } from '../optimizer/explain.ts';
-import { type Backend, type Fragment, pipelineOf } from '../optimizer/fragment.ts';
+import { type Fragment, pipelineOf } from '../optimizer/fragment.ts';
 import { optimize } from '../optimizer/optimize.ts';
-import { outputsOf, type Plan, type Scan, type VectorSearch } from '../optimizer/plan.ts';
-import type { Catalog } from './catalog.ts';
+import { outputsOf, type Plan, type Scan, type TableInfo, type VectorSearch } from '../optimizer/plan.ts';
 import { gather } from './cluster/gather.ts';
 import type { PlacedTable, PlacedUnit } from './cluster/placed-table.ts';
+import type { Context } from './context.ts';
 import { emptyStats, type QueryStats, type Result, textResult } from './result.ts';
-import { type Settings, searchSettings } from './settings.ts';
+import { searchSettings } from './settings.ts';
 import { bindQuery } from './sql/bind.ts';
-import type { Query } from './sql/syntax.ts';
+import type * as syntax from './sql/syntax.ts';
 
 /** What backends are to read, and what they are to do with it. */
 type TableRead = Readonly<{
@@ -23,33 +24,40 @@ type TableRead = Readonly<{
 }>;
 
 /** An optimized plan, pinned to one snapshot. */
-export type PlannedQuery = Readonly<{
-  plan: Plan;
-  columns: readonly Field[];
-  read: TableRead | null;
-  settings: Settings;
-}>;
+type Query = Readonly<{ plan: Plan; columns: readonly Field[] }>;
 
-export async function planQuery(
-  catalog: Catalog,
-  query: Query,
-  database: string,
-  settings: Settings,
-): Promise<PlannedQuery> {
-  let table: PlacedTable | undefined;
-  const bound = await bindQuery(query, async (name) => {
-    const { info, placed } = await catalog.table(name, database);
-    table = placed;
+export type PlannedQuery = Query & Readonly<{ read: TableRead | null }>;
+
+/** Resolves a query's table for the binder, and remembers at which snapshot, so as to plan the query over the same one. */
+export class QueryPlanner {
+  readonly #context: Context;
+  #table: PlacedTable | null = null;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  readonly resolve = async (name: syntax.TableName): Promise<TableInfo> => {
+    const { catalog, database } = this.#context;
+    const { info, placed } = catalog.prepare(await catalog.state(name, database));
+    this.#table = placed;
     return info;
-  });
+  };
+
+  plan(bound: Query): PlannedQuery {
+    return planOver(this.#context, bound, this.#table);
+  }
+}
+
+export async function planQuery(context: Context, query: syntax.Query): Promise<PlannedQuery> {
+  const planner = new QueryPlanner(context);
+  return planner.plan(await bindQuery(query, planner.resolve));
+}
+
+export function planOver({ settings }: Context, bound: Query, table: PlacedTable | null): PlannedQuery {
   const plan = optimize(bound.plan, searchSettings(settings));
   const { source } = pipelineOf(plan);
-  return {
-    plan,
-    columns: bound.columns,
-    settings,
-    read: source.kind === 'gather' ? readOf(source.input, table!) : null,
-  };
+  return { plan, columns: bound.columns, read: source.kind === 'gather' ? readOf(source.input, table!) : null };
 }
 
 function readOf(onBackends: Plan, table: PlacedTable): TableRead {
@@ -88,18 +96,22 @@ export function explainQuery({ plan, read }: PlannedQuery): Result {
   };
 }
 
-export function runQuery(query: PlannedQuery, backends: readonly Backend[], cancel: AbortController): Result {
-  const { plan, columns, read, settings } = query;
+export function runQuery(context: Context, { plan, columns, read }: PlannedQuery): Result {
   const stats = statsOf(read);
-  const memoryLimit = settings.exec_mem_limit;
+  const memoryLimit = context.settings.exec_mem_limit;
   const source = read
-    ? gather(backends, { ...read, memoryLimit, stats, signal: cancel.signal })
+    ? gather(context.backends, { ...read, memoryLimit, stats, signal: context.cancel.signal })
     : [{ rowCount: 1, columns: new Map() }];
   const batches = runOperators(pipelineOf(plan).operators, source, memoryLimit);
-  return { columns, stats, batches: withinTimeout(batches, settings.query_timeout, cancel) };
+  return { columns, stats, batches: supervised(context, batches, read?.table.state) };
 }
 
-async function* withinTimeout(batches: BatchStream, seconds: number, cancel: AbortController): AsyncIterable<Batch> {
+async function* supervised(
+  { catalog, settings, cancel }: Context,
+  batches: BatchStream,
+  table: TableState | undefined,
+): AsyncIterable<Batch> {
+  const seconds = settings.query_timeout;
   const timer = setTimeout(() => {
     cancel.abort(
       new GrebeError('QUERY_TIMEOUT', `The query ran for more than ${seconds} s. Narrow it, or raise query_timeout.`),
@@ -110,7 +122,8 @@ async function* withinTimeout(batches: BatchStream, seconds: number, cancel: Abo
       cancel.signal.throwIfAborted();
       yield batch;
     }
-  } catch (error) {
+  } catch (thrown) {
+    const error = table ? await catalog.warehouse.explainMissingFile(table, thrown) : thrown;
     // Stops the backends that have not failed.
     cancel.abort(error);
     throw error;

@@ -2,7 +2,8 @@ import type { Batch } from '../core/columns/batch.ts';
 import type { Column } from '../core/columns/column.ts';
 import { columnOf } from '../core/columns/values.ts';
 import type { BatchStream } from '../core/operators/run.ts';
-import { type Field, STRING } from '../core/types.ts';
+import { type Field, STRING, type Value } from '../core/types.ts';
+import type { WriteOutcome } from '../lake-writer/target.ts';
 import type { RawSettings } from './settings.ts';
 
 export type QueryStats = {
@@ -13,6 +14,8 @@ export type QueryStats = {
   vectorBytesRead: number;
   /** How many backends took part. */
   backends: number;
+  /** For a write: the rows that it was given or that matched. */
+  affectedRows?: number;
 };
 
 /** What a client sends with each statement, since the server keeps nothing for it. */
@@ -26,6 +29,8 @@ export type Result = Readonly<{
   stats: QueryStats;
   /** From SET and USE: the session to send from now on. */
   session?: Session;
+  /** From a write that other engines may not see yet. */
+  notice?: string;
 }>;
 
 export function resultColumns(result: Result, batch: Batch): Column[] {
@@ -36,20 +41,32 @@ export function emptyStats(): QueryStats {
   return { snapshotId: null, search: 'none', materialization: 'one-pass', vectorBytesRead: 0, backends: 0 };
 }
 
-/** A small result of text columns, as SHOW, DESC and EXPLAIN give. */
-export function textResult(names: readonly string[], rows: readonly (readonly (string | null)[])[]): Result {
-  const columns = new Map(
-    names.map((_, at) => [
+/** A small result, made at once. */
+export function rowsResult(columns: readonly Field[], rows: readonly (readonly Value[])[]): Result {
+  const values = new Map(
+    columns.map(({ type }, at) => [
       `$${at}`,
       columnOf(
-        STRING,
+        type,
         rows.map((row) => row[at] ?? null),
       ),
     ]),
   );
+  return { columns, batches: rows.length > 0 ? [{ rowCount: rows.length, columns: values }] : [], stats: emptyStats() };
+}
+
+/** As SHOW, DESC and EXPLAIN give. */
+export function textResult(names: readonly string[], rows: readonly (readonly (string | null)[])[]): Result {
+  return rowsResult(
+    names.map((name) => ({ name, type: STRING })),
+    rows,
+  );
+}
+
+export function writeResult({ rows, snapshotId, notice }: WriteOutcome): Result {
   return {
-    columns: names.map((name) => ({ name, type: STRING })),
-    batches: rows.length > 0 ? [{ rowCount: rows.length, columns }] : [],
-    stats: emptyStats(),
+    ...textResult([], []),
+    stats: { ...emptyStats(), snapshotId, affectedRows: rows },
+    ...(notice && { notice }),
   };
 }

@@ -77,6 +77,15 @@ export function resolveSettings(...layers: readonly RawSettings[]): Settings {
   return settings as Settings;
 }
 
+/** A session's settings after SET. */
+export function withAssignments(settings: RawSettings, assignments: RawSettings): RawSettings {
+  resolveSettings(settings, assignments);
+  const merged = new Map(
+    [settings, assignments].flatMap(Object.entries).map(([name, value]) => [name.toLowerCase(), value]),
+  );
+  return Object.fromEntries([...merged].filter(([, value]) => value !== null));
+}
+
 export function searchSettings(settings: Settings): SearchSettings {
   return {
     useIndex: settings.use_vector_index,

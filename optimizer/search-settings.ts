@@ -1,4 +1,5 @@
 import { GrebeError } from '../core/errors.ts';
+import { PROBE_MARGIN_OPTION, probeMarginOf } from '../core/probe-margin.ts';
 import type { PruningBound, TableInfo, VectorIndexInfo } from './plan.ts';
 
 /** What the query asked for. Null leaves the choice to the table's options. */
@@ -11,6 +12,10 @@ export type SearchSettings = Readonly<{
 
 export function probeCount(settings: SearchSettings, table: TableInfo, index: VectorIndexInfo): number | null {
   return settings.nprobe ?? numberOption(table, index, ['nprobe']);
+}
+
+export function probeMargin(table: TableInfo): number {
+  return probeMarginOf(table.options.get(PROBE_MARGIN_OPTION));
 }
 
 /** How many candidates to re-rank for each row wanted; 0 for no re-ranking. */

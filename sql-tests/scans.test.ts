@@ -71,6 +71,11 @@ describe.each([0, 2])("scans equal Java's, with %i backend processes", (backends
     }
   });
 
+  test('a column can be selected twice', async () => {
+    const rows = await cluster.rows('SELECT id, id FROM rq_l2');
+    expect(rows).toEqual((await cluster.column('SELECT id FROM rq_l2')).map((id) => [id, id]));
+  });
+
   test('ORDER BY, LIMIT and OFFSET', async () => {
     const rows = loadExpected('level0').rows.map(([id, label]) => [Number(id), label]);
     const sorted = rows.sort(([a, x], [b, y]) => (y ?? -1) - (x ?? -1) || (a % 7) - (b % 7) || a - b);

@@ -1,3 +1,4 @@
+import { KiB } from '../limits.ts';
 import { type Column, columnBytes } from './column.ts';
 import { compactColumn, concatColumns, sliceColumn, takeColumn } from './select.ts';
 
@@ -35,4 +36,21 @@ export function batchBytes(batch: Batch): number {
 
 export function compactBatch(batch: Batch): Batch {
   return mapColumns(batch, batch.rowCount, compactColumn);
+}
+
+/** Moving a buffer between threads costs more than copying this much. */
+const LEAST_MOVED_BYTES = 16 * KiB;
+
+/** The large buffers that the batches have to themselves, which another thread can take over without a copy. */
+export function buffersOf(batches: readonly Batch[]): ArrayBuffer[] {
+  const buffers = new Set<ArrayBuffer>();
+  const visit = ({ nulls, values, offsets, children }: Column): void => {
+    for (const view of [nulls, values, offsets]) {
+      if (view && view.byteLength >= LEAST_MOVED_BYTES && view.byteLength === view.buffer.byteLength)
+        buffers.add(view.buffer as ArrayBuffer);
+    }
+    children.forEach(visit);
+  };
+  for (const batch of batches) batch.columns.forEach(visit);
+  return [...buffers];
 }

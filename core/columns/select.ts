@@ -183,3 +183,8 @@ function isCompact({ type, length, nulls, values, offsets, children }: Column): 
   const tight = layout === 'fixed' || layout === 'struct' || (offsets[0] === 0 && offsets[length] === spanned);
   return tight && isWhole(nulls) && isWhole(values) && isWhole(offsets) && children.every(isCompact);
 }
+
+/** Joins lists of columns end to end: the first of each list, then the second of each, and so on. */
+export function concatEach(lists: readonly (readonly Column[])[]): Column[] {
+  return lists[0]!.map((_, at) => concatColumns(lists.map((list) => list[at]!)));
+}

@@ -33,7 +33,6 @@ export function createServer(isReady: () => Promise<boolean>): FastifyInstance {
   });
   server.setErrorHandler((thrown: FastifyError, _request, reply) => {
     const error = asGrebeError(thrown);
-    if (error.code === 'INTERNAL') console.error(error.cause ?? error);
     reply.status(error.status).type('application/json').send({ error: error.toJSON() });
   });
   server.setNotFoundHandler((request) => {
@@ -80,7 +79,7 @@ function asGrebeError(thrown: FastifyError): GrebeError {
     );
   }
   const refusedByFastify = !(thrown instanceof GrebeError) && (thrown.statusCode ?? 500) < 500;
-  return refusedByFastify ? new GrebeError('BAD_REQUEST', `${messageOf(thrown)}.`) : GrebeError.from(thrown);
+  return refusedByFastify ? new GrebeError('BAD_REQUEST', `${messageOf(thrown)}.`) : GrebeError.logged(thrown);
 }
 
 /** Listens on loopback and returns the URL. Port 0 takes any free port. */

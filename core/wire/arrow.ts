@@ -126,12 +126,39 @@ function fromData(data: arrow.Data, type: SqlType): Column {
   }
 }
 
+/**
+ * Encodes an Arrow stream as chunks that share the columns' buffers. The library's own sink copies them, ignores
+ * back-pressure, and drops a buffer that comes twice in a row, as in `SELECT a, a`.
+ */
+export class ArrowStreamWriter extends arrow.RecordBatchStreamWriter {
+  readonly #chunks: Uint8Array[] = [];
+
+  constructor(fields: readonly Field[]) {
+    super();
+    this.reset(undefined, arrowSchema(fields));
+  }
+
+  encode(rowCount: number, columns: readonly Column[]): Uint8Array[] {
+    this.write(toRecordBatch(this._schema!, rowCount, columns));
+    return this.#chunks.splice(0);
+  }
+
+  end(): Uint8Array[] {
+    this.finish();
+    return this.#chunks.splice(0);
+  }
+
+  protected override _write(chunk: ArrayBufferView): this {
+    if (chunk.byteLength > 0) this.#chunks.push(new Uint8Array(chunk.buffer, chunk.byteOffset, chunk.byteLength));
+    this._position += chunk.byteLength;
+    return this;
+  }
+}
+
 /** A batch as an Arrow stream of its own. */
 export function encodeBatch({ rowCount, columns }: Batch): Uint8Array {
-  const schema = arrowSchema([...columns].map(([name, { type }]) => ({ name, type })));
-  return arrow.RecordBatchStreamWriter.writeAll([toRecordBatch(schema, rowCount, [...columns.values()])]).toUint8Array(
-    true,
-  );
+  const writer = new ArrowStreamWriter([...columns].map(([name, { type }]) => ({ name, type })));
+  return Buffer.concat([...writer.encode(rowCount, [...columns.values()]), ...writer.end()]);
 }
 
 export function decodeBatch(stream: Uint8Array, outputs: readonly ColumnRef[]): Batch {

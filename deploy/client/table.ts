@@ -4,7 +4,8 @@ import stringWidth from 'string-width';
 export type JsonReply = Readonly<{
   columns: readonly Readonly<{ name: string; type: string }>[];
   rows: readonly (readonly unknown[])[];
-  stats: Readonly<{ elapsedMs: number }>;
+  stats: Readonly<{ elapsedMs: number; affectedRows?: number }>;
+  notice?: string;
   database?: string;
   settings?: object;
 }>;
@@ -15,7 +16,8 @@ const SHOWN_ELEMENTS = 4;
 /** A reply as an aligned table with a row count beneath it. */
 export function formatTable({ columns, rows, stats }: JsonReply): string {
   const elapsed = `(${stats.elapsedMs.toFixed(1)} ms)`;
-  if (columns.length === 0) return `OK ${elapsed}\n`;
+  if (columns.length === 0)
+    return `OK${stats.affectedRows === undefined ? '' : `, ${rowCount(stats.affectedRows)} affected`} ${elapsed}\n`;
   const header = columns.map((column) => printable(column.name));
   const body = rows.map((row) => row.map((value, at) => printable(cellText(value, columns[at]!.type))));
   const widths = header.map((name, at) =>
@@ -29,8 +31,12 @@ export function formatTable({ columns, rows, stats }: JsonReply): string {
     return `| ${padded.join(' | ')} |`;
   };
   const rule = `+${widths.map((width) => '-'.repeat(width + 2)).join('+')}+`;
-  const count = `${rows.length} ${rows.length === 1 ? 'row' : 'rows'} ${elapsed}`;
+  const count = `${rowCount(rows.length)} ${elapsed}`;
   return `${[rule, line(header, false), rule, ...body.map((row) => line(row, true)), ...(rows.length > 0 ? [rule] : []), count].join('\n')}\n`;
+}
+
+function rowCount(count: number): string {
+  return `${count} ${count === 1 ? 'row' : 'rows'}`;
 }
 
 function cellText(value: unknown, type: string): string {

@@ -35,6 +35,7 @@ export async function sql(options: SqlOptions): Promise<void> {
       options.format === 'csv' ? 'text/csv' : 'application/json',
     );
     const whole = await print(reply, options.format);
+    if (whole?.notice) console.error(whole.notice);
     if (whole?.settings) session = { database: whole.database, settings: whole.settings };
   }
   await connection.close();

@@ -1,9 +1,10 @@
-import { serialize } from 'node:v8';
+import { deserialize, serialize } from 'node:v8';
 import { Pool } from 'undici';
 import type { Batch } from '../../core/columns/batch.ts';
-import { GrebeError, messageOf } from '../../core/errors.ts';
+import { type ErrorBody, GrebeError, messageOf } from '../../core/errors.ts';
 import { decodeBatch } from '../../core/wire/arrow.ts';
 import { decodeFrames } from '../../core/wire/frames.ts';
+import { JOB_PATH, type JobResult, type JobRunner, type WriteJob } from '../../lake-writer/jobs/job.ts';
 import {
   type Backend,
   FRAGMENT_CONTENT_TYPE,
@@ -15,7 +16,7 @@ import {
 const READY_TIMEOUT_MILLISECONDS = 2000;
 const HEADERS = { 'content-type': FRAGMENT_CONTENT_TYPE };
 
-export class RemoteBackend implements Backend {
+export class RemoteBackend implements Backend, JobRunner {
   readonly name: string;
   readonly #pool: Pool;
 
@@ -49,10 +50,30 @@ export class RemoteBackend implements Backend {
       }
       if (!done) throw new Error('its reply was cut short');
     } catch (error) {
-      if (error instanceof GrebeError) throw error;
-      const message = `Backend ${this.name} failed: ${messageOf(error)}. Check that it is running, then try again.`;
-      throw new GrebeError('BACKEND_UNAVAILABLE', message, { cause: error });
+      throw this.#failure(error);
     }
+  }
+
+  async write(job: WriteJob): Promise<JobResult> {
+    try {
+      const reply = await this.#pool.request({
+        method: 'POST',
+        path: JOB_PATH,
+        headers: HEADERS,
+        body: serialize(job),
+      });
+      if (reply.statusCode !== 200)
+        throw GrebeError.fromJSON(((await reply.body.json()) as { error: ErrorBody }).error);
+      return deserialize(await reply.body.bytes());
+    } catch (error) {
+      throw this.#failure(error);
+    }
+  }
+
+  #failure(error: unknown): GrebeError {
+    if (error instanceof GrebeError) return error;
+    const message = `Backend ${this.name} failed: ${messageOf(error)}. Check that it is running, then try again.`;
+    return new GrebeError('BACKEND_UNAVAILABLE', message, { cause: error });
   }
 
   async isReady(): Promise<boolean> {

@@ -22,7 +22,7 @@ export async function* jsonReply(result: Result, startedAt: number): AsyncIterab
     }
   }
   const stats = { elapsedMs: Math.round((performance.now() - startedAt) * 1000) / 1000, ...result.stats };
-  sink.text(`],${JSON.stringify({ stats, ...result.session }).slice(1)}`);
+  sink.text(`],${JSON.stringify({ stats, notice: result.notice, ...result.session }).slice(1)}`);
   yield sink.take();
 }
 

@@ -28,7 +28,8 @@ export type ManifestMeta = Readonly<{
 
 export const ADD = 0;
 export const DELETE = 1;
-/** The `_FILE_SOURCE` of a file that compaction wrote. */
+/** The `_FILE_SOURCE` of a file of new rows, and of one that compaction has passed. */
+export const APPENDED = 0;
 export const COMPACTED = 1;
 /** Rows wait in this bucket, unseen, until compaction gives them a real one. */
 export const POSTPONED_BUCKET = -2;

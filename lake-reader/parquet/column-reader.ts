@@ -11,6 +11,9 @@ import { locateVectors, readVectors } from './vector-page.ts';
 /** Counts what a query touches, cached or not. */
 export type ReadStats = { vectorBytesRead: number };
 
+/** Takes the counts that nobody asked for. */
+const UNCOUNTED: ReadStats = { vectorBytesRead: 0 };
+
 /** Rows that can be read with no waste, and their stored size. */
 export type Stretch = RowRange & Readonly<{ bytes: number }>;
 
@@ -28,7 +31,7 @@ export class ColumnReader {
   }
 
   /** Rows `start` to `end`. With `keep` false the pages stay out of the cache, for a caller that keeps the rows itself. */
-  read(start: number, end: number, stats: ReadStats, keep = true): Promise<Column> {
+  read(start: number, end: number, stats: ReadStats = UNCOUNTED, keep = true): Promise<Column> {
     return this.#eachLeaf(async (chunks) => {
       const blocks = await blocksBetween(chunks, start, end);
       return Promise.all(
@@ -43,7 +46,7 @@ export class ColumnReader {
   }
 
   /** The given rows, which ascend. */
-  take(rows: Int32Array, stats: ReadStats): Promise<Column> {
+  take(rows: Int32Array, stats: ReadStats = UNCOUNTED): Promise<Column> {
     return this.#eachLeaf(async (chunks) => {
       const parts: Promise<Column>[] = [];
       const located = await Promise.all(

@@ -1,9 +1,10 @@
 import { RowMask } from '../../core/columns/row-mask.ts';
 import { decoding } from '../../core/errors.ts';
 import { decodeDeletionVector } from '../formats/deletion-vector.ts';
+import type { Storage } from '../storage/storage.ts';
 import type { DataFile, ScanUnit, Segment } from '../table/scan-unit.ts';
 import type { Lake } from './data-file-reader.ts';
-import { KeyMerge } from './key-merge.ts';
+import { KeyMerge, type LiveFile } from './key-merge.ts';
 import type { TableColumns } from './table-columns.ts';
 
 export type ViewFile = Readonly<{
@@ -29,24 +30,43 @@ export async function resolveBucketView(
   table: TableColumns,
   unit: ScanUnit,
 ): Promise<BucketView> {
-  const masked = unit.files.map((file) => ({ file, live: RowMask.all(file.rowCount) }));
+  return { key, table, files: placeFiles(await liveRows(lake, table, unit.files, false)), segments: unit.segments };
+}
+
+/** The rows of a bucket's files that are neither deleted nor superseded. */
+export async function liveRows(
+  lake: Lake,
+  table: TableColumns,
+  files: readonly DataFile[],
+  keepRetractions: boolean,
+): Promise<LiveFile[]> {
+  const masked = await undeletedRows(lake.storage, files);
+  if (table.schema.primaryKeys.length > 0) await new KeyMerge(lake, table).apply(masked, keepRetractions);
+  return masked;
+}
+
+/** The rows that the files' deletion vectors leave. */
+export async function undeletedRows(storage: Storage, files: readonly DataFile[]): Promise<LiveFile[]> {
+  const masked = files.map((file) => ({ file, live: RowMask.all(file.rowCount) }));
   // A bucket's deletion vectors share a file, so it is read once.
-  for (const path of new Set(unit.files.flatMap((file) => file.deletions?.path ?? []))) {
-    const bytes = await lake.storage.read(path);
+  for (const path of new Set(files.flatMap((file) => file.deletions?.path ?? []))) {
+    const bytes = await storage.read(path);
     for (const { file, live } of masked) {
       if (file.deletions?.path !== path) continue;
       const block = bytes.subarray(file.deletions.offset);
       for (const row of decoding(path, () => decodeDeletionVector(block, file.rowCount))) live.delete(row);
     }
   }
-  if (table.schema.primaryKeys.length > 0) await new KeyMerge(lake, table).apply(masked);
+  return masked;
+}
 
-  let firstRow = 0;
-  const files = masked.map(({ file, live }) => {
-    firstRow += file.rowCount;
-    return { file, firstRow: firstRow - file.rowCount, live: live.count < file.rowCount ? live : null };
+/** Lays the files end to end. */
+export function placeFiles(files: readonly Readonly<{ file: DataFile; live?: RowMask }>[]): ViewFile[] {
+  let nextRow = 0;
+  return files.map(({ file, live }) => {
+    nextRow += file.rowCount;
+    return { file, firstRow: nextRow - file.rowCount, live: live && live.count < file.rowCount ? live : null };
   });
-  return { key, table, files, segments: unit.segments };
 }
 
 /** Roughly what a file's entry occupies, beside its mask. */

@@ -10,6 +10,7 @@ import type { Storage } from '../storage/storage.ts';
 import { unsupportedFeature } from '../table/options.ts';
 import type { DataFile } from '../table/scan-unit.ts';
 import type { StoredColumn, TableColumns } from './table-columns.ts';
+import { keyNames, type Lineage, SEQUENCE_NUMBER, sequenceFields, VALUE_KIND } from './versions.ts';
 
 /** What every read in one thread shares. */
 export type Lake = Readonly<{ storage: Storage; cache: ReadCache }>;
@@ -52,7 +53,7 @@ export class DataFileReader {
     return reader;
   }
 
-  async read(name: string, rows: RowSelection, stats: ReadStats): Promise<Column> {
+  async read(name: string, rows: RowSelection, stats?: ReadStats): Promise<Column> {
     const type = this.#table.typeOf(name);
     const reader = this.column(name);
     if (!reader) return nullColumn(type, rows instanceof Int32Array ? rows.length : rows.end - rows.start);
@@ -62,10 +63,25 @@ export class DataFileReader {
     );
   }
 
-  /** A key column. Files keep a copy of their own under a prefix, except in thin mode. */
-  key(name: string): ColumnReader {
-    const stored = this.#table.storedAs(name, this.#file.schemaId)!;
-    return this.parquet.column(`_KEY_${stored.name}`, stored.type) ?? this.stored(stored);
+  /** The key of every row. Files keep a copy of the key columns under a prefix, except in thin mode. */
+  keys(): Promise<Column[]> {
+    return Promise.all(
+      keyNames(this.#table.schema).map((name) => {
+        const stored = this.#table.storedAs(name, this.#file.schemaId)!;
+        return (this.parquet.column(`_KEY_${stored.name}`, stored.type) ?? this.stored(stored)).read(
+          0,
+          this.#file.rowCount,
+        );
+      }),
+    );
+  }
+
+  async lineage(): Promise<Lineage> {
+    const names = [SEQUENCE_NUMBER.name, VALUE_KIND.name, ...sequenceFields(this.#table.schema)];
+    const [sequence, kinds, ...fields] = await Promise.all(
+      names.map((name) => this.read(name, { start: 0, end: this.#file.rowCount })),
+    );
+    return { fields, sequence: sequence!, kinds: kinds! };
   }
 
   statistics(name: string, group: number): ColumnStatistics | null {

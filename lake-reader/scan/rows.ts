@@ -11,7 +11,7 @@ import type { FileRange } from './ranges.ts';
 import { mayMatch } from './statistics.ts';
 
 /** A bucket, and the address of its first row within the snapshot. */
-export type PlacedView = Readonly<{ view: BucketView; firstRow: number }>;
+export type PlacedView<View = BucketView> = Readonly<{ view: View; firstRow: number }>;
 
 /** The live rows of a range that pass `filter`, as positions in the file. */
 export async function selectRows(
@@ -49,11 +49,11 @@ export function countOf(rows: RowSelection): number {
   return rows instanceof Int32Array ? rows.length : rows.end - rows.start;
 }
 
-async function readColumns(
+export async function readColumns(
   reader: DataFileReader,
   names: readonly ColumnId[],
   rows: RowSelection,
-  stats: ReadStats,
+  stats?: ReadStats,
 ): Promise<Batch> {
   const columns = await Promise.all(names.map((name) => reader.read(name, rows, stats)));
   return { rowCount: countOf(rows), columns: new Map(names.map((name, at) => [name, columns[at]!])) };
@@ -84,10 +84,10 @@ export async function scanRange(
 /** The given columns of the rows at `addresses`, of which there is at least one, in that order. `views` ascend. */
 export async function fetchRows(
   lake: Lake,
-  views: readonly PlacedView[],
+  views: readonly PlacedView<Pick<BucketView, 'table' | 'files'>>[],
   addresses: Float64Array,
   names: readonly ColumnId[],
-  stats: ReadStats,
+  stats?: ReadStats,
 ): Promise<ReadonlyMap<ColumnId, Column>> {
   if (names.length === 0) return new Map();
   const sorted = addresses.slice().sort();
@@ -103,10 +103,12 @@ export async function fetchRows(
       DataFileReader.open(lake, view.table, source.file).then((reader) => readColumns(reader, names, rows, stats)),
     );
   }
+  const inFileOrder = concatBatches(await Promise.all(parts));
+  if (sorted.every((address, at) => address === addresses[at])) return inFileOrder.columns;
   const places = new Int32Array(addresses.length);
   for (let at = 0; at < places.length; at++)
     places[at] = firstWhere(0, sorted.length, (place) => sorted[place]! >= addresses[at]!);
-  return takeBatch(concatBatches(await Promise.all(parts)), places).columns;
+  return takeBatch(inFileOrder, places).columns;
 }
 
 export function lastStartingBy<T extends { firstRow: number }>(owners: readonly T[], row: number): T {

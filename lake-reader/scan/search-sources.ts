@@ -75,7 +75,7 @@ export async function divideBucket(
       []) {
       const allowed = joinMasks([{ mask, start, rowCount, firstRow: 0 }], rowCount);
       if (allowed?.count !== 0) stats.vectorBytesRead += bytes;
-      const load = () => vectors!.read(start, start + rowCount, { vectorBytesRead: 0 }, false);
+      const load = () => vectors!.read(start, start + rowCount, undefined, false);
       const source = { kind: 'vectors', key: `${file.path}\0${fieldId}\0${start}`, load, rowCount, allowed } as const;
       parts.push({ source, rowCount, allowed, spans: [{ firstRow: 0, bucketRow: firstRow + start }] });
     }

@@ -2,9 +2,13 @@ import { type Field, type SqlType, sameType, typeName } from '../../core/types.t
 import { type StoredField, type StoredType, sqlTypeOf, storedTypeName, type TableSchema } from '../formats/schema.ts';
 import { unsupportedFeature } from '../table/options.ts';
 import type { TableDescription } from '../table/scan-unit.ts';
+import { SEQUENCE_NUMBER, VALUE_KIND } from './versions.ts';
 
 /** A column's name and type in some file. */
 export type StoredColumn = Field;
+
+/** Key tables store these beside their own columns, alike under every schema. */
+const SYSTEM_COLUMNS = new Map([SEQUENCE_NUMBER, VALUE_KIND].map((field) => [field.name, field]));
 
 /** Follows a table's columns back through its schema changes, by field id. */
 export class TableColumns {
@@ -26,7 +30,7 @@ export class TableColumns {
   }
 
   typeOf(name: string): SqlType {
-    return this.#current.get(name)!.type;
+    return (this.#current.get(name) ?? SYSTEM_COLUMNS.get(name)!).type;
   }
 
   fieldIdOf(name: string): number {
@@ -35,7 +39,9 @@ export class TableColumns {
 
   /** Null if the column did not exist under that schema. */
   storedAs(name: string, schemaId: number): StoredColumn | null {
-    const { field, type, bySchema } = this.#current.get(name)!;
+    const column = this.#current.get(name);
+    if (!column) return SYSTEM_COLUMNS.get(name)!;
+    const { field, type, bySchema } = column;
     if (!bySchema.has(schemaId)) bySchema.set(schemaId, this.#trace(field, type, schemaId));
     return bySchema.get(schemaId)!;
   }

@@ -4,14 +4,16 @@ import { decodeBinaryRow } from '../formats/binary-row.ts';
 import {
   type BucketRef,
   bucketKey,
+  type DataFileMeta,
   DELETION_VECTORS,
+  type DeletionRange,
   type IndexEntry,
   type ManifestEntry,
   POSTPONED_BUCKET,
 } from '../formats/manifest.ts';
 import type { TableSchema } from '../formats/schema.ts';
 import { type BucketDirectories, bucketDirectories, partitionFields } from './layout.ts';
-import { isEnabled, unsupportedFeature, vectorIndexes } from './options.ts';
+import { hasDeletionVectors, unsupportedFeature, vectorIndexes } from './options.ts';
 import type { DataFile, ScanUnit } from './scan-unit.ts';
 import { validSegments } from './segments.ts';
 
@@ -58,6 +60,25 @@ function groupByBucket<T extends BucketRef>(entries: readonly T[]): Map<string, 
   return groups;
 }
 
+const keyedBuckets = new WeakMap<readonly Bucket[], ReadonlyMap<string, Bucket>>();
+
+/** By `bucketKey`. */
+export function bucketsByKey(buckets: readonly Bucket[]): ReadonlyMap<string, Bucket> {
+  if (!keyedBuckets.has(buckets))
+    keyedBuckets.set(buckets, new Map(buckets.map((bucket) => [bucketKey(bucket.ref), bucket])));
+  return keyedBuckets.get(buckets)!;
+}
+
+export function deletionRanges(
+  indexEntries: readonly IndexEntry[],
+): Readonly<{ entry: IndexEntry; range: DeletionRange }>[] {
+  return indexEntries.flatMap((entry) =>
+    entry._INDEX_TYPE === DELETION_VECTORS
+      ? (entry._DELETIONS_VECTORS_RANGES ?? []).map((range) => ({ entry, range }))
+      : [],
+  );
+}
+
 export function scanUnitOf(
   table: string,
   schema: TableSchema,
@@ -67,22 +88,15 @@ export function scanUnitOf(
   if ([...metas, ...indexEntries].some((file) => file._EXTERNAL_PATH))
     throw unsupportedFeature(table, 'external data paths');
 
-  const deletions = new Map<string, DataFile['deletions']>();
   // Upstream ignores deletion vectors unless the option is on.
-  for (const entry of isEnabled(schema, 'deletion-vectors.enabled') ? indexEntries : []) {
-    for (const range of (entry._INDEX_TYPE === DELETION_VECTORS && entry._DELETIONS_VECTORS_RANGES) || []) {
-      deletions.set(basename(range.f0), { path: `${directories.index}/${entry._FILE_NAME}`, offset: range.f1 });
-    }
-  }
+  const deletions = new Map(
+    deletionRanges(hasDeletionVectors(schema) ? indexEntries : []).map(({ entry, range }) => [
+      basename(range.f0),
+      { path: `${directories.index}/${entry._FILE_NAME}`, offset: range.f1 },
+    ]),
+  );
   const files = metas.map((file) => ({
-    path: `${directories.data}/${file._FILE_NAME}`,
-    size: Number(file._FILE_SIZE),
-    rowCount: Number(file._ROW_COUNT),
-    level: file._LEVEL,
-    schemaId: Number(file._SCHEMA_ID),
-    minKey: file._MIN_KEY.toString('base64'),
-    maxKey: file._MAX_KEY.toString('base64'),
-    retractions: schema.primaryKeys.length > 0 && file._DELETE_ROW_COUNT !== 0n,
+    ...dataFileOf(schema, directories, file),
     deletions: deletions.get(file._FILE_NAME) ?? null,
   }));
   const positions = new Map(metas.map((file, at) => [file, at]));
@@ -96,4 +110,19 @@ export function scanUnitOf(
     })),
   );
   return { files, segments };
+}
+
+/** A file without its deletion vector. */
+export function dataFileOf(schema: TableSchema, directories: BucketDirectories, file: DataFileMeta): DataFile {
+  return {
+    path: `${directories.data}/${file._FILE_NAME}`,
+    size: Number(file._FILE_SIZE),
+    rowCount: Number(file._ROW_COUNT),
+    level: file._LEVEL,
+    schemaId: Number(file._SCHEMA_ID),
+    minKey: file._MIN_KEY.toString('base64'),
+    maxKey: file._MAX_KEY.toString('base64'),
+    retractions: schema.primaryKeys.length > 0 && file._DELETE_ROW_COUNT !== 0n,
+    deletions: null,
+  };
 }

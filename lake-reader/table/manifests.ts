@@ -25,9 +25,14 @@ export class Manifests {
   async listed(snapshot: Snapshot): Promise<ManifestMeta[]> {
     const lists = await Promise.all([
       this.#read<ManifestMeta>(snapshot.baseManifestList, snapshot.baseManifestListSize),
-      this.#read<ManifestMeta>(snapshot.deltaManifestList, snapshot.deltaManifestListSize),
+      this.delta(snapshot),
     ]);
     return lists.flat();
+  }
+
+  /** The manifests of the snapshot's own changes. */
+  delta(snapshot: Snapshot): Promise<readonly ManifestMeta[]> {
+    return this.#read(snapshot.deltaManifestList, snapshot.deltaManifestListSize);
   }
 
   entries(manifest: ManifestMeta): Promise<readonly ManifestEntry[]> {

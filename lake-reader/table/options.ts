@@ -15,6 +15,10 @@ export function listOption({ options }: TableSchema, key: string): string[] {
   );
 }
 
+export function hasDeletionVectors(schema: TableSchema): boolean {
+  return isEnabled(schema, 'deletion-vectors.enabled');
+}
+
 export function mergeEngine({ options }: TableSchema): string {
   return options['merge-engine']?.toLowerCase() ?? 'deduplicate';
 }

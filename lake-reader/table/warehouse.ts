@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { decoding, GrebeError } from '../../core/errors.ts';
+import { decoding, GrebeError, isMissingFile } from '../../core/errors.ts';
 import { MiB } from '../../core/limits.ts';
 import { ReadCache } from '../cache.ts';
+import type { IndexEntry } from '../formats/manifest.ts';
 import { decodeSchema, type TableSchema } from '../formats/schema.ts';
 import { decodeSnapshot, type Snapshot } from '../formats/snapshot.ts';
 import type { Storage } from '../storage/storage.ts';
@@ -16,10 +17,16 @@ export const DEFAULT_DATABASE = 'default';
 /** A table as of one snapshot. The same object is returned for as long as it is current. */
 export type TableState = TableDescription &
   Readonly<{
+    database: string;
+    table: string;
     path: string;
+    /** Tells this table from one of the same name that was dropped, or that replaces it. */
+    identity: string;
     /** Null until the first commit. */
     snapshot: Snapshot | null;
     buckets: readonly Bucket[];
+    /** Every index file, also those of buckets that have no data left. */
+    indexFiles: readonly IndexEntry[];
   }>;
 
 /** A snapshot id or a tag's name. */
@@ -75,6 +82,16 @@ export class Warehouse {
     return names.flatMap((name) => pattern.exec(name)?.slice(1).map(Number) ?? []).sort((a, b) => a - b);
   }
 
+  /** Null if it has expired, or is yet to be made. */
+  async snapshot(path: string, id: number): Promise<Snapshot | null> {
+    try {
+      return await this.#read(numberedPath(path, 'snapshot', id), decodeSnapshot);
+    } catch (error) {
+      if (isMissingFile(error)) return null;
+      throw error;
+    }
+  }
+
   manifests(path: string): Manifests {
     return new Manifests(this.storage, this.#manifestCache, path);
   }
@@ -88,9 +105,27 @@ export class Warehouse {
     const pinned = this.#pinned.get(key);
     if (pinned && (await this.#stillHolds(pinned.witnesses))) return pinned.state;
     const witnesses: Witnesses = new Map();
-    const state = await this.#load(database, table, version, witnesses);
-    this.#pinned.set(key, { state, witnesses });
-    return state;
+    try {
+      const state = await this.#load(database, table, version, witnesses);
+      this.#pinned.set(key, { state, witnesses });
+      return state;
+    } catch (error) {
+      // What was being read has expired or been dropped, so there is something newer to read.
+      if (isMissingFile(error) && !(await this.#stillHolds(witnesses))) return this.table(database, table, version);
+      throw error;
+    }
+  }
+
+  /** The error to report for one met while reading `state`: a file may be missing because its snapshot has gone. */
+  async explainMissingFile({ name, path, snapshot }: TableState, error: unknown): Promise<unknown> {
+    if (!isMissingFile(error) || !snapshot) return error;
+    if ((await this.snapshot(path, snapshot.id))?.deltaManifestList === snapshot.deltaManifestList) return error;
+    const remedy = "Run the query again; to keep snapshots for longer, raise 'snapshot.time-retained'.";
+    return new GrebeError(
+      'SNAPSHOT_EXPIRED',
+      `Snapshot ${snapshot.id} of ${name} expired or was dropped while it was being read. ${remedy}`,
+      { cause: error },
+    );
   }
 
   async #stillHolds(witnesses: Witnesses): Promise<boolean> {
@@ -118,14 +153,16 @@ export class Warehouse {
     if (version !== undefined && !snapshot) throw await this.#unknownVersion(name, path, version);
     const schema = version === undefined ? newestSchema : await readSchema(snapshot!.schemaId);
     refuseUnsupportedOptions(name, schema);
-    if (!snapshot) return { name, path, schema, fileSchemas: [], snapshot, buckets: [] };
+    const identity = String(await this.storage.version(numberedPath(path, 'schema', 0)));
+    const common = { name, database, table, path, identity, schema, snapshot };
+    if (!snapshot) return { ...common, fileSchemas: [], buckets: [], indexFiles: [] };
 
     const manifests = this.manifests(path);
     const [files, indexFiles] = await Promise.all([manifests.liveFiles(snapshot), manifests.indexFiles(snapshot)]);
     const schemaIds = [...new Set(files.map((entry) => Number(entry._FILE._SCHEMA_ID)))].sort((a, b) => a - b);
     const fileSchemas = await Promise.all(schemaIds.map((id) => (id === schema.id ? schema : readSchema(id))));
     const buckets = decoding(`A manifest of ${name}`, () => groupIntoBuckets(path, schema, files, indexFiles));
-    return { name, path, schema, fileSchemas, snapshot, buckets };
+    return { ...common, fileSchemas, buckets, indexFiles };
   }
 
   async #newest<T>(

@@ -6,7 +6,7 @@ import { MiB } from '../../core/limits.ts';
 import { encodeBinaryRow } from '../../lake-reader/formats/binary-row.ts';
 import type { DataFileMeta } from '../../lake-reader/formats/manifest.ts';
 import { keyFields, type TableSchema } from '../../lake-reader/formats/schema.ts';
-import { isRetraction, SEQUENCE_NUMBER, VALUE_KIND } from '../../lake-reader/scan/key-merge.ts';
+import { isRetraction, SEQUENCE_NUMBER, VALUE_KIND } from '../../lake-reader/scan/versions.ts';
 import type { OutputFile, Storage } from '../../lake-reader/storage/storage.ts';
 import { listOption } from '../../lake-reader/table/options.ts';
 import { type ParquetLayout, ParquetWriter, parquetLayout } from '../parquet/parquet-writer.ts';

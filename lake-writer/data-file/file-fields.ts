@@ -5,7 +5,7 @@ import {
   storedTypeName,
   type TableSchema,
 } from '../../lake-reader/formats/schema.ts';
-import { SEQUENCE_NUMBER, VALUE_KIND } from '../../lake-reader/scan/key-merge.ts';
+import { SEQUENCE_NUMBER, VALUE_KIND } from '../../lake-reader/scan/versions.ts';
 import { isEnabled } from '../../lake-reader/table/options.ts';
 
 const KEY_ID_BASE = 2 ** 30 - 1;

@@ -4,7 +4,7 @@ import type { SortKey } from '../../core/operators/operator.ts';
 import { DISTANCE, nearestFirst } from '../../core/operators/scan-columns.ts';
 import { isFloatArray } from '../../core/types.ts';
 import { type Plan, type Scan, type Search, type Step, type VectorIndexInfo, withColumns } from '../plan.ts';
-import { probeCount, refineFactor, type SearchSettings } from '../search-settings.ts';
+import { probeCount, probeMargin, refineFactor, type SearchSettings } from '../search-settings.ts';
 
 const SEARCHABLE_INDEXES = ['ivf-rq', 'ivf-flat'];
 const EXACT_DISTANCE = columnRef('$exact', DISTANCE.type);
@@ -38,7 +38,12 @@ export function useVectorSearch(node: Plan, settings: SearchSettings): Plan {
   } else {
     const search = {
       ...exact,
-      index: { type: index.type, nprobe: probeCount(settings, scan.table, index), bound: settings.bound },
+      index: {
+        type: index.type,
+        nprobe: probeCount(settings, scan.table, index),
+        probeMargin: probeMargin(scan.table),
+        bound: settings.bound,
+      },
     };
     const factor = refineFactor(settings, scan.table, index);
     input =

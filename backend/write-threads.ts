@@ -1,0 +1,37 @@
+import { createRequire } from 'node:module';
+import { deserialize } from 'node:v8';
+import { Piscina } from 'piscina';
+import { buffersOf } from '../core/columns/batch.ts';
+import { GrebeError } from '../core/errors.ts';
+import type { JobResult, JobRunner, WriteJob } from '../lake-writer/jobs/job.ts';
+import type { WriteReply } from './write-worker.ts';
+
+const IDLE_MILLISECONDS = 60_000;
+
+/** Threads of their own for write jobs, so that a long index build keeps no query waiting. They end when idle. */
+export class WriteThreads implements JobRunner {
+  readonly #pool: Piscina<WriteJob, WriteReply>;
+
+  constructor(count: number, warehouse: string) {
+    this.#pool = new Piscina({
+      filename: createRequire(import.meta.url).resolve('#write-worker'),
+      workerData: { warehouse },
+      minThreads: 0,
+      // One may be taken by a background merge.
+      maxThreads: Math.max(2, count),
+      idleTimeout: IDLE_MILLISECONDS,
+      recordTiming: false,
+    });
+    this.#pool.on('error', (error) => console.error(error));
+  }
+
+  async write(job: WriteJob): Promise<JobResult> {
+    const reply = await this.#pool.run(job, { transferList: job.kind === 'flush' ? buffersOf(job.batches) : [] });
+    if ('error' in reply) throw GrebeError.fromJSON(reply.error);
+    return deserialize(reply.result);
+  }
+
+  close(): Promise<void> {
+    return this.#pool.destroy();
+  }
+}

@@ -1,0 +1,96 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Batch } from '../core/columns/batch.ts';
+import { GrebeError } from '../core/errors.ts';
+import type { Literal } from '../core/expressions/expr.ts';
+import type { BatchStream } from '../core/operators/run.ts';
+import type { TableSchema } from '../lake-reader/formats/schema.ts';
+import { isEnabled } from '../lake-reader/table/options.ts';
+import type { TableState } from '../lake-reader/table/warehouse.ts';
+import { conformBatch } from '../lake-writer/conform.ts';
+import { requireWritable } from '../lake-writer/schema/writable.ts';
+import type { OverwriteScope } from '../lake-writer/table-writer.ts';
+import { targetColumns, type WriteOutcome } from '../lake-writer/target.ts';
+import type { Context } from './context.ts';
+import { createTableFor, dropTable } from './ddl.ts';
+import { planQuery, QueryPlanner, runQuery } from './query.ts';
+import { bindInsert, bindPartition, requirePartitionColumns } from './sql/bind-insert.ts';
+import type { CreateTableAs, Insert, TableName, Truncate } from './sql/syntax.ts';
+
+/** The newest state of a table that a statement is about to change. */
+export async function writableTable({ catalog, database }: Context, name: TableName): Promise<TableState> {
+  if (name.version !== undefined)
+    throw new GrebeError('INVALID_ARGUMENT', 'A past version cannot be changed. Leave out FOR VERSION AS OF.');
+  const state = await catalog.state(name, database);
+  requireWritable(state.name, state.schema);
+  return state;
+}
+
+/** Rows whose columns `$0`, `$1` and so on go to the named columns of the table. */
+export async function* conformed(
+  batches: BatchStream,
+  names: readonly string[],
+  schema: TableSchema,
+): AsyncIterable<Batch> {
+  const target = targetColumns(schema);
+  for await (const { rowCount, columns } of batches) {
+    yield conformBatch({ rowCount, columns: new Map(names.map((name, at) => [name, columns.get(`$${at}`)!])) }, target);
+  }
+}
+
+export async function insert(context: Context, statement: Insert): Promise<WriteOutcome> {
+  const table = await writableTable(context, statement.table);
+  const { schema } = table;
+  requirePartitionColumns(statement, schema.partitionKeys);
+  const planner = new QueryPlanner(context);
+  const { columns, source, staticPartition } = await bindInsert(statement, targetColumns(schema), planner.resolve);
+  const rows = (): BatchStream =>
+    conformed(
+      source.kind === 'rows' ? [source.batch] : runQuery(context, planner.plan(source)).batches,
+      columns,
+      schema,
+    );
+  // With every partition column given, and so also without any, the partition is emptied even if no row goes there.
+  const isDynamic =
+    staticPartition.size < schema.partitionKeys.length && isEnabled(schema, 'dynamic-partition-overwrite', true);
+  const overwrite = isDynamic ? 'written' : partitionsMatching(schema, staticPartition);
+  return context.writer.write(table, {
+    rows,
+    signal: context.cancel.signal,
+    ...(statement.overwrite && { overwrite }),
+  });
+}
+
+export async function truncate(context: Context, statement: Truncate): Promise<WriteOutcome> {
+  const table = await writableTable(context, statement.table);
+  requirePartitionColumns(statement, table.schema.partitionKeys);
+  const overwrite = partitionsMatching(table.schema, bindPartition(statement, targetColumns(table.schema)));
+  return context.writer.write(table, { rows: () => [], overwrite, signal: context.cancel.signal });
+}
+
+export function partitionsMatching(
+  { partitionKeys }: TableSchema,
+  wanted: ReadonlyMap<string, Pick<Literal, 'value'>>,
+): Exclude<OverwriteScope, string> {
+  return (partition) =>
+    [...wanted].every(([name, { value }]) => isDeepStrictEqual(partition[partitionKeys.indexOf(name)], value));
+}
+
+export async function createTableAs(context: Context, statement: CreateTableAs): Promise<WriteOutcome> {
+  const { warehouse } = context.catalog;
+  const query = await planQuery(context, statement.query);
+  const created = await createTableFor(statement, query.columns, warehouse, context.database);
+  const table = await context.catalog.state(statement.table, context.database);
+  if (!created) return { rows: 0, snapshotId: table.snapshot?.id ?? null, duplicate: false };
+  const names = table.schema.fields.map((field) => field.name);
+  try {
+    return await context.writer.write(table, {
+      rows: () => conformed(runQuery(context, query).batches, names, table.schema),
+      signal: context.cancel.signal,
+    });
+  } catch (error) {
+    // Unless someone has committed to it in the meantime, which may have been this very statement.
+    const now = await warehouse.table(table.database, table.table).catch(() => null);
+    if (now?.identity === table.identity && !now.snapshot) await dropTable(warehouse, table.database, table.table);
+    throw error;
+  }
+}

@@ -1,0 +1,29 @@
+import { bucketKey } from '../../lake-reader/formats/manifest.ts';
+import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
+
+/** Whether a commit after `base` may have changed the rows of any of the buckets. A compaction changes none. */
+export async function rowsChangedSince(
+  warehouse: Warehouse,
+  base: TableState,
+  latest: TableState,
+  buckets: ReadonlySet<string>,
+): Promise<boolean> {
+  const baseId = base.snapshot?.id ?? 0;
+  if (latest.snapshot?.deltaManifestList === base.snapshot?.deltaManifestList) return false;
+  // A rollback reuses snapshot ids, so the base itself must still be in the history.
+  if (
+    base.snapshot &&
+    (await warehouse.snapshot(base.path, baseId))?.deltaManifestList !== base.snapshot.deltaManifestList
+  )
+    return true;
+  const manifests = warehouse.manifests(latest.path);
+  for (let id = baseId + 1; id <= latest.snapshot!.id; id++) {
+    const snapshot = await warehouse.snapshot(latest.path, id);
+    // An overwrite may change deletion vectors alone, which its manifests do not show.
+    if (!snapshot || snapshot.commitKind === 'OVERWRITE') return true;
+    for (const manifest of snapshot.commitKind === 'APPEND' ? await manifests.delta(snapshot) : []) {
+      if ((await manifests.entries(manifest)).some((entry) => buckets.has(bucketKey(entry)))) return true;
+    }
+  }
+  return false;
+}

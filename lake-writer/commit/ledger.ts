@@ -1,0 +1,81 @@
+import { hash, randomUUID } from 'node:crypto';
+import { MILLISECONDS_PER_DAY } from '../../core/text/format.ts';
+import type { Snapshot } from '../../lake-reader/formats/snapshot.ts';
+import { isEnabled } from '../../lake-reader/table/options.ts';
+import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
+import { COMPACTION_OPTION, COMPACTION_SINCE_OPTION } from '../schema/option-values.ts';
+
+/** What Grebe must remember for longer than snapshots are kept. Each of its commits hands it on in the snapshot's properties. */
+export type Ledger = Readonly<{
+  /** The newest snapshot in which another engine compacted or overwrote the table, or may have; 0 if there is none. */
+  foreignCompaction: number;
+  /** Recent idempotency keys, oldest first: a hash of the key, the snapshot, its rows and its time in milliseconds. */
+  loads: readonly (readonly [key: string, snapshotId: number, rows: number, millis: number])[];
+}>;
+
+const PROPERTY = 'grebe.ledger.v1';
+const EMPTY: Ledger = { foreignCompaction: 0, loads: [] };
+
+/** A key is forgotten after three days, as in Doris, or once this many have followed it. */
+const KEY_LIFETIME_MILLIS = 3 * MILLISECONDS_PER_DAY;
+const MOST_KEYS = 1000;
+
+export const COMMIT_USER = `grebe-${randomUUID()}`;
+
+const ledgers = new WeakMap<TableState, Ledger>();
+
+/** Walks back over other engines' snapshots to Grebe's last. */
+export async function ledgerOf(warehouse: Warehouse, state: TableState): Promise<Ledger> {
+  if (!ledgers.has(state)) ledgers.set(state, await findLedger(warehouse, state));
+  return ledgers.get(state)!;
+}
+
+async function findLedger(warehouse: Warehouse, state: TableState): Promise<Ledger> {
+  let foreignCompaction = 0;
+  for (let id = state.snapshot?.id ?? 0; id > 0; id--) {
+    const snapshot = id === state.snapshot!.id ? state.snapshot : await warehouse.snapshot(state.path, id);
+    if (!snapshot) return { ...EMPTY, foreignCompaction: foreignCompaction || id };
+    const stored = snapshot.commitUser.startsWith('grebe-') && snapshot.properties?.[PROPERTY];
+    if (stored) {
+      const ledger: Ledger = JSON.parse(stored);
+      return { ...ledger, foreignCompaction: foreignCompaction || ledger.foreignCompaction };
+    }
+    if (snapshot.commitKind === 'COMPACT' || snapshot.commitKind === 'OVERWRITE') foreignCompaction ||= id;
+  }
+  return { ...EMPTY, foreignCompaction };
+}
+
+export type KeyedLoad = Readonly<{ key: string; rows: number }>;
+
+export function ledgerProperties(
+  ledger: Ledger,
+  snapshot: Pick<Snapshot, 'id' | 'timeMillis'>,
+  load: KeyedLoad | undefined,
+): Record<string, string> {
+  const loads = ledger.loads.filter(([, , , millis]) => snapshot.timeMillis - millis < KEY_LIFETIME_MILLIS);
+  if (load) loads.push([digest(load.key), snapshot.id, load.rows, snapshot.timeMillis]);
+  return { [PROPERTY]: JSON.stringify({ ...ledger, loads: loads.slice(-MOST_KEYS) }) };
+}
+
+export function findLoad({ loads }: Ledger, key: string): Readonly<{ snapshotId: number; rows: number }> | null {
+  const wanted = digest(key);
+  const found = loads.find(([known]) => known === wanted);
+  return found ? { snapshotId: found[1], rows: found[2] } : null;
+}
+
+function digest(key: string): string {
+  return hash('sha256', key, 'base64').slice(0, 22);
+}
+
+/**
+ * Why Grebe must not compact or expire the table of its own accord; null if it may. Paimon does not notice two writers
+ * of a bucket's deletion vectors, so the later one would bring back rows that the other has deleted.
+ */
+export async function whyNotMaintained(warehouse: Warehouse, state: TableState): Promise<string | null> {
+  const { options } = state.schema;
+  if (isEnabled(state.schema, 'write-only')) return 'it is write-only';
+  if (options[COMPACTION_OPTION]?.toLowerCase() !== 'auto') return `its option '${COMPACTION_OPTION}' is not 'auto'`;
+  const { foreignCompaction } = await ledgerOf(warehouse, state);
+  const since = Number(options[COMPACTION_SINCE_OPTION] ?? 0);
+  return foreignCompaction > since ? `another engine has compacted it (snapshot ${foreignCompaction})` : null;
+}

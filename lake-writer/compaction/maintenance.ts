@@ -1,0 +1,159 @@
+import { inOrder, type Turns } from '../../core/concurrency.ts';
+import { GrebeError, isMissingFile } from '../../core/errors.ts';
+import type { TableSchema } from '../../lake-reader/formats/schema.ts';
+import { type Bucket, bucketsByKey } from '../../lake-reader/table/buckets.ts';
+import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
+import { expireSnapshots } from '../cleanup/expire-snapshots.ts';
+import { commit, conflict, despiteConflicts, isConflict, latestOf } from '../commit/commit.ts';
+import { whyNotMaintained } from '../commit/ledger.ts';
+import type { JobRunner } from '../jobs/job.ts';
+import { requireWritable } from '../schema/writable.ts';
+import { Staging } from '../staging.ts';
+import { Compaction, indexFilesAfter } from './compaction.ts';
+import { type CompactionPlan, planAppendMerge, planFull, planLevel0, planLevelMerge } from './policy.ts';
+
+type Planner = (schema: TableSchema, bucket: Bucket) => CompactionPlan | null;
+
+type Round = Readonly<{
+  planner: Planner;
+  /** Done of Grebe's own accord, and so only while no other engine compacts the table. */
+  automatic: boolean;
+  /** Runs beside this process's writes, and takes its turn only to commit. */
+  inBackground: boolean;
+}>;
+
+/** Enough to keep a large cluster busy; backends queue the rest. */
+const PARALLEL_BUCKETS = 256;
+
+/** Compacts the buckets for which the planner has a plan, and commits nothing. */
+export async function compactBuckets(
+  staging: Staging,
+  buckets: readonly Bucket[],
+  planner: Planner,
+  width = PARALLEL_BUCKETS,
+): Promise<Compaction[]> {
+  const planned = buckets.flatMap((bucket) => {
+    const plan = planner(staging.table.schema, bucket);
+    return plan ? [{ bucket, plan }] : [];
+  });
+  const compactions: Compaction[] = [];
+  for await (const done of inOrder(planned, width, ({ bucket, plan }) => Compaction.run(staging, bucket, plan)))
+    compactions.push(done);
+  return compactions;
+}
+
+/** Keeps tables compacted, indexed and free of old snapshots. */
+export class Maintenance {
+  readonly #warehouse: Warehouse;
+  readonly #runner: JobRunner;
+  readonly #turns: Turns;
+  /** The tables that have been written since they were last tidied. */
+  readonly #due = new Map<string, TableState>();
+  #background: Promise<void> | null = null;
+
+  constructor(warehouse: Warehouse, runner: JobRunner, turns: Turns) {
+    this.#warehouse = warehouse;
+    this.#runner = runner;
+    this.#turns = turns;
+  }
+
+  /**
+   * Makes a committed write visible to upstream's readers, or returns a notice of why it is not. The caller has the
+   * table's turn. This does not throw, since the write itself has succeeded.
+   */
+  async afterWrite(table: TableState): Promise<string | undefined> {
+    const isKeyTable = table.schema.primaryKeys.length > 0;
+    const remedy = `Grebe reads them, but other engines may not until CALL sys.compact(table => '${table.name}') or their own compaction.`;
+    try {
+      if (isKeyTable)
+        await despiteConflicts(() => this.#round(table, { planner: planLevel0, automatic: true, inBackground: false }));
+      const reason = await whyNotMaintained(this.#warehouse, await latestOf(this.#warehouse, table));
+      if (reason)
+        return isKeyTable
+          ? `The rows are committed to level 0. Grebe does not compact ${table.name}, because ${reason}. ${remedy}`
+          : undefined;
+      this.#due.set(table.path, table);
+      this.#background ??= this.#tidyDueTables();
+      return undefined;
+    } catch (error) {
+      return `The rows are committed, but compacting them failed: ${GrebeError.from(error).message} ${remedy}`;
+    }
+  }
+
+  /** What `CALL sys.compact` does, to the buckets that `selects`. Returns how many it changed. */
+  compact(table: TableState, scope: 'full' | 'minor', selects: (bucket: Bucket) => boolean): Promise<number> {
+    requireWritable(table.name, table.schema);
+    const planner: Planner = (schema, bucket) => {
+      if (!selects(bucket)) return null;
+      if (schema.primaryKeys.length === 0) return planAppendMerge(schema, bucket, scope === 'full');
+      return (scope === 'full' ? planFull : planLevel0)(schema, bucket);
+    };
+    return this.#turns.take(table.path, () =>
+      despiteConflicts(() => this.#round(table, { planner, automatic: false, inBackground: false })),
+    );
+  }
+
+  /** Waits for the background work that is due. */
+  async idle(): Promise<void> {
+    await this.#background;
+  }
+
+  async #tidyDueTables(): Promise<void> {
+    const planner: Planner = (schema, bucket) =>
+      schema.primaryKeys.length > 0 ? planLevelMerge(schema, bucket) : planAppendMerge(schema, bucket, false);
+    // A table that is written meanwhile is added again, and this loop reaches it.
+    for (const [path, table] of this.#due) {
+      this.#due.delete(path);
+      try {
+        await this.#round(table, { planner, automatic: true, inBackground: true });
+        const latest = await latestOf(this.#warehouse, table);
+        if (!(await whyNotMaintained(this.#warehouse, latest))) await expireSnapshots(this.#warehouse, latest);
+      } catch (error) {
+        // A lost race is tried again after the next write, and a dropped table needs nothing.
+        const gone =
+          (await this.#warehouse.table(table.database, table.table).catch(() => null))?.identity !== table.identity;
+        if (!gone && !isConflict(error))
+          console.error(`Tidying ${table.name} failed: ${GrebeError.from(error).message}`);
+      }
+    }
+    this.#background = null;
+  }
+
+  async #round(base: TableState, { planner, automatic, inBackground }: Round): Promise<number> {
+    const warehouse = this.#warehouse;
+    const isForbidden = async (state: TableState): Promise<boolean> =>
+      automatic && (await whyNotMaintained(warehouse, state)) !== null;
+    const table = await latestOf(warehouse, base);
+    if (await isForbidden(table)) return 0;
+    return Staging.during(warehouse.storage, this.#runner, table, async (staging) => {
+      // One bucket at a time in the background, which leaves the other threads to writes.
+      const compactions = await compactBuckets(
+        staging,
+        table.buckets,
+        planner,
+        inBackground ? 1 : PARALLEL_BUCKETS,
+      ).catch(async (error) => {
+        const overtaken =
+          isMissingFile(error) && (await latestOf(warehouse, table)).snapshot?.id !== table.snapshot?.id;
+        throw overtaken ? conflict(table.name, 'the files to compact have expired') : error;
+      });
+      if (compactions.length === 0) return 0;
+      const commitThem = (): Promise<unknown> =>
+        commit(warehouse, table, async (latest) => {
+          if (await isForbidden(latest)) return staging.propose(null);
+          const buckets = bucketsByKey(latest.buckets);
+          const changes = await Promise.all(
+            compactions.map((compaction) => compaction.applyTo(latest, buckets.get(compaction.key))),
+          );
+          return staging.propose({
+            kind: 'COMPACT',
+            added: changes.flatMap((change) => change.added),
+            removed: changes.flatMap((change) => change.removed),
+            indexFiles: indexFilesAfter(latest, changes),
+          });
+        });
+      await (inBackground ? this.#turns.take(table.path, commitThem) : commitThem());
+      return compactions.length;
+    });
+  }
+}

@@ -1,0 +1,71 @@
+import type { Batch } from '../../core/columns/batch.ts';
+import type { DataFileMeta, DeletionRange } from '../../lake-reader/formats/manifest.ts';
+import type { BucketDirectories } from '../../lake-reader/table/layout.ts';
+import type { DataFile, TableDescription } from '../../lake-reader/table/scan-unit.ts';
+
+// The work that backends do for a write. A job only adds files under new names; the frontend commits them or not.
+
+type InBucket = Readonly<{ table: TableDescription; directories: BucketDirectories }>;
+
+/** Writes rows, given in the order of their arrival, as level-0 files. */
+export type FlushJob = InBucket &
+  Readonly<{ kind: 'flush'; batches: readonly Batch[]; rowKind: number; firstSequenceNumber: bigint }>;
+
+/** Writes level-0 files again with higher sequence numbers, after another writer has used theirs. */
+export type RenumberJob = InBucket & Readonly<{ kind: 'renumber'; files: readonly DataFile[]; shift: bigint }>;
+
+/** Merges `inputs`, which are positions in `files`, into one indexed level. */
+export type CompactJob = InBucket &
+  Readonly<{
+    kind: 'compact';
+    files: readonly DataFile[];
+    inputs: readonly number[];
+    /** The inputs that may be kept as they are, if no row of theirs has to go. */
+    movable: readonly number[];
+    outputLevel: number;
+    /** For an append table. */
+    firstSequenceNumber: bigint;
+  }>;
+
+/** Marks in a merge's new files the rows that were deleted from its inputs while it ran. */
+export type CarryJob = InBucket &
+  Readonly<{
+    kind: 'carry';
+    /** The files that the merge replaces, with the deletion vectors that it saw. */
+    before: readonly DataFile[];
+    /** The bucket as it is now. */
+    current: readonly DataFile[];
+    written: readonly DataFile[];
+  }>;
+
+export type WriteJob = FlushJob | RenumberJob | CompactJob | CarryJob;
+
+export type IndexFile = Readonly<{ name: string; size: number }>;
+export type DeletionFile = IndexFile & Readonly<{ ranges: readonly DeletionRange[] }>;
+export type BuiltSegment = IndexFile & Readonly<{ fieldId: number; type: string; vectorCount: number }>;
+
+export type JobResult = Readonly<{
+  written: readonly DataFileMeta[];
+  /** The inputs that join the output level without being rewritten. */
+  moved: readonly number[];
+  /** All the deletion vectors that the bucket has afterwards; null if there are none. */
+  deletions: DeletionFile | null;
+  /** Over the written and the moved files together. */
+  segments: readonly BuiltSegment[];
+}>;
+
+export const NOTHING_WRITTEN: JobResult = { written: [], moved: [], deletions: null, segments: [] };
+
+/** Runs jobs, in this process or over the network. A job that fails leaves no file behind. */
+export interface JobRunner {
+  /** Takes over the buffers of the job's batches. */
+  write(job: WriteJob): Promise<JobResult>;
+}
+
+export const JOB_PATH = '/internal/v1/write';
+
+/** The files that a job has made. */
+export function pathsOf({ data, index }: BucketDirectories, { written, deletions, segments }: JobResult): string[] {
+  const indexFiles = deletions ? [deletions, ...segments] : segments;
+  return [...written.map((file) => `${data}/${file._FILE_NAME}`), ...indexFiles.map((file) => `${index}/${file.name}`)];
+}

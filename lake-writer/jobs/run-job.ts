@@ -1,0 +1,26 @@
+import type { Lake } from '../../lake-reader/scan/data-file-reader.ts';
+import { carryDeletions } from './carry.ts';
+import { compact } from './compact.ts';
+import { flush } from './flush.ts';
+import type { JobResult, WriteJob } from './job.ts';
+import { JobOutput } from './job-output.ts';
+import { renumber } from './renumber.ts';
+
+export async function runJob(lake: Lake, job: WriteJob): Promise<JobResult> {
+  const output = new JobOutput(lake.storage, job.table.schema, job.directories);
+  try {
+    switch (job.kind) {
+      case 'flush':
+        return await flush(job, output);
+      case 'renumber':
+        return await renumber(lake, job, output);
+      case 'compact':
+        return await compact(lake, job, output);
+      case 'carry':
+        return await carryDeletions(lake, job, output);
+    }
+  } catch (error) {
+    await output.discard();
+    throw error;
+  }
+}

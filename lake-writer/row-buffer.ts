@@ -1,0 +1,135 @@
+import { type Batch, batchBytes, takeBatch } from '../core/columns/batch.ts';
+import { awaitedLater } from '../core/concurrency.ts';
+import { MiB } from '../core/limits.ts';
+import { ADD, bucketKey, type DataFileMeta, type ManifestEntry } from '../lake-reader/formats/manifest.ts';
+import { type Bucket, bucketsByKey } from '../lake-reader/table/buckets.ts';
+import { bucketDirectories } from '../lake-reader/table/layout.ts';
+import type { TableState } from '../lake-reader/table/warehouse.ts';
+import { describe } from './compaction/compaction.ts';
+import { Router } from './routing/router.ts';
+import { bucketCount } from './schema/writable.ts';
+import type { Staging } from './staging.ts';
+
+/** Rows wait until they fill this, and as much again may be on its way to backends. */
+const BUFFER_BYTES = 192 * MiB;
+/** One bucket's rows go as soon as they would fill a file of a useful size. */
+const BUCKET_BYTES = 96 * MiB;
+/** What a piece of a batch costs beyond its buffers, which matters when there are very many partitions. */
+const PIECE_BYTES_PER_COLUMN = 600;
+
+/**
+ * A long write numbers its rows this far ahead, so that short ones that commit while it runs leave its numbers unused.
+ * Otherwise each would force it to write all its files again.
+ */
+export const SEQUENCE_HEADROOM = 2n ** 32n;
+
+type Pending = Omit<Bucket, 'entries' | 'indexEntries'> & {
+  batches: Batch[];
+  bytes: number;
+  nextSequenceNumber: bigint | null;
+  flushes: Promise<readonly DataFileMeta[]>[];
+};
+
+/** One past the highest sequence number in a bucket. */
+export function nextSequenceNumber(bucket: Bucket | undefined): bigint {
+  return (bucket?.entries ?? []).reduce(
+    (next, { _FILE }) => (_FILE._MAX_SEQUENCE_NUMBER >= next ? _FILE._MAX_SEQUENCE_NUMBER + 1n : next),
+    0n,
+  );
+}
+
+export function newEntries(
+  table: TableState,
+  { ref }: Pick<Bucket, 'ref'>,
+  files: readonly DataFileMeta[],
+): ManifestEntry[] {
+  return files.map((_FILE) => ({ ...ref, _KIND: ADD, _TOTAL_BUCKETS: bucketCount(table.schema), _FILE }));
+}
+
+/** Sorts a stream of rows into buckets and has backends write them as level-0 files, within a fixed memory. */
+export class RowBuffer {
+  readonly #staging: Staging;
+  readonly #rowKind: number;
+  readonly #router: Router;
+  readonly #pending = new Map<string, Pending>();
+  #bytes = 0;
+  readonly #underWay: Readonly<{ bytes: number; done: Promise<unknown> }>[] = [];
+  #bytesUnderWay = 0;
+
+  constructor(staging: Staging, rowKind: number) {
+    this.#staging = staging;
+    this.#rowKind = rowKind;
+    this.#router = new Router(staging.table.schema);
+  }
+
+  async add(batch: Batch): Promise<void> {
+    const { table } = this.#staging;
+    for (const { ref, partition, rows } of this.#router.route(batch)) {
+      const key = bucketKey(ref);
+      if (!this.#pending.has(key)) {
+        const directories = bucketDirectories(table.path, table.schema, partition, ref._BUCKET);
+        this.#pending.set(key, {
+          ref,
+          partition,
+          directories,
+          batches: [],
+          bytes: 0,
+          nextSequenceNumber: null,
+          flushes: [],
+        });
+      }
+      const pending = this.#pending.get(key)!;
+      const piece = takeBatch(batch, rows);
+      const bytes = batchBytes(piece) + PIECE_BYTES_PER_COLUMN * piece.columns.size;
+      pending.batches.push(piece);
+      pending.bytes += bytes;
+      this.#bytes += bytes;
+      if (pending.bytes >= BUCKET_BYTES) await this.#flush(pending, table, SEQUENCE_HEADROOM);
+    }
+    while (this.#bytes > BUFFER_BYTES) {
+      const largest = [...this.#pending.values()].reduce((a, b) => (a.bytes >= b.bytes ? a : b));
+      await this.#flush(largest, table, SEQUENCE_HEADROOM);
+    }
+  }
+
+  /** Writes what is left, numbered after the rows of `latest`, and returns the new files by bucket. */
+  async finish(latest: TableState): Promise<Bucket[]> {
+    for (const pending of this.#pending.values())
+      if (pending.batches.length > 0) await this.#flush(pending, latest, 0n);
+    return Promise.all(
+      [...this.#pending.values()].map(async ({ ref, partition, directories, flushes }) => {
+        const entries = newEntries(this.#staging.table, { ref }, (await Promise.all(flushes)).flat());
+        return { ref, partition, directories, entries, indexEntries: [] };
+      }),
+    );
+  }
+
+  async #flush(pending: Pending, after: TableState, headroom: bigint): Promise<void> {
+    const { batches, bytes, directories } = pending;
+    while (this.#underWay.length > 0 && this.#bytesUnderWay + bytes > BUFFER_BYTES) {
+      const oldest = this.#underWay.shift()!;
+      await oldest.done;
+      this.#bytesUnderWay -= oldest.bytes;
+    }
+    const firstSequenceNumber =
+      pending.nextSequenceNumber ??
+      nextSequenceNumber(bucketsByKey(after.buckets).get(bucketKey(pending.ref))) + headroom;
+    pending.nextSequenceNumber = firstSequenceNumber + BigInt(batches.reduce((sum, batch) => sum + batch.rowCount, 0));
+    const job = {
+      kind: 'flush',
+      table: describe(this.#staging.table),
+      directories,
+      batches,
+      rowKind: this.#rowKind,
+      firstSequenceNumber,
+    } as const;
+    const done = awaitedLater(this.#staging.run(job).then((result) => result.written));
+    pending.flushes.push(done);
+    pending.batches = [];
+    pending.bytes = 0;
+    this.#bytes -= bytes;
+    // Many small flushes count as a share of the memory each, which also bounds how many run at once.
+    this.#underWay.push({ bytes: Math.max(bytes, BUFFER_BYTES / 64), done });
+    this.#bytesUnderWay += this.#underWay.at(-1)!.bytes;
+  }
+}

@@ -1,0 +1,155 @@
+import { Turns } from '../core/concurrency.ts';
+import type { BatchStream } from '../core/operators/run.ts';
+import type { Value } from '../core/types.ts';
+import { bucketKey, type ManifestEntry } from '../lake-reader/formats/manifest.ts';
+import { ROW_KINDS } from '../lake-reader/scan/versions.ts';
+import type { Bucket } from '../lake-reader/table/buckets.ts';
+import type { TableState, Warehouse } from '../lake-reader/table/warehouse.ts';
+import { appending, numberedAfter, overwriting, partitionKey, replacing, settled } from './commit/changes.ts';
+import { commit, conflict, despiteConflicts, latestOf } from './commit/commit.ts';
+import { rowsChangedSince } from './commit/history.ts';
+import { findLoad, ledgerOf } from './commit/ledger.ts';
+import { Maintenance } from './compaction/maintenance.ts';
+import type { JobRunner } from './jobs/job.ts';
+import { RowBuffer } from './row-buffer.ts';
+import { RowNumbers } from './row-numbers.ts';
+import { requireWritable } from './schema/writable.ts';
+import { Staging } from './staging.ts';
+import { targetColumns, type WriteOutcome } from './target.ts';
+
+/** Which partitions an overwrite empties: those that it writes, or those that pass a test. */
+export type OverwriteScope = 'written' | ((partition: readonly Value[]) => boolean);
+
+export type Write = Readonly<{
+  /** Conformed to the table's columns. Called at most once. */
+  rows(): BatchStream;
+  /** For a key table; an insert by default. */
+  rowKind?: number;
+  overwrite?: OverwriteScope;
+  /** The files of an append table that the rows take the place of, and how many of their rows the statement changes. */
+  replaces?: Readonly<{ files: readonly ManifestEntry[]; changedRows: number }>;
+  idempotencyKey?: string | undefined;
+  /** Aborted before the commit, it leaves the table as it was. */
+  signal: AbortSignal;
+}>;
+
+type InTurn = <T>(work: () => Promise<T>) => Promise<T>;
+const ALREADY_IN_TURN: InTurn = (work) => work();
+
+/**
+ * Turns rows into commits. Writes of one process take turns for each table, which spares them conflicts with each other;
+ * correctness rests on the commit's own checks alone.
+ */
+export class TableWriter {
+  readonly maintenance: Maintenance;
+  readonly #warehouse: Warehouse;
+  readonly #runner: JobRunner;
+  readonly #turns = new Turns();
+
+  constructor(warehouse: Warehouse, runner: JobRunner) {
+    this.#warehouse = warehouse;
+    this.#runner = runner;
+    this.maintenance = new Maintenance(warehouse, runner, this.#turns);
+  }
+
+  /** Writes rows that do not depend on what the table holds. It waits for its turn only once they have all arrived. */
+  write(table: TableState, write: Write): Promise<WriteOutcome> {
+    const inTurn: InTurn = (work) => this.#turns.take(table.path, work);
+    if (!targetColumns(table.schema).some((column) => column.generated))
+      return this.#write(table, write, inTurn, false);
+    // Row numbers go on from the last write's, so this one cannot begin before that has committed.
+    return inTurn(async () => {
+      return this.#write(
+        { ...(await latestOf(this.#warehouse, table)), schema: table.schema },
+        write,
+        ALREADY_IN_TURN,
+        false,
+      );
+    });
+  }
+
+  /** Writes rows made from the table's own. If another writer changes those first, `prepare` is asked again. */
+  modify(table: TableState, prepare: (current: TableState) => Promise<Write>): Promise<WriteOutcome> {
+    return this.#turns.take(table.path, () =>
+      despiteConflicts(async () => {
+        const current = await this.#warehouse.table(table.database, table.table);
+        return this.#write(current, await prepare(current), ALREADY_IN_TURN, true);
+      }),
+    );
+  }
+
+  async #write(table: TableState, write: Write, inTurn: InTurn, readsTable: boolean): Promise<WriteOutcome> {
+    requireWritable(table.name, table.schema);
+    const earlier = await this.#earlierLoad(table, write);
+    if (earlier) return earlier;
+    const generated = targetColumns(table.schema).find((column) => column.generated);
+    const numbers = generated && new RowNumbers(generated, table);
+
+    return Staging.during(this.#warehouse.storage, this.#runner, table, async (staging) => {
+      const buffer = new RowBuffer(staging, write.rowKind ?? ROW_KINDS.insert);
+      let rows = 0;
+      for await (const batch of write.rows()) {
+        write.signal.throwIfAborted();
+        rows += batch.rowCount;
+        await buffer.add(numbers ? numbers.fill(batch) : batch);
+      }
+      return inTurn(async () => {
+        const written = await buffer.finish(await latestOf(this.#warehouse, table));
+        const dependsOnRows = readsTable || (numbers?.used === true && !write.overwrite);
+        const { changed, ...outcome } = await this.#commit(
+          staging,
+          write,
+          written,
+          write.replaces?.changedRows ?? rows,
+          dependsOnRows,
+        );
+        const notice = changed ? await this.maintenance.afterWrite(table) : undefined;
+        return { ...outcome, ...(notice && !write.overwrite && { notice }) };
+      });
+    });
+  }
+
+  async #commit(
+    staging: Staging,
+    write: Write,
+    flushed: readonly Bucket[],
+    rows: number,
+    dependsOnRows: boolean,
+  ): Promise<WriteOutcome & { changed: boolean }> {
+    const { table } = staging;
+    const { overwrite, replaces, idempotencyKey: key } = write;
+    const isKeyTable = table.schema.primaryKeys.length > 0;
+    let written = overwrite && isKeyTable ? await settled(staging, flushed) : flushed;
+    const touched = new Set([...written.map((bucket) => bucket.ref), ...(replaces?.files ?? [])].map(bucketKey));
+    const writtenPartitions = new Set(written.map(partitionKey));
+    let earlier: WriteOutcome | null = null;
+    let changed = false;
+    let attempt = 0;
+
+    const snapshotId = await commit(this.#warehouse, table, async (latest) => {
+      write.signal.throwIfAborted();
+      changed = false;
+      earlier = await this.#earlierLoad(latest, write);
+      if (earlier) return staging.propose(null);
+      if (dependsOnRows && (await rowsChangedSince(this.#warehouse, table, latest, touched))) {
+        throw conflict(table.name, 'another writer changed the same buckets');
+      }
+      if (isKeyTable && !overwrite) written = await numberedAfter(staging, latest, written, ++attempt);
+      const change = overwrite
+        ? overwriting(latest, written, (bucket) =>
+            overwrite === 'written' ? writtenPartitions.has(partitionKey(bucket)) : overwrite(bucket.partition),
+          )
+        : replaces
+          ? replacing(latest, written, replaces.files)
+          : appending(latest, written);
+      changed = change.added.length + change.removed.length > 0;
+      return staging.propose(changed ? { ...change, ...(key !== undefined && { load: { key, rows } }) } : null);
+    });
+    return { ...(earlier ?? { rows, snapshotId, duplicate: false }), changed };
+  }
+
+  async #earlierLoad(table: TableState, { idempotencyKey }: Write): Promise<WriteOutcome | null> {
+    const load = idempotencyKey === undefined ? null : findLoad(await ledgerOf(this.#warehouse, table), idempotencyKey);
+    return load && { ...load, duplicate: true };
+  }
+}
