@@ -24,6 +24,9 @@ const { Type } = arrow;
 export function columnFromArrow(data: arrow.Data, name: string): Column {
   const { type, length, values } = data;
   if (type.typeId === Type.Null) return nullColumn(NULL, length);
+  // Before anything is allocated by a length that may be damaged. No row takes less than a bit.
+  const mostRows = data.valueOffsets?.length ?? (values ? 8 * values.byteLength : (data.children[0]?.length ?? 0));
+  if (length > mostRows) throw new Error('a column is shorter than its batch');
   const bits = (bitmap: Uint8Array, set: 0 | 1): Uint8Array =>
     unpackBits(section(bitmap, 0, Math.ceil(length / 8)), length, set);
   const nulls = data.nullCount > 0 ? bits(data.nullBitmap!, 0) : null;
