@@ -5,7 +5,7 @@ import { storedTypeOf } from '../lake-reader/formats/schema.ts';
 import type { Warehouse } from '../lake-reader/table/warehouse.ts';
 import { createDatabase, dropDatabase } from '../lake-writer/schema/databases.ts';
 import type { ColumnDefinition, TableDefinition } from '../lake-writer/schema/definition.ts';
-import { alterTable, createTable, dropTable, refuseUnknownTable, schemaHistory } from '../lake-writer/schema/tables.ts';
+import { alterTable, createTable, dropTable, schemaHistory } from '../lake-writer/schema/tables.ts';
 import { requireCatalog } from './catalog.ts';
 import { type Result, textResult } from './result.ts';
 import { createTableText } from './sql/sql-text.ts';
@@ -39,7 +39,7 @@ export async function runDdl(statement: DdlStatement, warehouse: Warehouse, curr
       break;
     case 'dropTable':
       if (!(await dropTable(warehouse, database, table)) && !statement.ifExists) {
-        await refuseUnknownTable(warehouse, database, table);
+        await warehouse.refuseUnknownTable(database, table);
       }
       break;
     case 'alterTable':

@@ -4,6 +4,7 @@ import { type ColumnRef, columnRef, type Expr } from '../core/expressions/expr.t
 import type { Operator, Projection } from '../core/operators/operator.ts';
 import { DISTANCE, ROW_ADDRESS } from '../core/operators/scan-columns.ts';
 import type { Field } from '../core/types.ts';
+import type { SearchSettings } from './search-settings.ts';
 
 export type VectorIndexInfo = Readonly<{ column: string; type: string; metric: IndexMetric }>;
 
@@ -29,6 +30,8 @@ export type Scan = Readonly<{
   partitionFilter?: Expr;
   /** Why no index serves a query that asked for one. */
   indexDeclined?: string;
+  /** What `vector_search()` asks of this scan alone. It beats the query's settings. */
+  settings?: Partial<SearchSettings>;
 }>;
 
 export type PruningBound = 'statistical' | 'deterministic';

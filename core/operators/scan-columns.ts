@@ -1,6 +1,6 @@
 import { MEASURES, type Measure } from '../distance.ts';
 import { columnRef, type Expr } from '../expressions/expr.ts';
-import { DOUBLE, FLOAT } from '../types.ts';
+import { DOUBLE, FLOAT, INT } from '../types.ts';
 import type { SortKey } from './operator.ts';
 
 /**
@@ -17,3 +17,6 @@ export const BY_ADDRESS: SortKey = { expr: ROW_ADDRESS, descending: false, nulls
 export function nearestFirst(measure: Measure, distance: Expr = DISTANCE): SortKey {
   return { expr: distance, descending: MEASURES[measure].nearest === 'desc', nullsFirst: false, nanWithNulls: true };
 }
+
+/** In a batch of searches: the position of the query that found the row. */
+export const QUERY_NUMBER = columnRef('$query', INT);

@@ -1,6 +1,7 @@
 import type { Field, Value } from '../../core/types.ts';
+import { POSTPONED_BUCKET } from '../formats/manifest.ts';
 import { partitionPath } from '../formats/partition-path.ts';
-import { fieldsNamed, sqlTypeOf, type TableSchema } from '../formats/schema.ts';
+import { fieldsNamed, type StoredType, sqlTypeOf, type TableSchema } from '../formats/schema.ts';
 import { isEnabled } from './options.ts';
 
 // Where a table's files lie within the warehouse.
@@ -30,8 +31,12 @@ export function manifestPath(table: string, name: string): string {
   return `${table}/manifest/${name}`;
 }
 
-export function partitionFields(schema: TableSchema): Field[] {
-  return fieldsNamed(schema, schema.partitionKeys).map((field) => ({ name: field.name, type: sqlTypeOf(field.type)! }));
+export function partitionFields(schema: TableSchema): (Field & Readonly<{ stored: StoredType }>)[] {
+  return fieldsNamed(schema, schema.partitionKeys).map((field) => ({
+    name: field.name,
+    type: sqlTypeOf(field.type)!,
+    stored: field.type,
+  }));
 }
 
 export type BucketDirectories = Readonly<{ data: string; index: string }>;
@@ -47,6 +52,6 @@ export function bucketDirectories(
     legacy: isEnabled(schema, 'partition.legacy-name', true),
   };
   const root = [table, schema.options['data-file.path-directory']].filter(Boolean).join('/');
-  const data = `${root}/${partitionPath(partitionFields(schema), partition, naming)}bucket-${bucket}`;
+  const data = `${root}/${partitionPath(partitionFields(schema), partition, naming)}bucket-${bucket === POSTPONED_BUCKET ? 'postpone' : bucket}`;
   return { data, index: isEnabled(schema, 'index-file-in-data-file-dir') ? data : `${table}/index` };
 }

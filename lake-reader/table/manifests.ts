@@ -24,15 +24,14 @@ export class Manifests {
   /** The manifests of the base list, then those of the delta list. */
   async listed(snapshot: Snapshot): Promise<ManifestMeta[]> {
     const lists = await Promise.all([
-      this.#read<ManifestMeta>(snapshot.baseManifestList, snapshot.baseManifestListSize),
-      this.delta(snapshot),
+      this.list(snapshot.baseManifestList, snapshot.baseManifestListSize),
+      this.list(snapshot.deltaManifestList, snapshot.deltaManifestListSize),
     ]);
     return lists.flat();
   }
 
-  /** The manifests of the snapshot's own changes. */
-  delta(snapshot: Snapshot): Promise<readonly ManifestMeta[]> {
-    return this.#read(snapshot.deltaManifestList, snapshot.deltaManifestListSize);
+  list(name: string, recordedSize: number | null | undefined): Promise<readonly ManifestMeta[]> {
+    return this.#read(name, recordedSize);
   }
 
   entries(manifest: ManifestMeta): Promise<readonly ManifestEntry[]> {

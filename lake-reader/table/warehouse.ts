@@ -142,14 +142,14 @@ export class Warehouse {
     const name = `${database}.${table}`;
     const path = tablePath(database, table);
     const readSchema = (id: number): Promise<TableSchema> => this.#read(numberedPath(path, 'schema', id), decodeSchema);
-    if (!IS_NAME.test(database) || !IS_NAME.test(table)) return this.#unknownTable(database, table);
+    if (!IS_NAME.test(database) || !IS_NAME.test(table)) return this.refuseUnknownTable(database, table);
 
     // The snapshot comes first: the newest schema is then at least as new as the one that it was written under.
     const snapshot = await (version === undefined
       ? this.#newest(path, 'snapshot', decodeSnapshot, witnesses)
       : this.#snapshotAt(path, version, witnesses));
     const newestSchema = await this.#newest(path, 'schema', decodeSchema, witnesses);
-    if (!newestSchema) return this.#unknownTable(database, table);
+    if (!newestSchema) return this.refuseUnknownTable(database, table);
     if (version !== undefined && !snapshot) throw await this.#unknownVersion(name, path, version);
     const schema = version === undefined ? newestSchema : await readSchema(snapshot!.schemaId);
     refuseUnsupportedOptions(name, schema);
@@ -202,7 +202,7 @@ export class Warehouse {
     return decoding(path, () => decode(bytes));
   }
 
-  async #unknownTable(database: string, table: string): Promise<never> {
+  async refuseUnknownTable(database: string, table: string): Promise<never> {
     await this.requireDatabase(database);
     throw new GrebeError(
       'UNKNOWN_TABLE',

@@ -1,21 +1,13 @@
 import { basename } from 'node:path/posix';
 import { inOrder } from '../../core/concurrency.ts';
-import { GrebeError } from '../../core/errors.ts';
+import { GrebeError, isMissingFile } from '../../core/errors.ts';
 import { ADD, entryIdentity, type ManifestEntry, type ManifestMeta } from '../../lake-reader/formats/manifest.ts';
 import type { Snapshot } from '../../lake-reader/formats/snapshot.ts';
 import type { Storage } from '../../lake-reader/storage/storage.ts';
 import type { Manifests } from '../../lake-reader/table/manifests.ts';
 import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
 import { type Holder, listHolders, type SnapshotChoice } from './holders.ts';
-import {
-  isMissing,
-  type ListKind,
-  listNames,
-  readList,
-  readSnapshot,
-  unlessMissing,
-  withExtraFiles,
-} from './table-metadata.ts';
+import { type ListKind, listNames, readList, readSnapshot, unlessMissing, withExtraFiles } from './table-metadata.ts';
 
 const PARALLEL_DELETES = 16;
 /** Each pass reads only what is new, so it takes a table in turmoil to need more than two or three. */
@@ -79,7 +71,7 @@ export class Garbage {
       this.#done.add(key);
       return true;
     } catch (error) {
-      if (isMissing(error) && (await this.#storage.version(path)) === null) return false;
+      if (isMissingFile(error) && (await this.#storage.version(path)) === null) return false;
       throw error;
     }
   }

@@ -1,4 +1,4 @@
-import { decoding, GrebeError } from '../../core/errors.ts';
+import { decoding, GrebeError, isMissingFile } from '../../core/errors.ts';
 import { bufferOf } from '../../lake-reader/formats/bytes.ts';
 import type { ManifestMeta } from '../../lake-reader/formats/manifest.ts';
 import { decodeSnapshot, SNAPSHOT_VERSION, type Snapshot } from '../../lake-reader/formats/snapshot.ts';
@@ -7,12 +7,8 @@ import type { Manifests } from '../../lake-reader/table/manifests.ts';
 
 // Reads of metadata that another process may be deleting.
 
-export function isMissing(error: unknown): boolean {
-  return error instanceof GrebeError && error.code === 'MISSING_FILE';
-}
-
 export function unlessMissing<T>(reading: Promise<T>): Promise<T | null> {
-  return reading.catch((error: unknown) => (isMissing(error) ? null : Promise.reject(error)));
+  return reading.catch((error: unknown) => (isMissingFile(error) ? null : Promise.reject(error)));
 }
 
 export async function readText(storage: Storage, path: string): Promise<string | null> {
@@ -44,12 +40,7 @@ export type ListKind = (typeof LIST_KINDS)[number];
 export async function readList(manifests: Manifests, snapshot: Snapshot, kind: ListKind): Promise<ManifestMeta[]> {
   const name = snapshot[`${kind}ManifestList`];
   if (!name) return [];
-  const size = snapshot[`${kind}ManifestListSize`];
-  const twice = await manifests.listed({
-    ...snapshot,
-    ...{ baseManifestList: name, baseManifestListSize: size, deltaManifestList: name, deltaManifestListSize: size },
-  });
-  return twice.slice(twice.length / 2);
+  return [...(await manifests.list(name, snapshot[`${kind}ManifestListSize`]))];
 }
 
 /** The files under `manifest/` that a snapshot names itself. */

@@ -21,7 +21,9 @@ export async function rowsChangedSince(
     const snapshot = await warehouse.snapshot(latest.path, id);
     // An overwrite may change deletion vectors alone, which its manifests do not show.
     if (!snapshot || snapshot.commitKind === 'OVERWRITE') return true;
-    for (const manifest of snapshot.commitKind === 'APPEND' ? await manifests.delta(snapshot) : []) {
+    for (const manifest of snapshot.commitKind === 'APPEND'
+      ? await manifests.list(snapshot.deltaManifestList, snapshot.deltaManifestListSize)
+      : []) {
       if ((await manifests.entries(manifest)).some((entry) => buckets.has(bucketKey(entry)))) return true;
     }
   }

@@ -66,7 +66,7 @@ export async function dropTable(warehouse: Warehouse, database: string, table: s
 /** Oldest first. Unlike `Warehouse.table` it refuses no option, so that any table can be shown and mended. */
 export async function schemaHistory(warehouse: Warehouse, database: string, table: string): Promise<TableSchema[]> {
   const ids = await schemaIds(warehouse, database, table);
-  if (ids.length === 0) return refuseUnknownTable(warehouse, database, table);
+  if (ids.length === 0) return warehouse.refuseUnknownTable(database, table);
   return Promise.all(
     ids.map(async (id) => {
       const file = numberedPath(tablePath(database, table), 'schema', id);
@@ -74,12 +74,6 @@ export async function schemaHistory(warehouse: Warehouse, database: string, tabl
       return decoding(file, () => decodeSchema(bytes));
     }),
   );
-}
-
-export async function refuseUnknownTable(warehouse: Warehouse, database: string, table: string): Promise<never> {
-  await warehouse.requireDatabase(database);
-  const remedy = `SHOW TABLES FROM ${database} lists those that do.`;
-  throw new GrebeError('UNKNOWN_TABLE', `Table ${database}.${table} does not exist. ${remedy}`);
 }
 
 async function tableExists(warehouse: Warehouse, database: string, table: string): Promise<boolean> {
