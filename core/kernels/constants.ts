@@ -5,6 +5,7 @@ export const L1 = 1;
 export const INNER_PRODUCT = 2;
 export const COSINE_DISTANCE = 3;
 export const COSINE_SIMILARITY = 4;
+export const L2_SQUARED = 5;
 
 /** Rows are scanned and masked in groups of this many: one to each byte of a SIMD register. */
 export const GROUP_ROWS = 16;

@@ -1,32 +1,9 @@
-import { beforeEach, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { CANDIDATE_BYTES, INNER_PRODUCT, L2, LAST_RANK, PACK_SPARE_BYTES, SURVIVOR_BYTES } from './constants.ts';
-import { instantiateKernels, MEASURE_CODES } from './kernels.ts';
+import { MEASURE_CODES } from './kernels.ts';
+import { allocate, floatsAt, kernels, memory, put } from './memory.testing.ts';
 import { DEFAULT_SEED, encodeRow, scalarEstimate, scalarRotation, storeRows } from './rq.testing.ts';
 import { ALL_MEASURES, dot, randomVectors, scalarDistance, seededRandom, squaredDistance } from './vectors.testing.ts';
-
-const memory = new WebAssembly.Memory({ initial: 256 });
-const kernels = instantiateKernels(memory);
-let free = 0;
-
-// Garbage shows up a kernel that reads what nothing wrote.
-beforeEach(() => {
-  new Uint8Array(memory.buffer, 0, free).fill(0xab);
-  free = 64;
-});
-
-function allocate(bytes) {
-  free += Math.ceil(bytes / 64) * 64;
-  return free - Math.ceil(bytes / 64) * 64;
-}
-
-function put(...arrays) {
-  const bytes = Buffer.concat(arrays.map((array) => new Uint8Array(array.buffer, array.byteOffset, array.byteLength)));
-  const address = allocate(bytes.length);
-  new Uint8Array(memory.buffer).set(bytes, address);
-  return address;
-}
-
-const floatsAt = (address, count) => new Float32Array(memory.buffer, address, count);
 
 const SOURCE = 7;
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Measure } from '../distance.ts';
-import { COSINE_DISTANCE, COSINE_SIMILARITY, INNER_PRODUCT, L1, L2 } from './constants.ts';
+import { COSINE_DISTANCE, COSINE_SIMILARITY, INNER_PRODUCT, L1, L2, L2_SQUARED } from './constants.ts';
 
 /** A byte offset into the kernels' memory. It may exceed 2^31, so shift it with `>>>`. */
 export type Address = number;
@@ -10,6 +10,7 @@ export const PAGE_BYTES = 65_536;
 
 export const MEASURE_CODES: Readonly<Record<Measure, number>> = {
   l2: L2,
+  l2_squared: L2_SQUARED,
   l1: L1,
   inner_product: INNER_PRODUCT,
   cosine_distance: COSINE_DISTANCE,
@@ -20,6 +21,7 @@ export const MEASURE_CODES: Readonly<Record<Measure, number>> = {
 export interface Kernels {
   squaredNorm(vector: Address, dimension: number): number;
   distance(measure: number, a: Address, b: Address, dimension: number, aSquare: number, bSquare: number): number;
+  rankOf(measure: number, value: number): number;
   valueOfRank(measure: number, rank: number): number;
 
   measureCentroids(query: Address, centroids: Address, count: number, dimension: number, out: Address): void;

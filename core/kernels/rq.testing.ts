@@ -71,8 +71,7 @@ function factorsOf(code, residual, centroid, metric) {
 }
 
 /** Both vectors are rotated. */
-export function encodeRow(residual, centroid, bits, metric) {
-  const levels = quantize(residual, bits);
+export function encodeRow(residual, centroid, bits, metric, levels = quantize(residual, bits)) {
   const signCode = levels.map((level) => (level >> (bits - 1)) - 0.5);
   const fullCode = levels.map((level) => level - (2 ** bits - 1) / 2);
   return {

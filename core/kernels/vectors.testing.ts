@@ -3,7 +3,14 @@ import { seededRandom } from '../random.ts';
 
 export { seededRandom };
 
-export const ALL_MEASURES: Measure[] = ['l2', 'l1', 'inner_product', 'cosine_distance', 'cosine_similarity'];
+export const ALL_MEASURES: Measure[] = [
+  'l2',
+  'l2_squared',
+  'l1',
+  'inner_product',
+  'cosine_distance',
+  'cosine_similarity',
+];
 
 export function randomVectors(count: number, dimension: number, seed: number): Float32Array[] {
   const random = seededRandom(seed);
@@ -20,6 +27,7 @@ export const squaredDistance = (a: Float32Array, b: Float32Array) => a.reduce((s
 
 export function scalarDistance(measure: Measure, a: Float32Array, b: Float32Array): number {
   if (measure === 'l2') return Math.sqrt(squaredDistance(a, b));
+  if (measure === 'l2_squared') return squaredDistance(a, b);
   if (measure === 'l1') return a.reduce((sum, x, i) => sum + Math.abs(x - b[i]!), 0);
   if (measure === 'inner_product') return dot(a, b);
   const norms = Math.sqrt(dot(a, a) * dot(b, b));

@@ -133,6 +133,7 @@ export async function search(searcher, sources, query, options = {}) {
     measure: 'l2',
     k: 10,
     nprobe: 2 ** 31,
+    probeMargin: 0,
     totalRows: sources.reduce((sum, source) => sum + source.rowCount, 0),
     bound: 'statistical',
     sharedThreshold: null,

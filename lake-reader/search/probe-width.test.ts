@@ -17,6 +17,18 @@ test.each([
   'k %d, nprobe %s, %d rows in all, %s allowed, %i lists',
   (k, nprobe, totalRows, count, listCount, lists, allowedRows) => {
     const source = { rowCount: 1e5, allowed: count && { count } };
-    expect(probeWidth({ k, nprobe, totalRows }, source, listCount)).toEqual({ lists, allowedRows });
+    expect(probeWidth({ k, nprobe, totalRows }, source, listCount)).toMatchObject({ lists, allowedRows });
   },
 );
+
+test.each([
+  // nprobe, allowed of 100,000 rows, lists in the index; then the most lists that a margin may reach.
+  [null, null, 256, 55],
+  [null, 50_000, 256, 110],
+  [null, 100, 256, 256],
+  [3, null, 256, 0],
+])('nprobe %s with %s allowed and %i lists leaves a margin up to %i', (nprobe, count, listCount, mostLists) => {
+  const source = { rowCount: 1e5, allowed: count && { count } };
+  for (const k of [1, 1000])
+    expect(probeWidth({ k, nprobe, totalRows: 1e5 }, source, listCount).mostLists).toBe(mostLists);
+});

@@ -3,8 +3,16 @@ import type { IndexSource, SearchRequest } from './request.ts';
 /** Up to this k the automatic width is the same, so that the pages of one query see the same rows. */
 const STABLE_K = 1000;
 
-/** An index is probed in centroid order until both of these are reached, or its lists run out. */
-export type ProbeWidth = Readonly<{ lists: number; allowedRows: number }>;
+/** On text embeddings, the lists that give one recall grow as about this power of the lists that there are. */
+const WIDEST_EXPONENT = 0.72;
+
+export type ProbeWidth = Readonly<{
+  /** An index is probed in centroid order until both of these are reached, or its lists run out. */
+  lists: number;
+  allowedRows: number;
+  /** Lists within the request's margin are then added, up to this many in all. */
+  mostLists: number;
+}>;
 
 export function probeWidth(
   { k, nprobe, totalRows }: Pick<SearchRequest, 'k' | 'nprobe' | 'totalRows'>,
@@ -12,13 +20,15 @@ export function probeWidth(
   listCount: number,
 ): ProbeWidth {
   const allowedCount = allowed?.count ?? rowCount;
-  if (nprobe !== null) return { lists: Math.min(nprobe, listCount), allowedRows: Math.min(k, allowedCount) };
-  const unmasked = Math.max(8, Math.ceil(listCount / 16));
+  if (nprobe !== null)
+    return { lists: Math.min(nprobe, listCount), allowedRows: Math.min(k, allowedCount), mostLists: 0 };
+  const underMask = (lists: number): number => Math.min(Math.ceil((lists * rowCount) / allowedCount), listCount);
   const stableK = Math.max(k, STABLE_K);
   // One index may hold all k hits. Beyond that, the indexes share a surplus of candidates by their size.
   const share = Math.ceil((4 * stableK * rowCount) / Math.max(totalRows, rowCount));
   return {
-    lists: Math.min(Math.ceil((unmasked * rowCount) / allowedCount), listCount),
+    lists: underMask(Math.max(8, Math.ceil(listCount / 16))),
     allowedRows: Math.min(Math.max(stableK, share), allowedCount),
+    mostLists: underMask(Math.ceil(listCount ** WIDEST_EXPONENT)),
   };
 }

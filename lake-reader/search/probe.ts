@@ -19,10 +19,12 @@ export class Probe {
   readonly #source: number;
   readonly #order: ListOrder;
   readonly #width: ProbeWidth;
+  readonly #margin: number;
   readonly #allowed: RowMask | null;
   readonly #masks: ListMasks | null;
   #lists = 0;
   #allowedRows = 0;
+  #isSettled = false;
 
   /** The index's centroids must be resident. */
   constructor(request: SearchRequest, source: number, index: IvfIndex, scan: Scan) {
@@ -36,6 +38,7 @@ export class Probe {
     this.#source = source;
     this.#order = index.orderLists(scan);
     this.#width = probeWidth(request, rows, listCount);
+    this.#margin = request.probeMargin;
     this.#allowed = rows.allowed;
     this.#masks = rows.allowed && index.masks.of(rows.allowed);
   }
@@ -43,8 +46,11 @@ export class Probe {
   /** Takes lists until the probe is wide enough. It adds to `loads` if it must first read row numbers. */
   widen(loads: Load[]): void {
     const { lists } = this.index;
-    while (this.#lists < lists.length) {
-      if (this.#lists >= this.#width.lists && this.#allowedRows >= this.#width.allowedRows) return;
+    while (this.#lists < lists.length && !this.#isSettled) {
+      if (this.#lists >= this.#width.lists && this.#allowedRows >= this.#width.allowedRows) {
+        this.#takeListsWithinMargin();
+        return;
+      }
       const count = this.#allowedIn(this.#order.at(this.#lists));
       if (count < 0) {
         this.#lookAhead(loads);
@@ -67,6 +73,14 @@ export class Probe {
         visits.push(this.#visit(number));
       } else loads.push(index.loadList(list, () => index.kind.scan([this.#visit(number)])));
     }
+  }
+
+  /** Where many centroids lie about equally far, the nearest rows are spread over their lists too. */
+  #takeListsWithinMargin(): void {
+    const order = this.#order;
+    const limit = order.distances[order.at(this.#lists - 1)]! * (1 + this.#margin) ** 2;
+    while (this.#lists < this.#width.mostLists && order.distances[order.at(this.#lists)]! < limit) this.#lists++;
+    this.#isSettled = true;
   }
 
   /** -1 if that cannot be told without reading. */

@@ -32,6 +32,8 @@ export type SearchRequest = Readonly<{
   k: number;
   /** The fewest lists to probe in each index; null chooses. */
   nprobe: number | null;
+  /** If `nprobe` is null: the share of their distance by which further lists may trail the last of the basic width. */
+  probeMargin: number;
   /** The rows that the whole query covers, on all backends. It makes the automatic probe width the same on any cluster. */
   totalRows: number;
   /** Whether IVF-RQ may pass over rows that are very unlikely to be among the nearest, or must score them all. */

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { columnOf, valuesOf } from '../../core/columns/values.ts';
 import { MEASURES } from '../../core/distance.ts';
 import { distances } from '../../core/kernels/distances.ts';
-import { ALL_MEASURES, randomVectors } from '../../core/kernels/vectors.testing.ts';
+import { ALL_MEASURES, randomVectors, squaredDistance } from '../../core/kernels/vectors.testing.ts';
 import { GiB, KiB, MiB } from '../../core/limits.ts';
 import { FLOAT_ARRAY } from '../../core/types.ts';
 import { Arena } from './arena.ts';
@@ -248,6 +248,35 @@ describe('probing', () => {
 
   test('an index that is a small part of the table probes 1,000 rows', () =>
     expectProbes({ nprobe: null, k: 10, totalRows: 1e6, fewest: 10, rows: 1000 }));
+
+  test.each([1, 1000])('a margin adds the lists that are nearly as near, up to a limit, at k = %i', async (k) => {
+    // Few rows from this index suffice, and the far query makes its centroids nearly equidistant.
+    const far = query.map((value) => 20 * value);
+    const ranked = index.listsNear(far);
+    const distance = (place) => Math.sqrt(squaredDistance(far, ranked[place].centroid));
+    let basic = 10;
+    while (idsOf(ranked.slice(0, basic)).length < 1000) basic++;
+    const within = (margin) => ranked.filter((_, place) => distance(place) < distance(basic - 1) * (1 + margin)).length;
+    const most = Math.ceil(160 ** 0.72);
+    expect(within(0.001)).toBeGreaterThan(basic);
+    expect(within(0.001)).toBeLessThan(most);
+    for (const [options, width] of [
+      [{ probeMargin: 0 }, basic],
+      [{ probeMargin: 0.001 }, within(0.001)],
+      [{ probeMargin: 1 }, most],
+      [{ probeMargin: 1, nprobe: basic }, basic],
+    ]) {
+      storage.reads = [];
+      await search(searcher, [storage.add(index.bytes, vectors.length)], far, {
+        nprobe: null,
+        k,
+        totalRows: 1e6,
+        ...options,
+      });
+      const offsets = ranked.slice(0, width).flatMap((list) => (list.rows.length ? [list.offset] : []));
+      expect(storage.reads.map(({ offset }) => offset)).toEqual([0, 64, ...offsets]);
+    }
+  });
 
   test('a cold search reads its lists in parallel and nothing else', async () => {
     storage.reads = [];

@@ -1,11 +1,13 @@
 import { describe, expect, test, vi } from 'vitest';
+import { fixedColumn, listColumn } from '../../core/columns/column.ts';
 import { randomVectors, scalarDistance, squaredDistance } from '../../core/kernels/vectors.testing.ts';
 import { MiB } from '../../core/limits.ts';
+import { FLOAT, FLOAT_ARRAY } from '../../core/types.ts';
 import { decodeIds, decodeListTable, directoryBytes, viewOf } from '../../lake-reader/formats/ivf-file.ts';
 import { decodeRqHeader } from '../../lake-reader/formats/ivf-rq.ts';
 import { MemoryStorage, rowsOf, search } from '../../lake-reader/search/indexes.testing.ts';
 import { VectorSearcher } from '../../lake-reader/search/searcher.ts';
-import { buildInMemory, inputOf } from './build.testing.ts';
+import { buildInMemory, inputOf, optionsFor } from './build.testing.ts';
 
 const MEASURE_OF = { l2: 'l2', inner_product: 'inner_product', cosine: 'cosine_distance' };
 const METRICS = Object.keys(MEASURE_OF);
@@ -173,3 +175,24 @@ test('builds that overlap write the same bytes as alone, and later ones instanti
   expect(instances).not.toHaveBeenCalled();
   instances.mockRestore();
 });
+
+test('ivf-flat writes a file of more than 128 MiB, which it cannot hold at once', async () => {
+  const [rowCount, dimension] = [2100, 16_384];
+  const vectorOf = (row) => new Float32Array(dimension).fill(row % 3).fill(row / rowCount, 0, 64);
+  const take = async (rows) => {
+    const elements = new Float32Array(rows.length * dimension);
+    for (const [at, row] of rows.entries()) elements.set(vectorOf(row), at * dimension);
+    const offsets = Int32Array.from({ length: rows.length + 1 }, (_, at) => at * dimension);
+    return listColumn(FLOAT_ARRAY, offsets, fixedColumn(FLOAT, elements));
+  };
+  async function* scan() {
+    for (let first = 0; first < rowCount; first += 100)
+      yield take(Int32Array.from({ length: 100 }, (_, at) => first + at));
+  }
+  const input = { options: optionsFor(dimension, { type: 'ivf-flat', listCount: 3 }), rowCount, take, scan };
+  const { bytes } = await buildInMemory(input);
+  const hits = await search(searcher, [storage.add(bytes, rowCount)], vectorOf(0), { k: rowCount });
+  expect(rowsOf(hits)).toHaveLength(rowCount);
+  const truthOf = (row) => Math.hypot((8 * row) / rowCount, Math.sqrt(dimension - 64) * (row % 3));
+  expect(hits.filter(({ row, value }) => Math.abs(value - truthOf(row)) > 1e-3)).toEqual([]);
+}, 60_000);

@@ -3,29 +3,35 @@ import { Centroids } from './centroids.ts';
 import type { Sample } from './sample.ts';
 import type { Workbench } from './workbench.ts';
 
-/** The share of the sample that each round sees. Early rounds move far, and a few rows tell them the way. */
-const ROUNDS: readonly number[] = [1 / 8, 1 / 8, 1 / 8, 1 / 8, 1 / 4, 1 / 4, 1 / 4, 1 / 4, 1 / 2, 1 / 2, 1];
-const FEWEST_ROWS_PER_LIST = 16;
+/** Many rounds on parts of the sample get further than a few on all of it. */
+const MOST_BATCHES = 8;
+const BATCH_ROWS_PER_LIST = 8;
+const EXPLORING_PASSES = 2.5;
 /** A row that goes to its second-nearest centroid barely changes either. */
 const DEVIATIONS = 1;
 /** A list with less than this share of the average length is given up, to split a long one. */
-const STARVED = 0.2;
+const STARVED = 0.05;
 /** How far the halves of a split list start from its centroid, as a share of the way to one of its rows. */
 const SPLIT_OFFSET = 1 / 16;
 
+/** Mini-batch k-means. Centroids first jump to the means of one batch at a time, then settle on those of all batches. */
 export function trainCentroids(sample: Sample, bench: Workbench): Centroids {
   const { order, listCount } = sample;
   const trainer = new Trainer(sample, bench);
-  // The mean of all rows takes one round.
-  const rounds = listCount === 1 ? [1] : ROUNDS;
-  let next = listCount;
-  rounds.forEach((share, round) => {
-    const size = Math.min(Math.max(Math.floor(share * order.length), FEWEST_ROWS_PER_LIST * listCount), order.length);
-    if (next + size > order.length) next = 0;
-    trainer.moveToMeans(order.subarray(next, next + size));
-    next += size;
-    if (round < rounds.length - 2) trainer.replaceStarved(size / listCount);
-  });
+  const batches = Math.min(Math.max(Math.floor(order.length / (BATCH_ROWS_PER_LIST * listCount)), 1), MOST_BATCHES);
+  const edge = (batch: number): number => Math.floor((batch * order.length) / batches);
+  // The first rows are the first centroids, so their batch comes last.
+  const batchFor = (round: number): Int32Array => {
+    const batch = (round + 1) % batches;
+    return order.subarray(edge(batch), edge(batch + 1));
+  };
+  const exploringRounds = listCount === 1 ? 0 : Math.ceil(EXPLORING_PASSES * batches);
+  for (let round = 0; round < exploringRounds; round++) {
+    trainer.moveToMeans(batchFor(round));
+    trainer.replaceStarved(order.length / batches / listCount);
+    trainer.forget();
+  }
+  for (let round = 0; round < batches; round++) trainer.moveToMeans(batchFor(exploringRounds + round));
   return trainer.centroids;
 }
 
@@ -34,7 +40,7 @@ class Trainer {
   readonly #sample: Sample;
   readonly #bench: Workbench;
   readonly #sums: Address;
-  /** For each list in the last round: its length, its rows' squared distances, and one row that is off its centroid. */
+  /** For each list, since `forget`: its length, its rows' squared distances, and one row that is off its centroid. */
   readonly #lengths: Int32Array;
   readonly #errors: Float64Array;
   readonly #members: Int32Array;
@@ -51,18 +57,21 @@ class Trainer {
     vectors.gather(order.subarray(0, listCount), bench.bytesAt(this.centroids.address, listCount * bench.rowBytes));
   }
 
-  /** One round of Lloyd's algorithm over these rows of the sample. */
+  /** Assigns these rows of the sample, and makes each centroid the mean of all that it got since `forget`. */
   moveToMeans(rows: Int32Array): void {
     const { kernels, padded, rowBytes, windowRows } = this.#bench;
     const { centroids } = this;
     centroids.sketch();
     this.#bench.bytesAt(this.#sums, centroids.count * rowBytes).fill(0);
-    this.#lengths.fill(0);
-    this.#errors.fill(0);
     for (let first = 0; first < rows.length; first += windowRows) this.#tally(rows.subarray(first, first + windowRows));
     this.#lengths.forEach((length, list) => {
       if (length > 0) kernels.addScaled(centroids.addressOf(list), this.#sums + list * rowBytes, padded, 1 / length);
     });
+  }
+
+  forget(): void {
+    this.#lengths.fill(0);
+    this.#errors.fill(0);
   }
 
   /** Lists of equal rows have no error, so they are never split however long they are. */

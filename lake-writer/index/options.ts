@@ -1,6 +1,7 @@
 import type { IndexMetric } from '../../core/distance.ts';
 import { GrebeError } from '../../core/errors.ts';
 import { checkDimensionLimit } from '../../core/kernels/vector-rules.ts';
+import { DEFAULT_PROBE_MARGIN, PROBE_MARGIN_OPTION, probeMarginOf } from '../../core/probe-margin.ts';
 import { isFloatArray } from '../../core/types.ts';
 import { IVF_METRICS } from '../../lake-reader/formats/ivf-file.ts';
 import { sqlTypeOf, type TableSchema } from '../../lake-reader/formats/schema.ts';
@@ -23,7 +24,8 @@ type Setting = Readonly<{ key: string; text: string }>;
 
 /** What upstream uses for a table that names no width. */
 const UPSTREAM_BITS = 4;
-const DEFAULT_BITS = 6;
+/** Search holds 5 to 8 bits alike as a byte, so the widest costs only disk. With 4, recall has no room to spare. */
+const DEFAULT_BITS = 8;
 const MOST_LISTS = 2 ** 20;
 
 export function indexOptionsOf(schema: TableSchema, { field, type, metric }: VectorIndex): IndexOptions {
@@ -52,6 +54,7 @@ export function indexOptionsOf(schema: TableSchema, { field, type, metric }: Vec
   const lists = setting('nlist');
   const expectedRows = wholeNumber(setting('expected-vector-count'), Number.MAX_SAFE_INTEGER);
   const listCount = lists?.text.trim() === 'auto' ? null : wholeNumber(lists, MOST_LISTS);
+  probeMarginOf(schema.options[PROBE_MARGIN_OPTION]);
   checkSampleRatio(setting('train.sample-ratio'));
   return {
     column,
@@ -71,6 +74,7 @@ export function defaultIndexOptions(
   options: TableOptions,
 ): Record<string, string> {
   const defaults: Record<string, string> = {};
+  if (!(PROBE_MARGIN_OPTION in options)) defaults[PROBE_MARGIN_OPTION] = String(DEFAULT_PROBE_MARGIN);
   if (type === 'ivf-rq' && !settingsOf(column, type, options)('rq.bits')) {
     defaults['ivf-rq.rq.bits'] = String(DEFAULT_BITS);
   }

@@ -6,7 +6,7 @@ import { storeRqBlocks } from './rq-blocks';
 import { boundWithin, lanesAtMost } from './rq-bounds';
 import { encodedRowBytes, encodeRow, encodeSpareBytes, subtract } from './rq-encode';
 import { packRqList, rqGroupBytes } from './rq-list';
-import { prepareRqQuery, RqQuery, rqQueryBytes } from './rq-query';
+import { prepareTables, RqQuery, rqQueryBytes } from './rq-query';
 
 // Finding a row's list is a search for one neighbour among the centroids, so it goes as IVF-RQ's search does. The
 // centroids are encoded as one list around their mean. Their signs bound every distance, and only the few centroids
@@ -100,7 +100,7 @@ function assignRow(sketch: Sketch, row: usize, deviations: f32, listOut: usize, 
   const bounds = sketch.bounds;
   subtract(row, sketch.mean, padded * 4, sketch.centred);
   const square = squaredNorm(sketch.centred, padded);
-  prepareRqQuery(sketch.query, sketch.centred, padded);
+  prepareTables(sketch.query, sketch.centred, padded);
   boundWithin(deviations, sketch.query, sketch.list, sketch.listCount, 0, square, square, bounds);
 
   const likeliest = likeliestList(bounds, bounds + groupsOf(sketch.listCount) * GROUP_ROWS * 4);

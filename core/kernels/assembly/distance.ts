@@ -1,4 +1,4 @@
-import { COSINE_DISTANCE, INNER_PRODUCT, L1, L2 } from '../constants';
+import { COSINE_DISTANCE, INNER_PRODUCT, L1, L2, L2_SQUARED } from '../constants';
 import { sumOfLanes } from './lanes';
 
 function terms(measure: i32, a: v128, b: v128): v128 {
@@ -55,6 +55,7 @@ export function canonical(value: f32): f32 {
 /** The value that SQL reports. Only the cosine measures read the squared norms. */
 export function distance(measure: i32, a: usize, b: usize, dimension: usize, aSquare: f32, bSquare: f32): f32 {
   if (measure === L2) return canonical(sqrt(squaredDistance(a, b, dimension)));
+  if (measure === L2_SQUARED) return canonical(squaredDistance(a, b, dimension));
   if (measure === L1) return canonical(inline.always(sumOfTerms(L1, a, b, dimension)));
   if (measure === INNER_PRODUCT) return canonical(dot(a, b, dimension));
   if (aSquare === 0 || bSquare === 0) return zeroVectorValue(measure);

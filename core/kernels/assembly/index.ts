@@ -3,7 +3,7 @@ export { distance, squaredNorm } from './distance';
 export { measureCentroids, scanVectors } from './flat';
 export { inspectRows } from './inspect';
 export { addResiduals, addScaled } from './means';
-export { valueOfRank } from './ranks';
+export { rankOf, valueOfRank } from './ranks';
 export { rotateRows } from './rotate-rows';
 export { planRotation, rotate, rotationBytes, unrotate } from './rotation';
 export { storeRqBlocks } from './rq-blocks';

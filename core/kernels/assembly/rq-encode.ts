@@ -119,7 +119,9 @@ function chooseStep(residual: Residual, padded: usize, bits: usize): f32 {
   const normal = normalStep(bits) * sqrt(f32(residual.square) / f32(padded));
   const coverage = min<f32>(max<f32>((f32(bits) - 3.3) / 4.3, 0), 1);
   const spread = min<f32>(0.05, 1.6 / levels);
-  const centre: f32 = ((1 - coverage) * normal + coverage / levels) * (1 - 0.6 * coverage * spread);
+  const blend: f32 = (1 - coverage) * normal + coverage / levels;
+  // Between the two extremes, the best step lies a little below the blend.
+  const centre: f32 = blend * (1 - 1.6 * coverage * (1 - coverage) * spread);
   let best = centre;
   let bestQuality: f64 = 0;
   for (let offset: f32 = -1; offset <= 1 && centre > 0; offset++) {

@@ -4,6 +4,7 @@ import {
   GROUP_ROWS,
   INNER_PRODUCT,
   L2,
+  L2_SQUARED,
   LAST_RANK,
   SURVIVOR_BYTES,
 } from '../constants';
@@ -27,6 +28,7 @@ const CACHE_LINE_BYTES: usize = 64;
 /** Index estimates are squared L2, the negated dot product, or 1 - cosine. */
 function reportedValue(measure: i32, estimate: f32): f32 {
   if (measure === L2) return sqrt(max(estimate, 0));
+  if (measure === L2_SQUARED) return max(estimate, 0);
   if (measure === INNER_PRODUCT) return -estimate;
   const distance = min(max(estimate, 0), 2);
   return measure === COSINE_DISTANCE ? distance : 1 - distance;
@@ -37,6 +39,7 @@ function estimateCeiling(measure: i32, threshold: i32): f32 {
   if (threshold === LAST_RANK) return f32.POSITIVE_INFINITY;
   const value = valueOfRank(measure, threshold);
   if (measure === L2) return value * value * 1.000001;
+  if (measure === L2_SQUARED) return value;
   if (measure === INNER_PRODUCT) return -value;
   const distance = measure === COSINE_DISTANCE ? value : 1 - value + 1e-6;
   return distance < 2 ? distance : f32.POSITIVE_INFINITY;

@@ -1,0 +1,72 @@
+import { expect, test } from 'vitest';
+import { vectorIndexes } from '../../lake-reader/table/options.ts';
+import { automaticListCount, defaultIndexOptions, indexOptionsOf } from './options.ts';
+
+const JSON_KEY = 'fields.v.pk-vector.index.options';
+
+function optionsOf(given, type = { type: 'VECTOR', element: 'FLOAT', length: 8 }) {
+  const options = {
+    'pk-vector.index.columns': 'v',
+    'fields.v.pk-vector.index.type': 'ivf-rq',
+    'fields.v.pk-vector.distance.metric': 'l2',
+    ...given,
+  };
+  const schema = { fields: [{ id: 0, name: 'v', type }], options };
+  return indexOptionsOf(schema, vectorIndexes(schema)[0]);
+}
+
+test("a table that names nothing gets upstream's settings", () => {
+  expect(optionsOf({})).toEqual({ column: 'v', type: 'ivf-rq', dimension: 8, metric: 'l2', listCount: null, bits: 4 });
+});
+
+test.each([
+  [
+    { 'ivf-rq.nlist': ' 7 ', 'ivf-rq.rq.bits': '2' },
+    { listCount: 7, bits: 2 },
+  ],
+  [{ 'ivf-rq.nlist': '7', 'fields.v.nlist': '9' }, { listCount: 9 }],
+  [{ 'ivf-flat.nlist': '7', 'fields.w.nlist': '9' }, { listCount: null }],
+  [{ 'ivf-rq.nlist': '7', 'fields.v.nlist': 'auto' }, { listCount: null }],
+  [{ 'ivf-rq.expected-vector-count': '1000000' }, { listCount: 1024 }],
+  [
+    { [JSON_KEY]: '{"nlist": 5, "ivf-rq.rq.bits": "3"}', 'ivf-rq.nlist': '5' },
+    { listCount: 5, bits: 3 },
+  ],
+  [{ [JSON_KEY]: '{"nlist": "5", "fields.v.nlist": "6"}' }, { listCount: 6 }],
+])('%j gives %j', (given, expected) => {
+  expect(optionsOf(given)).toMatchObject(expected);
+});
+
+test.each([
+  [{ 'ivf-rq.rq.bits': '9' }, 'INVALID_OPTION', "'ivf-rq.rq.bits' is '9'. Use a whole number from 1 to 8."],
+  [{ 'fields.v.nlist': '0' }, 'INVALID_OPTION', 'fields.v.nlist'],
+  [{ 'ivf-rq.train.sample-ratio': '2' }, 'INVALID_OPTION', 'at most 1'],
+  [{ 'grebe.probe-margin': '-1' }, 'INVALID_OPTION', 'from 0 to 1'],
+  [{ [JSON_KEY]: '[1]' }, 'INVALID_OPTION', 'not a JSON object'],
+  [{ [JSON_KEY]: '{' }, 'INVALID_OPTION', 'not a JSON object'],
+  [{ [JSON_KEY]: '{"nlist": null}' }, 'INVALID_OPTION', '"nlist": null'],
+  [{ [JSON_KEY]: '{"nlist": "4"}', 'ivf-rq.nlist': '8' }, 'INVALID_OPTION', 'in one place'],
+  [{ 'fields.v.pk-vector.distance.metric': 'l1' }, 'INVALID_OPTION', "is 'l1'"],
+  [{ 'fields.v.pk-vector.index.type': '' }, 'INVALID_OPTION', 'is not set'],
+  [{ 'fields.v.pk-vector.index.type': 'diskann' }, 'UNSUPPORTED', "'diskann'"],
+  [{ 'ivf-rq.max-bytes-per-vector': '100' }, 'UNSUPPORTED', 'max-bytes-per-vector'],
+])('%j is refused with %s', (given, code, text) => {
+  expect(() => optionsOf(given)).toThrow(expect.objectContaining({ code, message: expect.stringContaining(text) }));
+});
+
+test('a column without a dimension is refused', () => {
+  expect(() => optionsOf({}, { type: 'ARRAY', element: 'FLOAT' })).toThrow('VECTOR<FLOAT, n>');
+});
+
+test('defaults fill only what the user left out, under whichever name', () => {
+  const margin = { 'grebe.probe-margin': '0.06' };
+  expect(defaultIndexOptions('v', 'ivf-rq', 8, {})).toEqual({ ...margin, 'ivf-rq.rq.bits': '8' });
+  expect(defaultIndexOptions('v', 'ivf-flat', 8, {})).toEqual(margin);
+  expect(defaultIndexOptions('v', 'ivf-rq', 8, { [JSON_KEY]: '{"rq.bits": "2"}' })).toEqual(margin);
+  expect(defaultIndexOptions('v', 'ivf-rq', 8, { 'fields.v.rq.bits': '2', 'grebe.probe-margin': '0' })).toEqual({});
+});
+
+test('the automatic list count', () => {
+  const rows = [1, 127, 128, 1000, 9216, 9217, 60_000, 1e6];
+  expect(rows.map(automaticListCount)).toEqual([1, 1, 2, 8, 64, 128, 256, 1024]);
+});
