@@ -142,7 +142,7 @@ export type IndexBuild = Readonly<{
   /** One per vector; 0, 1, 2 and so on by default. */
   ids?: readonly number[];
 }>;
-export type BuiltIndex = Readonly<{ vectors: number; nlist: number; elapsedMs: number }>;
+export type BuiltIndex = Readonly<{ vectors: number; nlist: number; elapsedMs: number; cpuMs: number }>;
 
 export type IndexSearch = Readonly<{
   indexFile: string;

@@ -36,14 +36,15 @@ def build_index(request):
     if "bits" in request:
         options["rq.bits"] = str(request["bits"])
 
-    started = time.perf_counter()
+    started, cpu_started = time.perf_counter(), time.process_time()
     with VectorIndexWriter(VectorIndexTrainer.train(options, vectors)) as writer:
         writer.add_vectors(ids, vectors)
         with open(request["indexFile"], "wb") as file:
             writer.write(file)
     elapsed_ms = (time.perf_counter() - started) * 1000
+    cpu_ms = (time.process_time() - cpu_started) * 1000
     with VectorIndexReader(InMemoryInput(request["indexFile"])) as reader:
-        return {"vectors": reader.total_vectors, "nlist": reader.nlist, "elapsedMs": elapsed_ms}
+        return {"vectors": reader.total_vectors, "nlist": reader.nlist, "elapsedMs": elapsed_ms, "cpuMs": cpu_ms}
 
 
 def allow_list(ids):

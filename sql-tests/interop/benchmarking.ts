@@ -1,0 +1,117 @@
+// What the benchmarks of index search and index build share.
+
+import { readFileSync, writeFileSync } from 'node:fs';
+import { cpus } from 'node:os';
+import { join } from 'node:path';
+import { clusteredVectors } from './clustered-vectors.ts';
+import { FASHION_MNIST_DIMENSION, loadFashionMnist } from './fashion-mnist.ts';
+import { LineProcess } from './line-process.ts';
+import type { Metric } from './protocol.ts';
+import { cached, fingerprint, INTEROP, setUpPython } from './setup.ts';
+import { readVectorFile, writeVectorFile } from './vector-files.ts';
+import { loadGlossEmbeddings, MINILM_DIMENSION } from './wordnet-glosses.ts';
+
+export const QUERIES = 500;
+export const KS: readonly number[] = [10, 100];
+
+type Split = Readonly<{ vectors: Float32Array; queries: Float32Array }>;
+/** No query is among the vectors. A cosine set has unit vectors, so L2 ranks it alike. */
+export type DataSet = Readonly<{ name: string; dimension: number; metric: Metric; load(): Promise<Split> }>;
+
+export const FASHION_MNIST: DataSet = {
+  name: 'fashion-mnist',
+  dimension: FASHION_MNIST_DIMENSION,
+  metric: 'l2',
+  load: async () => ({
+    vectors: loadFashionMnist('train').vectors,
+    queries: loadFashionMnist('test').vectors.subarray(0, QUERIES * FASHION_MNIST_DIMENSION),
+  }),
+};
+
+export const WORDNET_GLOSSES: DataSet = {
+  name: 'wordnet',
+  dimension: MINILM_DIMENSION,
+  metric: 'cosine',
+  load: async () => holdOut(await loadGlossEmbeddings(), MINILM_DIMENSION),
+};
+
+export function clustered(rows: number): DataSet {
+  const dimension = 768;
+  const load = async (): Promise<Split> => {
+    const all = clusteredVectors(rows + QUERIES, dimension, 1);
+    return { vectors: all.subarray(QUERIES * dimension), queries: all.subarray(0, QUERIES * dimension) };
+  };
+  return { name: `clustered-${rows}`, dimension, metric: 'l2', load };
+}
+
+/** Takes evenly spaced rows as the queries. */
+function holdOut(all: Float32Array, dimension: number): Split {
+  const rows = all.length / dimension;
+  const spacing = Math.floor(rows / QUERIES);
+  const queries = new Float32Array(QUERIES * dimension);
+  const vectors = new Float32Array(all.length - queries.length);
+  for (let row = 0, held = 0; row < rows; row++) {
+    const vector = all.subarray(row * dimension, (row + 1) * dimension);
+    if (row === held * spacing && held < QUERIES) queries.set(vector, held++ * dimension);
+    else vectors.set(vector, (row - held) * dimension);
+  }
+  return { vectors, queries };
+}
+
+export type PreparedData = Readonly<{
+  vectorsFile: string;
+  queriesFile: string;
+  queries: readonly Float32Array[];
+  /** The nearest rows of each query, nearest first, enough for every K. */
+  neighbours: readonly number[][];
+}>;
+
+/** Writes a data set as raw f32 files with its exact answers, unless the cache has it. */
+export async function prepareData({ name, dimension, load }: DataSet): Promise<PreparedData> {
+  const filesIn = (folder: string): Pick<PreparedData, 'vectorsFile' | 'queriesFile'> => ({
+    vectorsFile: join(folder, 'vectors'),
+    queriesFile: join(folder, 'queries'),
+  });
+  const inputs = JSON.stringify([QUERIES, KS, fingerprint([join(INTEROP, 'clustered-vectors.ts')])]);
+  const folder = await cached(`bench-data-${name}`, inputs, async (target) => {
+    console.error(`Preparing ${name}...`);
+    const files = filesIn(target);
+    const { vectors, queries } = await load();
+    writeVectorFile(files.vectorsFile, vectors);
+    writeVectorFile(files.queriesFile, queries);
+    const request = { ...files, dimension, k: Math.max(...KS) };
+    const neighbours = await withPeer(cpus().length, (peer) => peer.call('exactNeighbours', request));
+    writeFileSync(join(target, 'neighbours'), JSON.stringify(neighbours));
+  });
+  const floats = readVectorFile(filesIn(folder).queriesFile);
+  return {
+    ...filesIn(folder),
+    queries: Array.from({ length: QUERIES }, (_, at) => floats.slice(at * dimension, (at + 1) * dimension)),
+    neighbours: JSON.parse(readFileSync(join(folder, 'neighbours'), 'utf8')),
+  };
+}
+
+/** Runs `work` with paimon-vindex in a process of its own. */
+export async function withPeer<Result>(threads: number, work: (peer: LineProcess) => Promise<Result>): Promise<Result> {
+  const env = { RAYON_NUM_THREADS: String(threads), OPENBLAS_NUM_THREADS: String(threads) };
+  const peer = new LineProcess(await setUpPython(), ['-B', join(INTEROP, 'python', 'index_peer.py')], env);
+  return work(peer).finally(() => peer.close());
+}
+
+/** The share of each query's first k `wanted` ids that were found. */
+export function overlap(found: readonly number[][], wanted: readonly number[][], k: number): number {
+  const shared = wanted.flatMap((ids, query) => ids.slice(0, k).filter((id) => found[query]!.includes(id)));
+  return shared.length / (wanted.length * k);
+}
+
+export function median(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >> 1]!;
+}
+
+export function rounded(value: number, digits: number): number {
+  return Number(value.toFixed(digits));
+}
+
+export function machine(): string {
+  return `${cpus()[0]?.model} (${process.arch}), Node ${process.version}`;
+}
