@@ -35,6 +35,11 @@ const DEFINITIONS = {
     byDefault: null,
     parse: (text) => (text === '0' ? 0 : numberFrom(1, 2 ** 31, false)(text)),
   } as Definition<number | null>,
+  recall_target: {
+    expects: '0 (off) or a number up to 1',
+    byDefault: null,
+    parse: (text) => (Number(text || Number.NaN) === 0 ? null : numberFrom(0, 1, false)(text)),
+  } as Definition<number | null>,
   use_vector_index: {
     expects: 'true or false',
     byDefault: true,
