@@ -5,6 +5,7 @@ import { GrebeError } from '../core/errors.ts';
 import { columnsUsedBy } from '../core/expressions/expr.ts';
 import { MiB } from '../core/limits.ts';
 import { runOperators } from '../core/operators/run.ts';
+import { addReadStats } from '../core/read-stats.ts';
 import { sqlTypeOf } from '../lake-reader/formats/schema.ts';
 import { rangesOf } from '../lake-reader/scan/ranges.ts';
 import { createSharedThreshold } from '../lake-reader/search/shared-threshold.ts';
@@ -116,7 +117,7 @@ export class LocalBackend implements Backend, JobRunner {
       }
     };
     for await (const result of inOrder(jobs, 2 * this.#threads.count, run)) {
-      stats.vectorBytesRead += result.stats.vectorBytesRead;
+      addReadStats(stats, result.stats);
       yield* result.batches;
     }
   }

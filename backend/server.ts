@@ -5,6 +5,7 @@ import { GrebeError } from '../core/errors.ts';
 import { cancelOnHangUp, sendChunks } from '../core/http/send.ts';
 import { createServer } from '../core/http/server.ts';
 import { GiB } from '../core/limits.ts';
+import { emptyReadStats } from '../core/read-stats.ts';
 import { encodeBatch } from '../core/wire/arrow.ts';
 import { encodeFrame } from '../core/wire/frames.ts';
 import { JOB_PATH, type JobRunner, type WriteJob } from '../lake-writer/jobs/job.ts';
@@ -33,7 +34,7 @@ function compacted(job: WriteJob): WriteJob {
 }
 
 async function* replyFrames(backend: Backend, body: Buffer, signal: AbortSignal): AsyncIterable<Uint8Array> {
-  const stats = { vectorBytesRead: 0 };
+  const stats = emptyReadStats();
   try {
     for await (const batch of backend.run(deserialize(body) as FragmentRequest, stats, signal)) {
       yield* encodeFrame({ kind: 'batch', payload: encodeBatch(batch) });

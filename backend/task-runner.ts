@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto';
-import { serialize } from 'node:v8';
 import { type Batch, compactBatch } from '../core/columns/batch.ts';
 import { GrebeError } from '../core/errors.ts';
 import { KiB } from '../core/limits.ts';
 import { collect, runOperators } from '../core/operators/run.ts';
+import { emptyReadStats } from '../core/read-stats.ts';
 import { ReadCache } from '../lake-reader/cache.ts';
 import { type BucketView, resolveBucketView, viewBytes } from '../lake-reader/scan/bucket-view.ts';
 import type { Lake } from '../lake-reader/scan/data-file-reader.ts';
@@ -32,7 +31,7 @@ export class TaskRunner {
 
   async run(task: Task): Promise<TaskResult> {
     try {
-      const stats = { vectorBytesRead: 0 };
+      const stats = emptyReadStats();
       const rows = await this.#read(task, stats);
       const batches = await collect(runOperators(task.fragment.operators, rows ? [rows] : [], task.memoryLimit));
       return { batches: batches.map(compactBatch), stats };
@@ -50,7 +49,8 @@ export class TaskRunner {
       ...search,
       columns,
       filter,
-      filterKey: filter ? createHash('sha256').update(serialize(filter)).digest('base64') : '',
+      widthK: search.k,
+      range: null,
       useIndex: search.index !== null,
       nprobe: search.index?.nprobe ?? null,
       probeMargin: search.index?.probeMargin ?? 0,

@@ -1,11 +1,15 @@
 /** What a distance function computes, in the unit that SQL reports: `l2` is rooted and `inner_product` is not negated. */
-export type Measure = 'l2' | 'l1' | 'inner_product' | 'cosine_distance' | 'cosine_similarity';
+export type Measure = 'l2' | 'l2_squared' | 'l1' | 'inner_product' | 'cosine_distance' | 'cosine_similarity';
+
+/** Inclusive bounds on a measure, as 32-bit floats in its own unit. An open end is infinite. NaN lies in no range. */
+export type DistanceRange = Readonly<{ min: number; max: number }>;
 
 /** What a vector index ranks by, under Paimon's names. */
 export type IndexMetric = 'l2' | 'inner_product' | 'cosine';
 
 export const MEASURES: Readonly<Record<Measure, Readonly<{ nearest: 'asc' | 'desc'; metric: IndexMetric | null }>>> = {
   l2: { nearest: 'asc', metric: 'l2' },
+  l2_squared: { nearest: 'asc', metric: 'l2' },
   l1: { nearest: 'asc', metric: null },
   inner_product: { nearest: 'desc', metric: 'inner_product' },
   cosine_distance: { nearest: 'asc', metric: 'cosine' },
@@ -17,6 +21,8 @@ export const DISTANCE_FUNCTIONS: ReadonlyMap<string, Readonly<{ measure: Measure
   ['l1_distance', { measure: 'l1', approximate: false }],
   ['l2_distance', { measure: 'l2', approximate: false }],
   ['l2_distance_approximate', { measure: 'l2', approximate: true }],
+  ['l2_squared_distance', { measure: 'l2_squared', approximate: false }],
+  ['l2_squared_distance_approximate', { measure: 'l2_squared', approximate: true }],
   ['inner_product', { measure: 'inner_product', approximate: false }],
   ['inner_product_approximate', { measure: 'inner_product', approximate: true }],
   ['cosine_distance', { measure: 'cosine_distance', approximate: false }],

@@ -2,16 +2,15 @@ import type { Batch } from '../core/columns/batch.ts';
 import type { Column } from '../core/columns/column.ts';
 import { columnOf } from '../core/columns/values.ts';
 import type { BatchStream } from '../core/operators/run.ts';
+import { emptyReadStats, type ReadStats } from '../core/read-stats.ts';
 import { type Field, STRING, type Value } from '../core/types.ts';
 import type { WriteOutcome } from '../lake-writer/target.ts';
 import type { RawSettings } from './settings.ts';
 
-export type QueryStats = {
+export type QueryStats = ReadStats & {
   snapshotId: number | null;
   search: 'none' | 'exact' | 'index';
   materialization: 'one-pass';
-  /** Bytes of vector columns touched, whether or not they were cached. */
-  vectorBytesRead: number;
   /** How many backends took part. */
   backends: number;
   /** For a write: the rows that it was given or that matched. */
@@ -38,7 +37,7 @@ export function resultColumns(result: Result, batch: Batch): Column[] {
 }
 
 export function emptyStats(): QueryStats {
-  return { snapshotId: null, search: 'none', materialization: 'one-pass', vectorBytesRead: 0, backends: 0 };
+  return { snapshotId: null, search: 'none', materialization: 'one-pass', ...emptyReadStats(), backends: 0 };
 }
 
 /** A small result, made at once. */

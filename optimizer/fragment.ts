@@ -1,6 +1,7 @@
 import type { Batch, ColumnId } from '../core/columns/batch.ts';
 import type { ColumnRef, Expr } from '../core/expressions/expr.ts';
 import type { Operator } from '../core/operators/operator.ts';
+import type { ReadStats } from '../core/read-stats.ts';
 import type { Plan, Search } from './plan.ts';
 
 /** The part of a plan that backends run: a scan or a search, then operators. */
@@ -49,7 +50,7 @@ export type FragmentRequest = Readonly<{
 export const FRAGMENT_PATH = '/internal/v1/fragment';
 export const FRAGMENT_CONTENT_TYPE = 'application/vnd.grebe.fragment';
 
-export type FragmentStats = { vectorBytesRead: number };
+export type FragmentStats = ReadStats;
 
 /** Runs fragments, in this process or over the network. */
 export interface Backend {

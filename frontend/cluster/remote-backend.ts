@@ -2,6 +2,7 @@ import { deserialize, serialize } from 'node:v8';
 import { Pool } from 'undici';
 import type { Batch } from '../../core/columns/batch.ts';
 import { type ErrorBody, GrebeError, messageOf } from '../../core/errors.ts';
+import { addReadStats } from '../../core/read-stats.ts';
 import { decodeBatch } from '../../core/wire/arrow.ts';
 import { decodeFrames } from '../../core/wire/frames.ts';
 import { JOB_PATH, type JobResult, type JobRunner, type WriteJob } from '../../lake-writer/jobs/job.ts';
@@ -45,7 +46,7 @@ export class RemoteBackend implements Backend, JobRunner {
         }
         const message = JSON.parse(String(payload));
         if (kind === 'failed') throw GrebeError.fromJSON(message);
-        stats.vectorBytesRead += (message as FragmentStats).vectorBytesRead;
+        addReadStats(stats, message as FragmentStats);
         done = true;
       }
       if (!done) throw new Error('its reply was cut short');

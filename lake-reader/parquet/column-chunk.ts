@@ -2,6 +2,7 @@ import { type ColumnChunk as ChunkMetadata, type CompressionCodec, readOffsetInd
 import { type Column, columnBytes } from '../../core/columns/column.ts';
 import { concatColumns } from '../../core/columns/select.ts';
 import { damagedFile, decoding } from '../../core/errors.ts';
+import type { ReadStats } from '../../core/read-stats.ts';
 import type { ReadCache } from '../cache.ts';
 import { viewOf } from '../formats/bytes.ts';
 import { readRange, type Storage } from '../storage/storage.ts';
@@ -77,7 +78,14 @@ export class ColumnChunk {
   }
 
   /** The block's rows, kept for later readers. */
-  cached(block: Block): Promise<Column> {
+  cached(block: Block, stats: ReadStats): Promise<Column> {
+    const known = this.file.cache.peek<Column>(block);
+    stats.pagesRead++;
+    if (known) {
+      stats.cacheHits++;
+      return Promise.resolve(known);
+    }
+    stats.cacheMisses++;
     return this.file.cache.get(block, () => this.decode(block), columnBytes);
   }
 

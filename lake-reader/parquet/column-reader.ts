@@ -2,17 +2,15 @@ import { firstWhere } from '../../core/binary-search.ts';
 import { type Column, nullColumn } from '../../core/columns/column.ts';
 import { concatColumns, sliceColumn, takeColumn } from '../../core/columns/select.ts';
 import { decoding } from '../../core/errors.ts';
+import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import { isFloatArray } from '../../core/types.ts';
 import { joinBranches } from './assemble.ts';
 import type { Block, ColumnChunk, RowRange } from './column-chunk.ts';
 import type { Shape } from './shape.ts';
 import { locateVectors, readVectors } from './vector-page.ts';
 
-/** Counts what a query touches, cached or not. */
-export type ReadStats = { vectorBytesRead: number };
-
 /** Takes the counts that nobody asked for. */
-const UNCOUNTED: ReadStats = { vectorBytesRead: 0 };
+const UNCOUNTED: ReadStats = emptyReadStats();
 
 /** Rows that can be read with no waste, and their stored size. */
 export type Stretch = RowRange & Readonly<{ bytes: number }>;
@@ -36,7 +34,7 @@ export class ColumnReader {
       const blocks = await blocksBetween(chunks, start, end);
       return Promise.all(
         blocks.map(async (block) => {
-          const column = await (keep ? block.chunk.cached(block) : block.chunk.decode(block));
+          const column = await (keep ? block.chunk.cached(block, stats) : block.chunk.decode(block));
           const [from, to] = [Math.max(start - block.firstRow, 0), Math.min(end - block.firstRow, block.rowCount)];
           if (this.#isVector) stats.vectorBytesRead += Math.round((block.length * (to - from)) / block.rowCount);
           return sliceColumn(column, from, to);
@@ -74,7 +72,7 @@ export class ColumnReader {
       return vectors;
     }
     if (this.#isVector) stats.vectorBytesRead += block.length;
-    return takeColumn(await block.chunk.cached(block), rows);
+    return takeColumn(await block.chunk.cached(block, stats), rows);
   }
 
   /** Cuts the column at page boundaries into stretches of about `targetBytes` as stored or `targetRows`. */

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { valuesOf } from '../../core/columns/values.ts';
+import { emptyReadStats } from '../../core/read-stats.ts';
 import { openParquet, scratchFiles, storedColumn } from '../../lake-writer/parquet/files.testing.ts';
 import { sqlTypeOf } from '../formats/schema.ts';
 
@@ -34,7 +35,7 @@ describe.each(['none', 'zstd'])('a damaged file with the codec %s', (codec) => {
       const readers = fields.map((field) => parquet.column(field.name, sqlTypeOf(field.type)!));
       if (parquet.rowCount !== ROWS || readers.includes(null)) return 'DAMAGED_FILE';
       const read = [];
-      for (const reader of readers) read.push(valuesOf(await reader!.read(0, ROWS, { vectorBytesRead: 0 })));
+      for (const reader of readers) read.push(valuesOf(await reader!.read(0, ROWS, emptyReadStats())));
       expect(read).toEqual(expected);
       return 'intact';
     } catch (error) {

@@ -2,6 +2,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { valuesOf } from '../../core/columns/values.ts';
 import { randomVectors } from '../../core/kernels/vectors.testing.ts';
 import { KiB } from '../../core/limits.ts';
+import { emptyReadStats } from '../../core/read-stats.ts';
 import { POINT_READS, scratchFiles } from '../../lake-writer/parquet/files.testing.ts';
 
 const files = scratchFiles();
@@ -14,7 +15,7 @@ describe('point reads of vectors', () => {
     const reads = vi.spyOn(files.storage, 'readInto');
     const take = async () => {
       reads.mockClear();
-      const stats = { vectorBytesRead: 0 };
+      const stats = emptyReadStats();
       expect(valuesOf(await reader.take(Int32Array.from(rows), stats))).toEqual(rows.map((row) => values[row]));
       const sizes = reads.mock.calls.map(([, , target]) => target.length);
       return { ...stats, largestRead: Math.max(...sizes), bytesRead: sizes.reduce((sum, size) => sum + size, 0) };

@@ -1,12 +1,14 @@
 import type { Batch, ColumnId } from '../../core/columns/batch.ts';
 import { fixedColumn } from '../../core/columns/column.ts';
+import type { DistanceRange } from '../../core/distance.ts';
 import { BY_ADDRESS, DISTANCE, nearestFirst, ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
 import { sortBatch } from '../../core/operators/sort.ts';
-import type { ReadStats } from '../parquet/column-reader.ts';
+import type { ReadStats } from '../../core/read-stats.ts';
 import type { Hits, SearchRequest } from '../search/request.ts';
 import type { VectorSearcher } from '../search/searcher.ts';
 import { SharedThreshold } from '../search/shared-threshold.ts';
 import type { Lake } from './data-file-reader.ts';
+import { filterKey } from './filter-key.ts';
 import { fetchRows, lastStartingBy, type PlacedView } from './rows.ts';
 import { type BucketPart, divideBucket, type PartsRequest } from './search-sources.ts';
 
@@ -14,11 +16,16 @@ export type NearestRequest = PartsRequest &
   Omit<SearchRequest, 'sources'> &
   Readonly<{
     columns: readonly ColumnId[];
-    /** Equal for equal filters, so that their masks can be kept. */
-    filterKey: string;
+    range: DistanceRange | null;
+    widthK: number;
     /** Return every row that ties with the k-th, for a further sort key to decide. Otherwise the address decides. */
     keepTies: boolean;
   }>;
+
+export interface PreparedSearch {
+  /** What `nearestRows` gives for this vector. A `sharedThreshold` serves one vector only. */
+  nearest(query: Float32Array, sharedThreshold?: SharedArrayBuffer | null): Promise<Batch | null>;
+}
 
 /** A part, and the address of its bucket's first row. */
 type PlacedPart = Readonly<{ part: BucketPart; firstRow: number }>;
@@ -34,16 +41,43 @@ export async function nearestRows(
   request: NearestRequest,
   stats: ReadStats,
 ): Promise<Batch | null> {
+  const search = await prepareSearch(lake, searcher, views, request, stats);
+  return search.nearest(request.query, request.sharedThreshold);
+}
+
+/** Looks the buckets' masks and sources up once, for any number of query vectors. */
+export async function prepareSearch(
+  lake: Lake,
+  searcher: VectorSearcher,
+  views: readonly PlacedView[],
+  request: Omit<NearestRequest, 'query' | 'sharedThreshold'>,
+  stats: ReadStats,
+): Promise<PreparedSearch> {
+  const key = request.filter ? filterKey(request.filter) : '';
   const placed: PlacedPart[] = [];
   for (const { view, firstRow } of views) {
     const { parts, vectorBytes } = await lake.cache.get(
-      `${view.key}\0${request.column}\0${request.useIndex}\0${request.filterKey}`,
+      `${view.key}\0${request.column}\0${request.useIndex}\0${key}`,
       () => divideBucket(lake, view, request),
       (divided) => divided.parts.reduce((sum, part) => sum + PART_BYTES + 2 * (part.allowed?.words.byteLength ?? 0), 0),
     );
     stats.vectorBytesRead += vectorBytes;
     for (const part of parts) placed.push({ part, firstRow });
   }
+  return {
+    nearest: (query, sharedThreshold = null) =>
+      searchParts(lake, searcher, views, placed, { ...request, query, sharedThreshold }, stats),
+  };
+}
+
+async function searchParts(
+  lake: Lake,
+  searcher: VectorSearcher,
+  views: readonly PlacedView[],
+  placed: readonly PlacedPart[],
+  request: NearestRequest,
+  stats: ReadStats,
+): Promise<Batch | null> {
   const searched = placed.filter(({ part }) => part.source !== null);
   const hits = await searcher.search({ ...request, sources: searched.map(({ part }) => part.source!) });
 

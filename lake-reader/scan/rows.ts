@@ -4,7 +4,7 @@ import { type Column, fixedColumn } from '../../core/columns/column.ts';
 import { matchingRows } from '../../core/expressions/evaluate.ts';
 import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
-import type { ReadStats } from '../parquet/column-reader.ts';
+import type { ReadStats } from '../../core/read-stats.ts';
 import type { BucketView, ViewFile } from './bucket-view.ts';
 import { DataFileReader, type Lake, type RowSelection } from './data-file-reader.ts';
 import type { FileRange } from './ranges.ts';

@@ -1,7 +1,7 @@
 import { RowMask } from '../../core/columns/row-mask.ts';
 import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
 import { BATCH_BYTES } from '../../core/limits.ts';
-import type { ReadStats } from '../parquet/column-reader.ts';
+import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import type { SearchSource } from '../search/request.ts';
 import type { BucketView, ViewFile } from './bucket-view.ts';
 import { DataFileReader, type Lake } from './data-file-reader.ts';
@@ -32,7 +32,7 @@ export async function divideBucket(
   view: BucketView,
   { column, useIndex, filter }: PartsRequest,
 ): Promise<BucketParts> {
-  const stats = { vectorBytesRead: 0 };
+  const stats = emptyReadStats();
   const masks: (RowMask | null)[] = [];
   for (const source of view.files)
     masks.push(filter ? await filterFile(lake, view, source, filter, stats) : source.live);

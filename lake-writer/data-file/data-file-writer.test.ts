@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { type Batch, sliceBatch } from '../../core/columns/batch.ts';
 import { valuesOf } from '../../core/columns/values.ts';
 import { seededRandom } from '../../core/kernels/vectors.testing.ts';
+import { emptyReadStats } from '../../core/read-stats.ts';
 import { BIGINT, type Value } from '../../core/types.ts';
 import { decodeBinaryRow } from '../../lake-reader/formats/binary-row.ts';
 import type { DataFileMeta, StoredStats } from '../../lake-reader/formats/manifest.ts';
@@ -30,7 +31,7 @@ function prepare(columns: Columns, options = {}, placement: Partial<Placement> =
   const open = (file: DataFileMeta) => openParquet(storage, `${directory}/${file._FILE_NAME}`, Number(file._FILE_SIZE));
   const read = async (file: DataFileMeta, name: string, type = columns[name]![0]) =>
     valuesOf(
-      await (await open(file)).column(name, sqlTypeOf(type)!)!.read(0, Number(file._ROW_COUNT), { vectorBytesRead: 0 }),
+      await (await open(file)).column(name, sqlTypeOf(type)!)!.read(0, Number(file._ROW_COUNT), emptyReadStats()),
     );
   return { writer, batch, directory, open, read };
 }

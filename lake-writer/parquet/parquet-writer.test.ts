@@ -6,6 +6,7 @@ import { fixedColumn, listColumn } from '../../core/columns/column.ts';
 import { sliceColumn } from '../../core/columns/select.ts';
 import { valuesOf } from '../../core/columns/values.ts';
 import { MiB } from '../../core/limits.ts';
+import { emptyReadStats } from '../../core/read-stats.ts';
 import { FLOAT, FLOAT_ARRAY } from '../../core/types.ts';
 import { viewOf } from '../../lake-reader/formats/bytes.ts';
 import { anyOptions, anyType, anyTypedValues, SCALAR_TYPES } from './arbitraries.testing.ts';
@@ -13,7 +14,7 @@ import { POINT_READS, scratchFiles, storedColumn } from './files.testing.ts';
 import { ParquetWriter, parquetLayout } from './parquet-writer.ts';
 
 const files = scratchFiles();
-const stats = { vectorBytesRead: 0 };
+const stats = emptyReadStats();
 const FLOATS = { type: 'ARRAY', element: 'FLOAT' };
 const range = (count: number) => Array.from({ length: count }, (_, at) => at);
 

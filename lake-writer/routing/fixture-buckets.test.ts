@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { emptyReadStats } from '../../core/read-stats.ts';
 import { ReadCache } from '../../lake-reader/cache.ts';
 import { DataFileReader } from '../../lake-reader/scan/data-file-reader.ts';
 import { TableColumns } from '../../lake-reader/scan/table-columns.ts';
@@ -19,7 +20,7 @@ test.each(['typed_keys', 'rq_l2', 'level0', 'flat_inner_product', 'level0_partit
     for (const bucket of state.buckets) {
       for (const file of scanUnitOf(name, state.schema, bucket).files) {
         const reader = await DataFileReader.open(lake, new TableColumns(state), file);
-        const read = (column: string) => reader.read(column, { start: 0, end: file.rowCount }, { vectorBytesRead: 0 });
+        const read = (column: string) => reader.read(column, { start: 0, end: file.rowCount }, emptyReadStats());
         const columns = new Map(await Promise.all(names.map(async (column) => [column, await read(column)] as const)));
         expect(new Router(state.schema).route({ rowCount: file.rowCount, columns })).toEqual([
           { ref: bucket.ref, partition: bucket.partition, rows: Int32Array.from(Array(file.rowCount).keys()) },

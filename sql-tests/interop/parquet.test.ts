@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { parquetMetadata } from 'hyparquet';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { MiB } from '../../core/limits.ts';
+import { emptyReadStats } from '../../core/read-stats.ts';
 import { ReadCache } from '../../lake-reader/cache.ts';
 import { decodeBinaryRow } from '../../lake-reader/formats/binary-row.ts';
 import type { DataFileMeta, ManifestEntry } from '../../lake-reader/formats/manifest.ts';
@@ -57,10 +58,7 @@ async function rewriteFile(table: string, entry: ManifestEntry) {
   const parquet = await openParquet(storage, path, Number(theirs._FILE_SIZE));
   const columns = new Map();
   for (const { source, type } of fileFields(schema)) {
-    columns.set(
-      source,
-      await parquet.column(source, sqlTypeOf(type)!)!.read(0, parquet.rowCount, { vectorBytesRead: 0 }),
-    );
+    columns.set(source, await parquet.column(source, sqlTypeOf(type)!)!.read(0, parquet.rowCount, emptyReadStats()));
   }
   const writer = new DataFileWriter(
     storage,

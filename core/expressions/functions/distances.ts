@@ -12,6 +12,7 @@ import { isNumeric } from '../numbers.ts';
 const SUMMARIES: Readonly<Record<Measure, string>> = {
   l1: 'Sum of absolute differences. Nearest first is ASC.',
   l2: 'Euclidean distance, with the square root taken. Nearest first is ASC.',
+  l2_squared: 'Sum of squared differences. Nearest first is ASC.',
   inner_product: 'Dot product. Nearest first is DESC.',
   cosine_distance: '1 minus the cosine; 2 if either vector is zero. Nearest first is ASC.',
   cosine_similarity: 'The cosine; 0 if either vector is zero. Nearest first is DESC.',
