@@ -1,4 +1,4 @@
-import { KiB } from '../limits.ts';
+import { BATCH_BYTES, KiB } from '../limits.ts';
 import { type Column, columnBytes } from './column.ts';
 import { compactColumn, concatColumns, sliceColumn, takeColumn } from './select.ts';
 
@@ -32,6 +32,13 @@ export function batchBytes(batch: Batch): number {
   let bytes = 0;
   for (const column of batch.columns.values()) bytes += columnBytes(column);
   return bytes;
+}
+
+/** The rows from `firstRow` on, in batches of the size that scans aim at. */
+export function* inPieces(batch: Batch, firstRow = 0): Iterable<Batch> {
+  const step = Math.ceil((batch.rowCount * BATCH_BYTES) / Math.max(batchBytes(batch), BATCH_BYTES));
+  for (let start = firstRow; start < batch.rowCount; start += step)
+    yield sliceBatch(batch, start, Math.min(start + step, batch.rowCount));
 }
 
 export function compactBatch(batch: Batch): Batch {

@@ -139,3 +139,19 @@ export function columnBytes(column: Column): number {
   const own = column.values.byteLength + column.offsets.byteLength + (column.nulls?.byteLength ?? 0);
   return column.children.reduce((sum, child) => sum + columnBytes(child), own);
 }
+
+/** The bytes that a copy of rows `start` to `end` would take. */
+export function spannedBytes(column: Column, start = 0, end = column.length): number {
+  const { type, nulls, values, offsets, children } = column;
+  const flags = nulls ? end - start : 0;
+  switch (layoutOf(type)) {
+    case 'fixed':
+      return flags + (end - start) * strideOf(type) * values.BYTES_PER_ELEMENT;
+    case 'bytes':
+      return flags + 4 * (end - start) + offsets[end]! - offsets[start]!;
+    case 'list':
+      return flags + 4 * (end - start) + spannedBytes(children[0]!, offsets[start], offsets[end]);
+    case 'struct':
+      return children.reduce((sum, field) => sum + spannedBytes(field, start, end), flags);
+  }
+}

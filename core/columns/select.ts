@@ -6,6 +6,7 @@ import {
   layoutOf,
   listColumn,
   type NumberArray,
+  nullColumn,
   strideOf,
   structColumn,
   type ValueArray,
@@ -55,6 +56,32 @@ export function takeColumn(column: Column, rows: Int32Array): Column {
       return listColumn(type, offsets, takeItems(column, rows, offsets[rows.length]!), nulls);
     }
   }
+}
+
+/** Like `takeColumn`, with a NULL for each row given as -1. */
+export function takeOrNull(column: Column, rows: Int32Array): Column {
+  if (!rows.includes(-1)) return takeColumn(column, rows);
+  if (column.length === 0) return nullColumn(column.type, rows.length);
+  const standIn = shortestRow(column);
+  const taken = takeColumn(
+    column,
+    rows.map((row) => (row < 0 ? standIn : row)),
+  );
+  const nulls = taken.nulls ?? new Uint8Array(rows.length);
+  for (let at = 0; at < rows.length; at++) if (rows[at]! < 0) nulls[at] = 1;
+  return { ...taken, nulls };
+}
+
+const SAMPLED_ROWS = 16;
+
+/** Among the first rows, so that one long value is not copied under every NULL. */
+function shortestRow({ offsets }: Column): number {
+  const lengthOf = (row: number): number => offsets[row + 1]! - offsets[row]!;
+  let shortest = 0;
+  for (let row = 1; row < Math.min(offsets.length - 1, SAMPLED_ROWS); row++) {
+    if (lengthOf(row) < lengthOf(shortest)) shortest = row;
+  }
+  return shortest;
 }
 
 function takeInto<T extends NumberArray>(target: T, source: T, rows: Int32Array): T {

@@ -157,6 +157,17 @@ export function unify(exprs: readonly Expr[], name: string): Expr[] {
   return exprs.map((expr) => coerce(expr, type));
 }
 
+/**
+ * The sides of a bound `=` in a form that can be hashed, since a comparison leaves decimals at their own scales.
+ * A value too large for the common scale becomes NULL; it equals no value of the other side.
+ */
+export function atOneScale([left, right]: readonly [Expr, Expr]): readonly [Expr, Expr] {
+  const scale = Math.max(asDecimal(left.type).scale, asDecimal(right.type).scale);
+  const rescaled = (expr: Expr): Expr =>
+    asDecimal(expr.type).scale === scale ? expr : castTo(expr, decimalType(MAX_PRECISION, scale));
+  return [rescaled(left), rescaled(right)];
+}
+
 /** Reads a string, or an array literal, as the kind of value that it is compared with. */
 export function readLike(expr: Expr, other: SqlType): Expr {
   const isFloatList = expr.kind === 'literal' && isFloatArray(other) && expr.type.kind === 'array';

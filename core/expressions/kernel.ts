@@ -49,6 +49,17 @@ function eitherNull(left: Uint8Array, right: Uint8Array): Uint8Array {
   return nulls;
 }
 
+/** The rows at which no column is NULL; null if that is all of them. */
+export function rowsWithoutNull(columns: readonly Column[]): Int32Array | null {
+  const marks = columns.flatMap(({ nulls }) => (nulls?.includes(1) ? [nulls] : []));
+  if (marks.length === 0) return null;
+  const nulls = marks.reduce(eitherNull);
+  const rows = new Int32Array(nulls.length);
+  let count = 0;
+  for (let row = 0; row < nulls.length; row++) if (nulls[row] === 0) rows[count++] = row;
+  return rows.subarray(0, count);
+}
+
 export function writableNulls({ nulls, length }: KernelInput): Uint8Array {
   return nulls ? new Uint8Array(nulls) : new Uint8Array(length);
 }

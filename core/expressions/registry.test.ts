@@ -1,15 +1,19 @@
 import { expect, test } from 'vitest';
+import { AGGREGATES } from '../operators/aggregate-functions.ts';
 import type { FunctionDefinition } from './definition.ts';
 import { FUNCTION_GROUPS } from './registry.ts';
 
 const INTRODUCTION = `# Functions and operators
 
-This page is made from \`core/expressions/registry.ts\`. After a change there, run \`npx vitest run core/expressions -u\`.
+This page is made from \`core/expressions/registry.ts\` and \`core/operators/aggregate-functions.ts\`.
+After a change there, run \`npx vitest run core/expressions -u\`.
 
 Names ignore case. A function is NULL where an argument is NULL, unless its entry says otherwise. Integer and DECIMAL
 results that do not fit their type are errors; FLOAT and DOUBLE follow IEEE 754 and can reach Infinity.
 
 A distance function takes two arrays of numbers of one length, or their text, and gives a FLOAT. It is NULL for an empty array.
+
+An aggregate skips NULLs, takes \`DISTINCT\` before its argument and, except for \`count\`, is NULL over no values.
 `;
 
 function row({ usage, summary, aliases = [] }: FunctionDefinition) {
@@ -18,7 +22,7 @@ function row({ usage, summary, aliases = [] }: FunctionDefinition) {
 }
 
 test('docs/functions.md is current', async () => {
-  const sections = Object.entries(FUNCTION_GROUPS).map(([heading, definitions]) => {
+  const sections = Object.entries({ ...FUNCTION_GROUPS, Aggregates: AGGREGATES }).map(([heading, definitions]) => {
     const rows = definitions.filter(({ usage }) => usage !== undefined).map(row);
     return `## ${heading}\n\n| Usage | Result |\n|---|---|\n${rows.join('\n')}\n`;
   });
