@@ -5,7 +5,8 @@ import type { Workbench } from './workbench.ts';
 
 /** Many rounds on parts of the sample get further than a few on all of it. */
 const MOST_BATCHES = 8;
-const BATCH_ROWS_PER_LIST = 8;
+/** The means of fewer rows are so noisy that lists grow uneven. */
+const BATCH_ROWS_PER_LIST = 16;
 const EXPLORING_PASSES = 2.5;
 /** A row that goes to its second-nearest centroid barely changes either. */
 const DEVIATIONS = 1;

@@ -1,10 +1,12 @@
 /// <reference lib="es2024.arraybuffer" />
 import { GrebeError } from '../../core/errors.ts';
-import { GiB, KiB } from '../../core/limits.ts';
+import { GiB, KiB, MiB } from '../../core/limits.ts';
 
 /** The longest typed array of Node 20. */
 const LARGEST_BYTES = 4 * GiB - 1;
 const GATHER_BYTES = 128 * KiB;
+/** Each resize is a system call that stalls the other threads. */
+const GROWTH_BYTES = 1 * MiB;
 
 /**
  * Rows of one size, numbered as they are appended. They lie in a resizable buffer, the one kind whose memory goes back
@@ -36,7 +38,9 @@ export class RowStore {
       const message = 'The index of one bucket would exceed 4 GiB. Create the table with more buckets.';
       throw new GrebeError('LIMIT_EXCEEDED', message);
     }
-    this.#buffer.resize(start + rows.length);
+    if (start + rows.length > this.#buffer.byteLength) {
+      this.#buffer.resize(Math.min(start + rows.length + GROWTH_BYTES, this.#buffer.maxByteLength));
+    }
     this.#bytes.set(rows, start);
     this.#count += rows.length / this.#rowBytes;
   }

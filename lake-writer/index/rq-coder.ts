@@ -1,5 +1,6 @@
+import { GrebeError } from '../../core/errors.ts';
 import { COSINE_DISTANCE, FILE_BLOCK_ROWS, INNER_PRODUCT, L2, PACK_SPARE_BYTES } from '../../core/kernels/constants.ts';
-import { KiB } from '../../core/limits.ts';
+import { GiB, KiB } from '../../core/limits.ts';
 import {
   DEFAULT_SEED,
   encodeRqHeader,
@@ -53,6 +54,12 @@ export function rqCoder({ options, rowCount }: IndexInput, bench: Workbench, cen
 
     *pieces({ starts, ordinals }, list, prefix) {
       const members = ordinals.subarray(starts[list], starts[list + 1]);
+      if (members.length * codeBytes >= 2 * GiB) {
+        throw new GrebeError(
+          'LIMIT_EXCEEDED',
+          'One list of an index would exceed 2 GiB. Use more lists or more buckets.',
+        );
+      }
       fillRqListPrefix(layout, prefix, members.length);
       yield prefix;
       const factors = new Uint8Array(members.length * factorBytes);

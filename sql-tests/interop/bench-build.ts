@@ -1,11 +1,14 @@
-// Times IVF-RQ builds beside paimon-vindex, one thread each, from vectors in memory to a file. `npm run bench:build`
-// runs it.
+// Times IVF-RQ builds beside paimon-vindex, one thread each, from vectors in memory to a file, and then measures the
+// recall of Grebe's default settings. `npm run bench:build` runs it.
 
 import { join } from 'node:path';
 import { GiB } from '../../core/limits.ts';
-import type { IndexSource } from '../../lake-reader/search/request.ts';
+import { PROBE_MARGIN_OPTION, probeMarginOf } from '../../core/probe-margin.ts';
+import { seededRandom } from '../../core/random.ts';
+import type { IndexSource, SearchRequest } from '../../lake-reader/search/request.ts';
 import { VectorSearcher } from '../../lake-reader/search/searcher.ts';
 import { LocalStorage } from '../../lake-reader/storage/local-storage.ts';
+import { defaultIndexOptions } from '../../lake-writer/index/options.ts';
 import {
   clustered,
   type DataSet,
@@ -14,12 +17,13 @@ import {
   machine,
   median,
   overlap,
+  type PreparedData,
   prepareData,
   rounded,
   WORDNET_GLOSSES,
   withPeer,
 } from './benchmarking.ts';
-import { buildIndexFile, indexSource, inputOfFloats } from './index-input.ts';
+import { buildIndexFile, indexSource, inputOfFloats, pickRows } from './index-input.ts';
 import type { LineProcess } from './line-process.ts';
 import type { BuiltIndex, IndexBuild } from './protocol.ts';
 import { withScratchFolder } from './setup.ts';
@@ -28,7 +32,9 @@ import { readVectorFile } from './vector-files.ts';
 const ROUNDS = 3;
 /** Upstream's default. The list count and the probe width are its defaults too. */
 const BITS = 4;
+const BUCKET_COUNTS = [1, 8, 32];
 
+type Bucket = Readonly<{ source: IndexSource; rowOf(id: number): number }>;
 type Times = Pick<BuiltIndex, 'elapsedMs' | 'cpuMs'>;
 
 async function timed(work: () => Promise<unknown>): Promise<Times> {
@@ -38,9 +44,41 @@ async function timed(work: () => Promise<unknown>): Promise<Times> {
   return { elapsedMs: performance.now() - started, cpuMs: (user + system) / 1000 };
 }
 
+async function measureSearch(
+  folder: string,
+  buckets: readonly Bucket[],
+  { metric }: DataSet,
+  { queries, neighbours }: PreparedData,
+  settings: Pick<SearchRequest, 'k' | 'nprobe' | 'probeMargin' | 'bound'>,
+): Promise<{ recall: number; ms: number }> {
+  const searcher = new VectorSearcher(new LocalStorage(folder), 1 * GiB);
+  const sources = buckets.map(({ source }) => source);
+  const measure = metric === 'cosine' ? 'cosine_distance' : metric;
+  const totalRows = sources.reduce((sum, { rowCount }) => sum + rowCount, 0);
+  const request = {
+    ...settings,
+    widthK: settings.k,
+    range: null,
+    sources,
+    measure,
+    totalRows,
+    sharedThreshold: null,
+  } as const;
+  const found: number[][] = [];
+  for (const query of queries) {
+    const hits = await searcher.search({ ...request, query });
+    found.push(Array.from(hits.rows, (id, at) => buckets[hits.sources[at]!]!.rowOf(id)));
+  }
+  const { elapsedMs } = await timed(async () => {
+    for (const query of queries) await searcher.search({ ...request, query });
+  });
+  return { recall: rounded(overlap(found, neighbours, settings.k), 4), ms: rounded(elapsedMs / queries.length, 3) };
+}
+
 async function compare(data: DataSet, peer: LineProcess, folder: string): Promise<Record<string, number>> {
   const { dimension, metric } = data;
-  const { vectorsFile, queries, neighbours } = await prepareData(data);
+  const prepared = await prepareData(data);
+  const { vectorsFile } = prepared;
   const vectors = readVectorFile(vectorsFile);
   const shared = { type: 'ivf-rq', dimension, metric, bits: BITS } as const;
   const build: IndexBuild = { ...shared, vectorsFile, indexFile: join(folder, 'peer') };
@@ -53,22 +91,10 @@ async function compare(data: DataSet, peer: LineProcess, folder: string): Promis
 
   const { nlist, vectors: rows } = rounds[0]!.theirs;
   const nprobe = Math.max(8, Math.ceil(nlist / 16));
-  const searcher = new VectorSearcher(new LocalStorage(folder), 1 * GiB);
-  const recall = async (source: IndexSource, k: number): Promise<number> => {
-    const measure = metric === 'cosine' ? 'cosine_distance' : metric;
-    const request = {
-      sources: [source],
-      measure,
-      k,
-      nprobe,
-      probeMargin: 0,
-      totalRows: rows,
-      bound: 'deterministic',
-      sharedThreshold: null,
-    } as const;
-    const found: number[][] = [];
-    for (const query of queries) found.push([...(await searcher.search({ ...request, query })).rows]);
-    return rounded(overlap(found, neighbours, k), 4);
+  const recall = async (path: string, k: number): Promise<number> => {
+    const buckets = [{ source: indexSource(folder, path, rows), rowOf: (id: number) => id }];
+    const request = { k, nprobe, probeMargin: 0, bound: 'deterministic' } as const;
+    return (await measureSearch(folder, buckets, data, prepared, request)).recall;
   };
   const seconds = (side: 'ours' | 'theirs', clock: keyof Times): number =>
     median(rounds.map((round) => round[side][clock])) / 1000;
@@ -81,20 +107,58 @@ async function compare(data: DataSet, peer: LineProcess, folder: string): Promis
     'CPU ratio': rounded(seconds('theirs', 'cpuMs') / seconds('ours', 'cpuMs'), 1),
   };
   for (const k of KS) {
-    result[`recall@${k}`] = await recall(indexSource(folder, 'grebe-0', rows), k);
-    result[`peer @${k}`] = await recall(indexSource(folder, 'peer', rows), k);
+    result[`recall@${k}`] = await recall('grebe-0', k);
+    result[`peer @${k}`] = await recall('peer', k);
   }
   return result;
 }
 
-await withPeer(1, async (peer) => {
-  const results: Record<string, object> = {};
-  for (const data of [FASHION_MNIST, WORDNET_GLOSSES, clustered(200_000)]) {
-    results[data.name] = await withScratchFolder((folder) => compare(data, peer, folder));
+/** Splits the rows at random, as hashing their keys would, and searches with the options that CREATE TABLE records. */
+async function tryDefaults(data: DataSet, bucketCount: number, folder: string): Promise<Record<string, number>> {
+  const { dimension, metric } = data;
+  const prepared = await prepareData(data);
+  const vectors = readVectorFile(prepared.vectorsFile);
+  const defaults = defaultIndexOptions('embedding', 'ivf-rq', dimension, {});
+  const bits = Number(defaults['ivf-rq.rq.bits']);
+  const options = { column: 'embedding', type: 'ivf-rq', dimension, metric, bits, listCount: null } as const;
+  const random = seededRandom(bucketCount);
+  const rows = new Int32Array(vectors.length / dimension).map((_, row) => row);
+  const bucketOf = rows.map(() => Math.floor(random() * bucketCount));
+  const buckets: Bucket[] = [];
+  for (let bucket = 0; bucket < bucketCount; bucket++) {
+    const members = rows.filter((row) => bucketOf[row] === bucket);
+    const input = inputOfFloats(options, pickRows(vectors, dimension, members));
+    buckets.push({ source: await buildIndexFile(folder, `bucket-${bucket}`, input), rowOf: (id) => members[id]! });
   }
-  console.log(`${machine()}, ${BITS} bits`);
-  console.log(
-    `The median of ${ROUNDS} interleaved builds. Grebe searches both files for recall, scoring every probed row.`,
-  );
-  console.table(results);
+
+  const probing = {
+    nprobe: null,
+    probeMargin: probeMarginOf(defaults[PROBE_MARGIN_OPTION]),
+    bound: 'statistical',
+  } as const;
+  const result: Record<string, number> = {};
+  for (const k of KS) {
+    const { recall, ms } = await measureSearch(folder, buckets, data, prepared, { ...probing, k });
+    Object.assign(result, { [`recall@${k}`]: recall, [`ms, K=${k}`]: ms });
+  }
+  return result;
+}
+
+const builds: Record<string, object> = {};
+await withPeer(1, async (peer) => {
+  for (const data of [FASHION_MNIST, WORDNET_GLOSSES, clustered(200_000)]) {
+    builds[data.name] = await withScratchFolder((folder) => compare(data, peer, folder));
+  }
 });
+console.log(`${machine()}, ${BITS} bits`);
+console.log(`The median of ${ROUNDS} interleaved builds. Grebe searches both files, scoring every probed row.`);
+console.table(builds);
+
+const searches: Record<string, object> = {};
+for (const data of [FASHION_MNIST, WORDNET_GLOSSES]) {
+  for (const buckets of BUCKET_COUNTS) {
+    searches[`${data.name}, ${buckets}`] = await withScratchFolder((folder) => tryDefaults(data, buckets, folder));
+  }
+}
+console.log("Grebe's defaults by number of buckets: the index alone, warm, on one thread.");
+console.table(searches);
