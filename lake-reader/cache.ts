@@ -3,8 +3,11 @@ import { LRUCache } from 'lru-cache';
 /** What an entry costs beyond its payload: its key, its slot and the objects around it. */
 const ENTRY_BYTES = 256;
 
+/** The share of a budget that may go to what was made for one filter. A stream of new filters can flush only that. */
+export const PER_FILTER_SHARE = 1 / 8;
+
 /** Things decoded from immutable files, under one byte budget. A failed load is not remembered. */
-export class ReadCache {
+export class LoadingCache {
   readonly #entries: LRUCache<string | object, object>;
   readonly #loading = new Map<string | object, Promise<object>>();
 
@@ -29,5 +32,15 @@ export class ReadCache {
     } finally {
       this.#loading.delete(key);
     }
+  }
+}
+
+export class ReadCache extends LoadingCache {
+  /** Masks, and whatever else only one filter can use. */
+  readonly perFilter: LoadingCache;
+
+  constructor(budgetBytes: number) {
+    super(budgetBytes * (1 - PER_FILTER_SHARE));
+    this.perFilter = new LoadingCache(budgetBytes * PER_FILTER_SHARE);
   }
 }

@@ -22,5 +22,8 @@ export const SURVIVOR_BYTES = 12;
 /** Two tiles of 16 x 16 bytes, in which an IVF-RQ list's codes are transposed. */
 export const PACK_SPARE_BYTES = 512;
 
+/** The rank of an infinitely far row. */
+export const INFINITE_RANK = 0x7f800000;
+
 /** The rank of NaN. No row ranks after it, so as a threshold it admits all. */
 export const LAST_RANK = 0x7fffffff;

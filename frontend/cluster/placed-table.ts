@@ -11,6 +11,7 @@ import type { TableState } from '../../lake-reader/table/warehouse.ts';
 import type { ScanSummary } from '../../optimizer/explain.ts';
 import type { UnitRef } from '../../optimizer/fragment.ts';
 import { place } from './placement.ts';
+import { BucketPruner } from './prune-units.ts';
 
 export type PlacedUnit = Readonly<{ ref: UnitRef; unit: ScanUnit; rowCount: number; partition: string; owner: number }>;
 
@@ -22,10 +23,12 @@ export class PlacedTable {
   readonly #documents = new Map<string, string>();
   /** The partition values of each unit. */
   readonly #partitions: Batch;
+  readonly #pruner: BucketPruner;
 
   constructor(state: TableState, backends: readonly string[]) {
     const { name, schema, fileSchemas, buckets } = state;
     this.state = state;
+    this.#pruner = new BucketPruner(state);
     this.key = this.#register({ name, schema, fileSchemas } satisfies TableDescription);
     const owners = place(
       buckets.map((bucket) => `${name} ${bucketKey(bucket.ref)}`),
@@ -62,10 +65,12 @@ export class PlacedTable {
     return key;
   }
 
-  /** The units of the partitions that pass the filter, in address order. */
-  select(partitionFilter: Expr | undefined): readonly PlacedUnit[] {
-    if (!partitionFilter || this.#units.length === 0) return this.#units;
-    return Array.from(matchingRows(partitionFilter, this.#partitions), (at) => this.#units[at]!);
+  /** The units, in address order, of the partitions that pass their filter and the buckets that the other can reach. */
+  select(partitionFilter: Expr | undefined, filter: Expr | null = null): readonly PlacedUnit[] {
+    const mayMatch = filter && this.#pruner.testFor(filter);
+    if (!partitionFilter) return mayMatch ? this.#units.filter((_, at) => mayMatch(at)) : this.#units;
+    const positions = matchingRows(partitionFilter, this.#partitions);
+    return Array.from(mayMatch ? positions.filter(mayMatch) : positions, (at) => this.#units[at]!);
   }
 
   documentsOf(units: readonly UnitRef[]): Map<string, string> {

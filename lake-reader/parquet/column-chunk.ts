@@ -1,4 +1,4 @@
-import { type ColumnChunk as ChunkMetadata, type CompressionCodec, readOffsetIndex } from 'hyparquet';
+import { type ColumnChunk as ChunkMetadata, type CompressionCodec, readColumnIndex, readOffsetIndex } from 'hyparquet';
 import { type Column, columnBytes } from '../../core/columns/column.ts';
 import { concatColumns } from '../../core/columns/select.ts';
 import { damagedFile, decoding } from '../../core/errors.ts';
@@ -11,6 +11,7 @@ import { decodeValues, lookUp, usesDictionary } from './encodings.ts';
 import { toLogical } from './logical-values.ts';
 import { decompressPage, type Levels, openDataPage, type RawPage, splitPages } from './page.ts';
 import { type Leaf, leafOf, type Shape } from './shape.ts';
+import { pageZones, RAW_BOUNDS, type Zone } from './zones.ts';
 
 export type FileHandle = Readonly<{ storage: Storage; cache: ReadCache; path: string; size: number }>;
 export type RowRange = Readonly<{ firstRow: number; rowCount: number }>;
@@ -74,6 +75,20 @@ export class ColumnChunk {
         throw new Error('an offset index does not cover its row group');
       }
       return blocks.filter((block) => block.rowCount > 0);
+    });
+  }
+
+  /** A zone for each block, from the column index. Null if the file has none that lines up with them. */
+  async pageZones(): Promise<Zone[] | null> {
+    const { column_index_offset, column_index_length } = this.#metadata;
+    if (!column_index_offset || !column_index_length) return null;
+    const [blocks, bytes] = await Promise.all([
+      this.blocks(),
+      readBytes(this.file, Number(column_index_offset), column_index_length),
+    ]);
+    return decoding(this.file.path, () => {
+      const index = readColumnIndex({ view: viewOf(bytes), offset: 0 }, this.leaf.element, RAW_BOUNDS);
+      return index.null_pages.length === blocks.length ? pageZones(this.leaf, blocks, index) : null;
     });
   }
 

@@ -1,5 +1,5 @@
 import { firstWhere } from '../../core/binary-search.ts';
-import { type Column, nullColumn } from '../../core/columns/column.ts';
+import { type Column, columnBytes, nullColumn } from '../../core/columns/column.ts';
 import { concatColumns, sliceColumn, takeColumn } from '../../core/columns/select.ts';
 import { decoding } from '../../core/errors.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
@@ -8,12 +8,16 @@ import { joinBranches } from './assemble.ts';
 import type { Block, ColumnChunk, RowRange } from './column-chunk.ts';
 import type { Shape } from './shape.ts';
 import { locateVectors, readVectors } from './vector-page.ts';
+import { type ZoneMap, zoneMapOf } from './zones.ts';
 
 /** Takes the counts that nobody asked for. */
 const UNCOUNTED: ReadStats = emptyReadStats();
 
+/** Roughly what a zone occupies, beside its bounds. */
+const ZONE_BYTES = 200;
+
 /** Rows that can be read with no waste, and their stored size. */
-export type Stretch = RowRange & Readonly<{ bytes: number }>;
+export type Stretch = RowRange & Readonly<{ bytes: number; pages: number }>;
 
 /** One top-level column of a Parquet file. Rows are numbered from the start of the file. */
 export class ColumnReader {
@@ -75,6 +79,32 @@ export class ColumnReader {
     return takeColumn(await block.chunk.cached(block, stats), rows);
   }
 
+  /** The stored bytes that taking these vectors reads. It is the same whatever is cached. */
+  async bytesToTake(rows: Int32Array): Promise<number> {
+    const blocks = await blocksBetween(this.#leaves[0]!, rows[0]!, rows.at(-1)! + 1);
+    const sizes = groupRows(blocks, rows, (block) => block).map(async ([block, inBlock]) => {
+      const page = await locateVectors(block);
+      if (!page) return block.length;
+      const { offsets } = page;
+      const floatsOf = (row: number): number => offsets[row + 1]! - offsets[row]!;
+      return inBlock.reduce((bytes, row) => bytes + 4 * floatsOf(row - block.firstRow), 0);
+    });
+    return (await Promise.all(sizes)).reduce((sum, bytes) => sum + bytes, 0);
+  }
+
+  /** Refines the zones of a column's row groups to those of its pages, where the file has a column index. */
+  async pageZones(ofRowGroups: ZoneMap): Promise<ZoneMap> {
+    const chunks = this.#leaves[0]!;
+    if (chunks.length === 0) return ofRowGroups;
+    const { cache, path } = chunks[0]!.file;
+    const load = async (): Promise<ZoneMap> => {
+      const coarse = ofRowGroups.zones.filter((zone) => zone.rowCount > 0);
+      const zones = await Promise.all(chunks.map(async (chunk, at) => (await chunk.pageZones()) ?? coarse[at]!));
+      return decoding(path, () => zoneMapOf(this.#shape.type, zones.flat()));
+    };
+    return cache.get(ofRowGroups, load, ({ zones, bounds }) => ZONE_BYTES * zones.length + 2 * columnBytes(bounds));
+  }
+
   /** Cuts the column at page boundaries into stretches of about `targetBytes` as stored or `targetRows`. */
   async stretches(targetBytes: number, targetRows: number): Promise<Stretch[]> {
     const stretches: Stretch[] = [];
@@ -85,9 +115,10 @@ export class ColumnReader {
           firstRow: last.firstRow,
           rowCount: last.rowCount + rowCount,
           bytes: last.bytes + length,
+          pages: last.pages + 1,
         };
       } else {
-        stretches.push({ firstRow, rowCount, bytes: length });
+        stretches.push({ firstRow, rowCount, bytes: length, pages: 1 });
       }
     }
     return stretches;

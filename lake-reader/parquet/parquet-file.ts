@@ -1,30 +1,17 @@
 import { type FileMetaData, parquetMetadata, parquetSchema, type SchemaTree } from 'hyparquet';
 import { decoding } from '../../core/errors.ts';
 import { KiB } from '../../core/limits.ts';
-import type { SqlType, Value } from '../../core/types.ts';
-import { tickDigits } from '../../core/types.ts';
+import type { SqlType } from '../../core/types.ts';
 import { viewOf } from '../formats/bytes.ts';
 import { ColumnChunk, type FileHandle, type RowRange, readBytes } from './column-chunk.ts';
 import { ColumnReader } from './column-reader.ts';
-import { storedDigits } from './logical-values.ts';
 import { branchesOf, leafOf, shapeOf } from './shape.ts';
-
-/** Bounds are inclusive and may be wider than the values; null means unknown. Strings are given as their bytes. */
-export type ColumnStatistics = Readonly<{ min: Value; max: Value; nullCount: number | null; rowCount: number }>;
+import { RAW_BOUNDS, rowGroupZone, type ZoneMap, zoneMapOf } from './zones.ts';
 
 /** Most footers fit in this, which saves a second read. */
 const TAIL_BYTES = 64 * KiB;
 /** Roughly what the parsed metadata of a column chunk occupies. */
 const CHUNK_METADATA_BYTES = 1.5 * KiB;
-
-const asStored = <T>(value: T): T => value;
-const RAW_STATISTICS = {
-  stringFromBytes: (bytes: Uint8Array) => new Uint8Array(bytes),
-  dateFromDays: asStored,
-  timestampFromMilliseconds: asStored,
-  timestampFromMicroseconds: asStored,
-  timestampFromNanoseconds: asStored,
-};
 
 export class ParquetFile {
   readonly rowCount: number;
@@ -33,6 +20,7 @@ export class ParquetFile {
   readonly #file: FileHandle;
   readonly #metadata: FileMetaData;
   readonly #readers = new Map<string, ColumnReader>();
+  readonly #zones = new Map<string, ZoneMap>();
 
   private constructor(file: FileHandle, metadata: FileMetaData) {
     this.#file = file;
@@ -54,7 +42,7 @@ export class ParquetFile {
       let tail = await readTail(Math.min(TAIL_BYTES, file.size));
       const footerBytes = decoding(file.path, () => viewOf(tail).getUint32(tail.length - 8, true) + 8);
       if (footerBytes > tail.length && footerBytes <= file.size) tail = await readTail(footerBytes);
-      const options = { parsers: RAW_STATISTICS, geoparquet: false };
+      const options = { parsers: RAW_BOUNDS, geoparquet: false };
       return decoding(file.path, () => new ParquetFile(file, parquetMetadata(tail.buffer as ArrayBuffer, options)));
     };
     return file.cache.get(
@@ -87,26 +75,20 @@ export class ParquetFile {
     return reader;
   }
 
-  /** What the footer says of a column that is not nested, in one row group. */
-  statistics(name: string, type: SqlType, group: number): ColumnStatistics | null {
+  /** What the footer says of a column. Null if it is nested. */
+  rowGroupZones(name: string, type: SqlType): ZoneMap | null {
+    const known = this.#zones.get(name);
+    if (known) return known;
     const node = this.#node(name);
     if (node?.children.length !== 0) return null;
-    const stored = this.#metadata.row_groups[group]!.columns[this.#positionOf(node.path)]?.meta_data?.statistics;
-    if (!stored) return null;
-    const bound = (value: unknown): Value => {
-      // hyparquet rounds decimal bounds, and Parquet leaves the order of INT96 undefined.
-      if (value === undefined || type.kind === 'decimal' || node.element.type === 'INT96') return null;
-      if (type.kind !== 'timestamp') return value as Value;
-      const shift = tickDigits(type) - storedDigits(node.element);
-      return shift >= 0 ? (value as bigint) * 10n ** BigInt(shift) : null;
-    };
-    const nullCount = stored.null_count === undefined ? null : Number(stored.null_count);
-    return {
-      min: bound(stored.min_value),
-      max: bound(stored.max_value),
-      nullCount,
-      rowCount: this.rowGroups[group]!.rowCount,
-    };
+    const position = this.#positionOf(node.path);
+    const zones = this.rowGroups.map((rows, group) => {
+      const stored = this.#metadata.row_groups[group]!.columns[position]?.meta_data?.statistics;
+      return rowGroupZone({ element: node.element, type }, rows, stored);
+    });
+    const map = decoding(this.#file.path, () => zoneMapOf(type, zones));
+    this.#zones.set(name, map);
+    return map;
   }
 
   #node(name: string): SchemaTree | undefined {

@@ -6,10 +6,12 @@ import type { ReadStats } from '../../core/read-stats.ts';
 import { type SqlType, sameType } from '../../core/types.ts';
 import type { ReadCache } from '../cache.ts';
 import type { ColumnReader } from '../parquet/column-reader.ts';
-import { type ColumnStatistics, ParquetFile } from '../parquet/parquet-file.ts';
+import { ParquetFile } from '../parquet/parquet-file.ts';
+import { type ZoneMap, zoneMapOf } from '../parquet/zones.ts';
 import type { Storage } from '../storage/storage.ts';
 import { unsupportedFeature } from '../table/options.ts';
 import type { DataFile } from '../table/scan-unit.ts';
+import { sortedBy } from './key-filter.ts';
 import type { StoredColumn, TableColumns } from './table-columns.ts';
 import { keyNames, type Lineage, SEQUENCE_NUMBER, sequenceFields, VALUE_KIND } from './versions.ts';
 
@@ -85,13 +87,24 @@ export class DataFileReader {
     return { fields, sequence: sequence!, kinds: kinds! };
   }
 
-  statistics(name: string, group: number): ColumnStatistics | null {
+  /** The column by whose values the rows ascend. */
+  get sortedBy(): string | null {
+    return sortedBy(this.#table.schema)[0] ?? null;
+  }
+
+  /** Null if nothing is known of the column's values. */
+  rowGroupZones(name: string): ZoneMap | null {
+    const type = this.#table.typeOf(name);
     const stored = this.#table.storedAs(name, this.#file.schemaId);
-    const { rowCount } = this.parquet.rowGroups[group]!;
-    if (!stored) return { min: null, max: null, nullCount: rowCount, rowCount };
-    return sameType(stored.type, this.#table.typeOf(name))
-      ? this.parquet.statistics(stored.name, stored.type, group)
-      : null;
+    if (stored) return sameType(stored.type, type) ? this.parquet.rowGroupZones(stored.name, type) : null;
+    const { rowCount } = this.#file;
+    return zoneMapOf(type, [{ firstRow: 0, rowCount, min: null, max: null, nullCount: rowCount }]);
+  }
+
+  async pageZones(name: string): Promise<ZoneMap | null> {
+    const ofRowGroups = this.rowGroupZones(name);
+    const stored = this.#table.storedAs(name, this.#file.schemaId);
+    return ofRowGroups && stored ? this.stored(stored).pageZones(ofRowGroups) : ofRowGroups;
   }
 }
 

@@ -19,3 +19,27 @@ export function rangesOf(file: Pick<DataFile, 'size' | 'rowCount'>, types: reado
     end: Math.min((at + 1) * step, file.rowCount),
   }));
 }
+
+/** The same rows as ranges that ascend and lie apart. It sorts its argument. */
+export function uniteRanges(ranges: FileRange[]): FileRange[] {
+  const united: FileRange[] = [];
+  for (const range of ranges.sort((a, b) => a.start - b.start)) {
+    const last = united.at(-1);
+    if (!last || last.end < range.start) united.push(range);
+    else united[united.length - 1] = { start: last.start, end: Math.max(last.end, range.end) };
+  }
+  return united;
+}
+
+/** The rows that two lists of ascending ranges share. */
+export function intersectRanges(left: readonly FileRange[], right: readonly FileRange[]): FileRange[] {
+  const shared: FileRange[] = [];
+  for (let a = 0, b = 0; a < left.length && b < right.length; ) {
+    const start = Math.max(left[a]!.start, right[b]!.start);
+    const end = Math.min(left[a]!.end, right[b]!.end);
+    if (start < end) shared.push({ start, end });
+    if (left[a]!.end === end) a++;
+    else b++;
+  }
+  return shared;
+}

@@ -1,49 +1,16 @@
 import { firstWhere } from '../../core/binary-search.ts';
 import { type Batch, type ColumnId, concatBatches, takeBatch } from '../../core/columns/batch.ts';
 import { type Column, fixedColumn } from '../../core/columns/column.ts';
-import { matchingRows } from '../../core/expressions/evaluate.ts';
-import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
+import type { Expr } from '../../core/expressions/expr.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
-import type { BucketView, ViewFile } from './bucket-view.ts';
+import type { BucketView } from './bucket-view.ts';
 import { DataFileReader, type Lake, type RowSelection } from './data-file-reader.ts';
 import type { FileRange } from './ranges.ts';
-import { mayMatch } from './statistics.ts';
+import { selectRows } from './select-rows.ts';
 
 /** A bucket, and the address of its first row within the snapshot. */
 export type PlacedView<View = BucketView> = Readonly<{ view: View; firstRow: number }>;
-
-/** The live rows of a range that pass `filter`, as positions in the file. */
-export async function selectRows(
-  reader: DataFileReader,
-  { live }: ViewFile,
-  range: FileRange,
-  filter: Expr | null,
-  stats: ReadStats,
-): Promise<RowSelection> {
-  const kept = filter ? narrowByStatistics(reader, range, filter) : range;
-  const liveRows = live?.rowsBetween(kept.start, kept.end).map((row) => row + kept.start);
-  const candidates = liveRows && liveRows.length < kept.end - kept.start ? liveRows : kept;
-  if (!filter || countOf(candidates) === 0) return candidates;
-  // Only live rows are evaluated, so a replaced row cannot raise an error.
-  const passed = matchingRows(filter, await readColumns(reader, [...columnsUsedBy([filter])], candidates, stats));
-  if (passed.length === countOf(candidates)) return candidates;
-  return candidates instanceof Int32Array
-    ? passed.map((at) => candidates[at]!)
-    : passed.map((at) => at + candidates.start);
-}
-
-/** Cuts off the row groups at either end of the range that cannot match. */
-function narrowByStatistics(reader: DataFileReader, { start, end }: FileRange, filter: Expr): FileRange {
-  const kept = reader.parquet.rowGroups.filter(
-    ({ firstRow, rowCount }, group) =>
-      firstRow < end && firstRow + rowCount > start && mayMatch(filter, (column) => reader.statistics(column, group)),
-  );
-  const last = kept.at(-1);
-  return last
-    ? { start: Math.max(start, kept[0]!.firstRow), end: Math.min(end, last.firstRow + last.rowCount) }
-    : { start, end: start };
-}
 
 export function countOf(rows: RowSelection): number {
   return rows instanceof Int32Array ? rows.length : rows.end - rows.start;
@@ -71,7 +38,7 @@ export async function scanRange(
   const source = view.files[scan.file]!;
   if (source.live?.count === 0) return null;
   const reader = await DataFileReader.open(lake, view.table, source.file);
-  const rows = await selectRows(reader, source, scan.range, scan.filter, stats);
+  const rows = await selectRows(reader, source.live, scan.range, scan.filter, stats);
   if (countOf(rows) === 0) return null;
   const { rowCount, columns } = await readColumns(reader, scan.columns, rows, stats);
   const addresses = new Float64Array(rowCount);

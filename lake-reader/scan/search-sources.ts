@@ -1,15 +1,15 @@
+import type { Column } from '../../core/columns/column.ts';
 import { RowMask } from '../../core/columns/row-mask.ts';
-import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
+import { concatColumns } from '../../core/columns/select.ts';
+import { allPositions } from '../../core/expressions/kernel.ts';
 import { BATCH_BYTES } from '../../core/limits.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import type { SearchSource } from '../search/request.ts';
+import { type DataFile, rowsIn, type Segment } from '../table/scan-unit.ts';
 import type { BucketView, ViewFile } from './bucket-view.ts';
 import { DataFileReader, type Lake } from './data-file-reader.ts';
-import { rangesOf } from './ranges.ts';
-import { selectRows } from './rows.ts';
-
-/** Consecutive rows of a source that are also consecutive in the bucket. */
-export type Span = Readonly<{ firstRow: number; bucketRow: number }>;
+import { filterMask, type KeyedFilter } from './filter-masks.ts';
+import { isCheapToGather, leavesFewRows } from './selectivity.ts';
 
 /** Some rows of a bucket, and how to search them. */
 export type BucketPart = Readonly<{
@@ -17,100 +17,163 @@ export type BucketPart = Readonly<{
   source: SearchSource | null;
   rowCount: number;
   allowed: RowMask | null;
-  spans: readonly Span[];
+  /** Where each run of rows that are consecutive in the bucket starts, in the part and in the bucket. */
+  runStarts: ArrayLike<number>;
+  bucketRows: ArrayLike<number>;
 }>;
 
 /** Between them the parts hold each row of the bucket that passes the filter, once. */
-export type BucketParts = Readonly<{ parts: readonly BucketPart[]; vectorBytes: number }>;
+export type BucketParts = Readonly<{
+  parts: readonly BucketPart[];
+  /** What each search of them adds to its query's counters. */
+  touched: Readonly<ReadStats>;
+}>;
 
-export type PartsRequest = Readonly<{ column: string; useIndex: boolean; filter: Expr | null }>;
+export type PartsRequest = Readonly<{ column: string; useIndex: boolean; filter: KeyedFilter | null }>;
+
+/** A file and the rows of it that may be returned; null allows all. */
+type MaskedFile = ViewFile & Readonly<{ allowed: RowMask | null }>;
 
 const MAX_STRETCH_ROWS = 65_536;
+/** Roughly what a part occupies, beside its mask and runs. */
+const PART_BYTES = 500;
 
-export async function divideBucket(
+/** `stats` takes the pages that the filter reads. */
+export function divideBucket(
   lake: Lake,
   view: BucketView,
-  { column, useIndex, filter }: PartsRequest,
+  request: PartsRequest,
+  stats: ReadStats,
 ): Promise<BucketParts> {
-  const stats = emptyReadStats();
-  const masks: (RowMask | null)[] = [];
-  for (const source of view.files)
-    masks.push(filter ? await filterFile(lake, view, source, filter, stats) : source.live);
+  return new BucketDivision(lake, view, request).divide(stats);
+}
 
-  const parts: BucketPart[] = [];
-  const uncovered = new Set(view.files.keys());
-  const fieldId = view.table.fieldIdOf(column);
-  for (const segment of useIndex ? view.segments.filter((each) => each.fieldId === fieldId) : []) {
-    let rowCount = 0;
-    const pieces = segment.files.map((at) => {
-      const { file, firstRow } = view.files[at]!;
-      uncovered.delete(at);
-      rowCount += file.rowCount;
-      return {
-        mask: masks[at]!,
-        start: 0,
-        rowCount: file.rowCount,
-        firstRow: rowCount - file.rowCount,
-        bucketRow: firstRow,
-      };
-    });
-    const allowed = joinMasks(pieces, rowCount);
-    const source = { kind: 'index', path: segment.path, fileSize: segment.size, rowCount, allowed } as const;
-    parts.push({ source: segment.vectorCount > 0 ? source : null, rowCount, allowed, spans: pieces });
+export function partsBytes({ parts }: BucketParts): number {
+  // The searcher keeps each mask a second time, in list order.
+  const bytesOf = ({ allowed, runStarts }: BucketPart): number =>
+    PART_BYTES + 2 * (allowed?.words.byteLength ?? 0) + 16 * runStarts.length;
+  return parts.reduce((sum, part) => sum + bytesOf(part), 0);
+}
+
+class BucketDivision {
+  readonly #lake: Lake;
+  readonly #view: BucketView;
+  readonly #request: PartsRequest;
+  readonly #fieldId: number;
+  readonly #parts: BucketPart[] = [];
+  readonly #touched = emptyReadStats();
+
+  constructor(lake: Lake, view: BucketView, request: PartsRequest) {
+    this.#lake = lake;
+    this.#view = view;
+    this.#request = request;
+    this.#fieldId = view.table.fieldIdOf(request.column);
   }
 
-  for (const at of uncovered) {
-    const { file, firstRow } = view.files[at]!;
-    const mask = masks[at] ?? null;
-    if (mask?.count === 0) continue;
-    const vectors = (await DataFileReader.open(lake, view.table, file)).column(column);
-    if (!vectors)
-      parts.push({
-        source: null,
-        rowCount: file.rowCount,
-        allowed: mask,
-        spans: [{ firstRow: 0, bucketRow: firstRow }],
-      });
-    for (const { firstRow: start, rowCount, bytes } of (await vectors?.stretches(BATCH_BYTES / 2, MAX_STRETCH_ROWS)) ??
-      []) {
-      const allowed = joinMasks([{ mask, start, rowCount, firstRow: 0 }], rowCount);
-      if (allowed?.count !== 0) stats.vectorBytesRead += bytes;
-      const load = () => vectors!.read(start, start + rowCount, undefined, false);
-      const source = { kind: 'vectors', key: `${file.path}\0${fieldId}\0${start}`, load, rowCount, allowed } as const;
-      parts.push({ source, rowCount, allowed, spans: [{ firstRow: 0, bucketRow: firstRow + start }] });
+  async divide(stats: ReadStats): Promise<BucketParts> {
+    const files: MaskedFile[] = [];
+    for (const source of this.#view.files) files.push({ ...source, allowed: await this.#allowedRows(source, stats) });
+    const uncovered = new Set(files);
+    for (const segment of this.#request.useIndex ? this.#view.segments : []) {
+      if (segment.fieldId !== this.#fieldId) continue;
+      const covered = segment.files.map((at) => files[at]!);
+      for (const file of covered) uncovered.delete(file);
+      await this.#addSegment(segment, covered);
+    }
+    for (const file of uncovered) await this.#addStoredVectors(file);
+    return { parts: this.#parts, touched: this.#touched };
+  }
+
+  async #allowedRows(source: ViewFile, stats: ReadStats): Promise<RowMask | null> {
+    const { filter } = this.#request;
+    const filtered = filter && (await filterMask(this.#lake, this.#view.table, source, filter, stats));
+    const allowed = filtered?.mask ?? source.live;
+    this.#touched.vectorBytesRead += filtered?.vectorBytes ?? 0;
+    if (!allowed || allowed.count === allowed.length) return null;
+    this.#touched.rowsMasked += allowed.length - allowed.count;
+    return allowed;
+  }
+
+  async #addSegment(segment: Segment, files: readonly MaskedFile[]): Promise<void> {
+    const rowCount = rowsIn(files.map(({ file }) => file));
+    const countIn = (maskOf: (file: MaskedFile) => RowMask | null): number =>
+      files.reduce((sum, each) => sum + (maskOf(each)?.count ?? each.file.rowCount), 0);
+    const matches = countIn((file) => file.allowed);
+    if (matches === 0) return;
+    const liveRows = countIn((file) => file.live);
+    const hasVectors = segment.vectorCount > 0;
+    if (hasVectors && leavesFewRows(matches, liveRows) && (await this.#addMatches(segment, files))) return;
+
+    const runStarts: number[] = [];
+    const joined = matches < rowCount && files.length > 1 ? RowMask.none(rowCount) : null;
+    let nextRow = 0;
+    for (const { file, allowed } of files) {
+      runStarts.push(nextRow);
+      joined?.addFrom(allowed, 0, file.rowCount, nextRow);
+      nextRow += file.rowCount;
+    }
+    const allowed = joined ?? files[0]!.allowed;
+    const source = { kind: 'index', path: segment.path, fileSize: segment.size, rowCount, allowed } as const;
+    const bucketRows = files.map((file) => file.firstRow);
+    this.#parts.push({ source: hasVectors ? source : null, rowCount, allowed, runStarts, bucketRows });
+  }
+
+  /** Has the few allowed rows of a segment searched exactly, unless reading them would cost too much. */
+  async #addMatches(segment: Segment, files: readonly MaskedFile[]): Promise<boolean> {
+    const { column, filter } = this.#request;
+    const picks = await Promise.all(
+      files
+        .filter(({ allowed }) => allowed?.count !== 0)
+        .map(async ({ file, firstRow, allowed }) => {
+          const rows = allowed?.rowsBetween(0, file.rowCount) ?? allPositions(file.rowCount);
+          const reader = await this.#open(file);
+          return { file, firstRow, rows, bytes: (await reader.column(column)?.bytesToTake(rows)) ?? 0 };
+        }),
+    );
+    const bytes = picks.reduce((sum, pick) => sum + pick.bytes, 0);
+    if (!isCheapToGather(bytes, segment)) return false;
+
+    const bucketRows = picks.flatMap(({ firstRow, rows }) => Array.from(rows, (row) => firstRow + row));
+    const rowCount = bucketRows.length;
+    const load = async (): Promise<Column> =>
+      concatColumns(
+        await Promise.all(picks.map(async ({ file, rows }) => (await this.#open(file)).read(column, rows))),
+      );
+    const key = `${this.#view.key}\0${segment.path}\0${filter!.key}`;
+    const source = { kind: 'vectors', key, perFilter: true, load, rowCount, allowed: null } as const;
+    this.#parts.push({ source, rowCount, allowed: null, runStarts: allPositions(rowCount), bucketRows });
+    this.#touched.vectorBytesRead += bytes;
+    this.#touched.rowsSearchedExactly += rowCount;
+    return true;
+  }
+
+  async #addStoredVectors({ file, firstRow, allowed: inFile }: MaskedFile): Promise<void> {
+    if (inFile?.count === 0) return;
+    const vectors = (await this.#open(file)).column(this.#request.column);
+    if (!vectors) {
+      const { rowCount } = file;
+      this.#parts.push({ source: null, rowCount, allowed: inFile, runStarts: [0], bucketRows: [firstRow] });
+      return;
+    }
+    for (const { firstRow: start, rowCount, bytes, pages } of await vectors.stretches(
+      BATCH_BYTES / 2,
+      MAX_STRETCH_ROWS,
+    )) {
+      const matches = inFile?.countBetween(start, start + rowCount) ?? rowCount;
+      if (matches === 0) continue;
+      const allowed = matches < rowCount ? RowMask.none(rowCount) : null;
+      allowed?.addFrom(inFile, start, start + rowCount, 0);
+      const load = (): Promise<Column> => vectors.read(start, start + rowCount, undefined, false);
+      const key = `${file.path}\0${this.#fieldId}\0${start}`;
+      const source = { kind: 'vectors', key, perFilter: false, load, rowCount, allowed } as const;
+      this.#parts.push({ source, rowCount, allowed, runStarts: [0], bucketRows: [firstRow + start] });
+      this.#touched.vectorBytesRead += bytes;
+      this.#touched.pagesRead += pages;
+      this.#touched.rowsSearchedExactly += matches;
     }
   }
-  return { parts: parts.filter((part) => part.allowed?.count !== 0), vectorBytes: stats.vectorBytesRead };
-}
 
-async function filterFile(
-  lake: Lake,
-  view: BucketView,
-  source: ViewFile,
-  filter: Expr,
-  stats: ReadStats,
-): Promise<RowMask> {
-  const reader = await DataFileReader.open(lake, view.table, source.file);
-  const mask = RowMask.none(source.file.rowCount);
-  const types = [...columnsUsedBy([filter])].map((name) => view.table.typeOf(name));
-  for (const range of rangesOf(source.file, types)) {
-    const rows = await selectRows(reader, source, range, filter, stats);
-    if (rows instanceof Int32Array) for (let at = 0; at < rows.length; at++) mask.add(rows[at]!);
-    else for (let row = rows.start; row < rows.end; row++) mask.add(row);
+  #open(file: DataFile): Promise<DataFileReader> {
+    return DataFileReader.open(this.#lake, this.#view.table, file);
   }
-  return mask;
-}
-
-/** `rowCount` rows of a file's mask from `start`, to be placed at `firstRow`. */
-type Piece = Readonly<{ mask: RowMask | null; start: number; rowCount: number; firstRow: number }>;
-
-/** Null if every row is allowed. */
-function joinMasks(pieces: readonly Piece[], length: number): RowMask | null {
-  if (pieces.length === 1 && pieces[0]!.mask?.length === length)
-    return pieces[0]!.mask.count < length ? pieces[0]!.mask : null;
-  const joined = RowMask.all(length);
-  for (const { mask, start, rowCount, firstRow } of pieces) {
-    for (let row = 0; mask !== null && row < rowCount; row++) if (!mask.has(start + row)) joined.delete(firstRow + row);
-  }
-  return joined.count < length ? joined : null;
 }

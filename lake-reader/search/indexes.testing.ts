@@ -97,7 +97,7 @@ export function buildIndex(vectors, { metric = 'l2', bits = 4, listCount = 8, se
       if (!bits || (metric === 'cosine' && dot(vector, vector) === 0)) return scalarDistance(measure, vector, query);
       if (metric === 'inner_product') return -scalarEstimate(full, rotated, -dot(query, centroid));
       const term = squaredDistance(prepared, centroid);
-      if (metric === 'l2') return Math.sqrt(Math.max(0, scalarEstimate(full, rotated, term)));
+      if (metric === 'l2') return Math.max(0, scalarEstimate(full, rotated, term)) ** (measure === 'l2' ? 0.5 : 1);
       const distance = Math.min(Math.max(scalarEstimate(full, rotated, term / 2), 0), 2);
       return measure === 'cosine_distance' ? distance : 1 - distance;
     };
@@ -116,7 +116,15 @@ export function vectorSource(vectors) {
     counts.loads++;
     return columnOf(FLOAT_ARRAY, vectors);
   };
-  return { kind: 'vectors', key: `vectors-${vectorSources++}`, rowCount: vectors.length, allowed: null, load, counts };
+  return {
+    kind: 'vectors',
+    key: `vectors-${vectorSources++}`,
+    rowCount: vectors.length,
+    allowed: null,
+    perFilter: false,
+    load,
+    counts,
+  };
 }
 
 export function masked(source, allows) {
@@ -132,6 +140,8 @@ export async function search(searcher, sources, query, options = {}) {
     query: Float32Array.from(query),
     measure: 'l2',
     k: 10,
+    widthK: options.k ?? 10,
+    range: null,
     nprobe: 2 ** 31,
     probeMargin: 0,
     totalRows: sources.reduce((sum, source) => sum + source.rowCount, 0),
@@ -139,7 +149,7 @@ export async function search(searcher, sources, query, options = {}) {
     sharedThreshold: null,
     ...options,
   };
-  const hits = await searcher.search(request);
+  const hits = await searcher.search(request, options.stats);
   const sign = MEASURES[request.measure].nearest === 'asc' ? 1 : -1;
   return Array.from(hits.rows, (row, at) => ({ source: hits.sources[at], row, value: hits.distances[at] })).sort(
     (a, b) =>

@@ -17,7 +17,10 @@ test.each([
   'k %d, nprobe %s, %d rows in all, %s allowed, %i lists',
   (k, nprobe, totalRows, count, listCount, lists, allowedRows) => {
     const source = { rowCount: 1e5, allowed: count && { count } };
-    expect(probeWidth({ k, nprobe, totalRows }, source, listCount)).toMatchObject({ lists, allowedRows });
+    expect(probeWidth({ widthK: k, range: null, nprobe, totalRows }, source, listCount)).toMatchObject({
+      lists,
+      allowedRows,
+    });
   },
 );
 
@@ -30,5 +33,5 @@ test.each([
 ])('nprobe %s with %s allowed and %i lists leaves a margin up to %i', (nprobe, count, listCount, mostLists) => {
   const source = { rowCount: 1e5, allowed: count && { count } };
   for (const k of [1, 1000])
-    expect(probeWidth({ k, nprobe, totalRows: 1e5 }, source, listCount).mostLists).toBe(mostLists);
+    expect(probeWidth({ widthK: k, range: null, nprobe, totalRows: 1e5 }, source, listCount).mostLists).toBe(mostLists);
 });

@@ -1,7 +1,7 @@
 import type { IndexSource, SearchRequest } from './request.ts';
 
 /** Up to this k the automatic width is the same, so that the pages of one query see the same rows. */
-const STABLE_K = 1000;
+export const STABLE_K = 1000;
 
 /** On text embeddings, the lists that give one recall grow as about this power of the lists that there are. */
 const WIDEST_EXPONENT = 0.72;
@@ -15,11 +15,13 @@ export type ProbeWidth = Readonly<{
 }>;
 
 export function probeWidth(
-  { k, nprobe, totalRows }: Pick<SearchRequest, 'k' | 'nprobe' | 'totalRows'>,
+  { widthK, range, nprobe, totalRows }: Pick<SearchRequest, 'widthK' | 'range' | 'nprobe' | 'totalRows'>,
   { rowCount, allowed }: Pick<IndexSource, 'rowCount' | 'allowed'>,
   listCount: number,
 ): ProbeWidth {
   const allowedCount = allowed?.count ?? rowCount;
+  // A range may hold far fewer than k rows, so its search starts narrow and widens by what it finds.
+  const k = range ? Math.min(widthK, STABLE_K) : widthK;
   if (nprobe !== null)
     return { lists: Math.min(nprobe, listCount), allowedRows: Math.min(k, allowedCount), mostLists: 0 };
   const underMask = (lists: number): number => Math.min(Math.ceil((lists * rowCount) / allowedCount), listCount);

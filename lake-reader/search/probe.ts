@@ -2,6 +2,7 @@ import type { RowMask } from '../../core/columns/row-mask.ts';
 import { MEASURES } from '../../core/distance.ts';
 import { damagedFile } from '../../core/errors.ts';
 import { dimensionMismatch } from '../../core/kernels/vector-rules.ts';
+import type { ReadStats } from '../../core/read-stats.ts';
 import type { IvfHeader } from '../formats/ivf-file.ts';
 import type { Arena } from './arena.ts';
 import type { ListVisit } from './index-kind.ts';
@@ -13,21 +14,26 @@ import { type ProbeWidth, probeWidth } from './probe-width.ts';
 import type { IndexSource, SearchRequest } from './request.ts';
 import type { Scan } from './scan.ts';
 
+const GROWTH = 1.5;
+
 /** One index source's part in a search: which of its lists are probed. */
 export class Probe {
   readonly index: IvfIndex;
   readonly #source: number;
   readonly #order: ListOrder;
-  readonly #width: ProbeWidth;
+  readonly #arena: Arena;
+  readonly #stats: ReadStats;
   readonly #margin: number;
   readonly #allowed: RowMask | null;
   readonly #masks: ListMasks | null;
+  #width: ProbeWidth;
   #lists = 0;
+  #visited = 0;
   #allowedRows = 0;
   #isSettled = false;
 
   /** The index's centroids must be resident. */
-  constructor(request: SearchRequest, source: number, index: IvfIndex, scan: Scan) {
+  constructor(request: SearchRequest, source: number, index: IvfIndex, arena: Arena, scan: Scan) {
     const { dimension, metric, listCount } = index.header;
     if (dimension !== request.query.length) throw dimensionMismatch(dimension, request.query.length);
     if (metric !== MEASURES[request.measure].metric) {
@@ -36,6 +42,8 @@ export class Probe {
     const rows = request.sources[source] as IndexSource;
     this.index = index;
     this.#source = source;
+    this.#arena = arena;
+    this.#stats = scan.stats;
     this.#order = index.orderLists(scan);
     this.#width = probeWidth(request, rows, listCount);
     this.#margin = request.probeMargin;
@@ -61,17 +69,33 @@ export class Probe {
     }
   }
 
-  /** Adds a visit for each probed list that is resident, and for each of the others a load that scans it. */
-  visitLists(arena: Arena, visits: ListVisit<IvfHeader>[], loads: Load[]): void {
+  /** Asks `widen` for half as many lists and allowed rows again as were visited. False if no list is left. */
+  extend(): boolean {
+    this.#allowedRows = 0;
+    for (let place = 0; place < this.#lists; place++) this.#allowedRows += this.#allowedIn(this.#order.at(place));
+    const allowedRows = Math.ceil(GROWTH * this.#allowedRows);
+    this.#width = { lists: Math.ceil(GROWTH * this.#lists), allowedRows, mostLists: 0 };
+    this.#isSettled = false;
+    return this.#lists < this.index.lists.length;
+  }
+
+  /** For each list taken since the last call, adds a visit if it is resident, or else a load that scans it. */
+  visitLists(visits: ListVisit<IvfHeader>[], loads: Load[]): void {
     const { index } = this;
-    for (let place = 0; place < this.#lists; place++) {
-      const number = this.#order.at(place);
+    const stats = this.#stats;
+    for (; this.#visited < this.#lists; this.#visited++) {
+      const number = this.#order.at(this.#visited);
       const list = index.lists[number]!;
       if (this.#allowedIn(number) === 0) continue;
+      stats.listsProbed++;
       if (list.block) {
-        arena.touch(list.block);
+        stats.cacheHits++;
+        this.#arena.touch(list.block);
         visits.push(this.#visit(number));
-      } else loads.push(index.loadList(list, () => index.kind.scan([this.#visit(number)])));
+      } else {
+        stats.cacheMisses++;
+        loads.push(index.loadList(list, () => index.kind.scan([this.#visit(number)])));
+      }
     }
   }
 

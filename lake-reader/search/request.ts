@@ -1,6 +1,6 @@
 import type { Column } from '../../core/columns/column.ts';
 import type { RowMask } from '../../core/columns/row-mask.ts';
-import type { Measure } from '../../core/distance.ts';
+import type { DistanceRange, Measure } from '../../core/distance.ts';
 
 type Rows = Readonly<{
   /** Rows are numbered from 0 up to this. NULL vectors and deleted rows keep their numbers. */
@@ -18,6 +18,8 @@ export type VectorSource = Rows &
     kind: 'vectors';
     /** Names these immutable vectors, so that they can stay resident. */
     key: string;
+    /** Whether they are the matches of one filter, which may never be asked for again. */
+    perFilter: boolean;
     /** An ARRAY<FLOAT> column of `rowCount` rows. */
     load(): Promise<Column>;
   }>;
@@ -28,8 +30,12 @@ export type SearchRequest = Readonly<{
   sources: readonly SearchSource[];
   query: Float32Array;
   measure: Measure;
-  /** At least 1, and possibly far more than there are rows. */
+  /** How many hits to keep: at least 1, and possibly Infinity. */
   k: number;
+  /** The k that probe widths are computed from. It is at least `k`, and a lower `k` leaves the candidates the same. */
+  widthK: number;
+  /** Only rows whose reported distance lies in it are hits. */
+  range: DistanceRange | null;
   /** The fewest lists to probe in each index; null chooses. */
   nprobe: number | null;
   /** If `nprobe` is null: the share of their distance by which further lists may trail the last of the basic width. */
@@ -44,9 +50,9 @@ export type SearchRequest = Readonly<{
 
 /**
  * The k nearest rows in no order, and with them every row whose reported distance ties with the k-th, so that the caller
- * can break ties. There are fewer only if fewer allowed rows have a distance, or if `sharedThreshold` shows that another
- * thread holds k nearer ones. NULL and empty vectors have none; NaN ranks after every number.
- * The three arrays share one buffer.
+ * can break ties. There are fewer only if fewer allowed rows have a distance (in the range, if there is one), or if
+ * `sharedThreshold` shows that another thread holds k nearer ones. NULL and empty vectors have none;
+ * NaN ranks after every number. The three arrays share one buffer.
  */
 export type Hits = Readonly<{
   /** Positions in the request's `sources`. */

@@ -1,4 +1,4 @@
-import { GROUP_ROWS, LAST_RANK, PACK_SPARE_BYTES, SURVIVOR_BYTES } from '../../core/kernels/constants.ts';
+import { GROUP_ROWS, INFINITE_RANK, PACK_SPARE_BYTES, SURVIVOR_BYTES } from '../../core/kernels/constants.ts';
 import type { Address } from '../../core/kernels/kernels.ts';
 import { codesOffset } from '../formats/ivf-file.ts';
 import { checkRqListPrefix, decodeRqHeader, IVF_RQ_MAGIC, type RqHeader } from '../formats/ivf-rq.ts';
@@ -77,10 +77,11 @@ export class RqKind implements IndexKind<RqHeader> {
     const { top, bound } = this.#scan;
     const bounds = this.#boundSpace.reserve(rows * 4);
     // Bounds hold for true distances but rows rank by estimates, so only scoring every row is certain to lose none.
-    const prunes = bound === 'statistical' && (top.threshold !== LAST_RANK || 2 * top.missing < rows);
+    const isSelective = 2 * top.missing < rows;
+    const prunes = bound === 'statistical' && (top.threshold < INFINITE_RANK || isSelective);
     this.#bound(visits, bounds, prunes);
-    if (prunes && top.missing > 0) {
-      const cutoff = this.#arena.kernels.cutoffFor(bounds, rows, Math.min(Math.ceil(FIRST_ROUND * top.missing), rows));
+    if (prunes && isSelective && top.missing > 0) {
+      const cutoff = this.#arena.kernels.cutoffFor(bounds, rows, Math.ceil(FIRST_ROUND * top.missing));
       this.#refine(visits, bounds, cutoff);
       top.tighten();
     }

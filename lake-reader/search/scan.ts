@@ -1,9 +1,10 @@
-import { MEASURES } from '../../core/distance.ts';
+import { type DistanceRange, MEASURES, type Measure } from '../../core/distance.ts';
 import { CANDIDATE_BYTES, GROUP_ROWS } from '../../core/kernels/constants.ts';
 import { type Address, MEASURE_CODES } from '../../core/kernels/kernels.ts';
+import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import { type Arena, aligned, Workspace } from './arena.ts';
 import type { Hits, SearchRequest } from './request.ts';
-import { TopK } from './top-k.ts';
+import { ALL_RANKS, type RankRange, TopK } from './top-k.ts';
 
 /** Resident rows that are about to be scanned: an index list or a block of vectors. */
 export type Visit = Readonly<{
@@ -30,7 +31,10 @@ export function codesAddress(address: Address, count: number): Address {
 
 /** The running search as kernels see it: the query in their memory, and the way from their candidates to its hits. */
 export class Scan {
-  readonly top = new TopK();
+  /** Where candidates go. */
+  top = new TopK();
+  ranks: RankRange = ALL_RANKS;
+  stats: ReadStats = emptyReadStats();
   /** Tells one search from the next. */
   serial = 0;
   measure = 0;
@@ -52,11 +56,13 @@ export class Scan {
     this.#candidateSpace = new Workspace(arena);
   }
 
-  start({ query, measure, k, bound, sharedThreshold }: SearchRequest): void {
+  start({ query, measure, k, range, bound, sharedThreshold }: SearchRequest, stats: ReadStats): void {
     const size = aligned(query.byteLength);
     this.serial++;
-    this.top.reset(k, sharedThreshold);
+    this.stats = stats;
     this.measure = MEASURE_CODES[measure];
+    this.ranks = range ? this.#ranksOf(range, measure) : ALL_RANKS;
+    this.top.reset(k, sharedThreshold, this.ranks);
     this.bound = bound;
     this.dimension = query.length;
     this.query = this.#querySpace.reserve(2 * size);
@@ -66,6 +72,23 @@ export class Scan {
     if (MEASURES[measure].metric === 'cosine') {
       this.indexQuery += size;
       writeNormalized(query, this.#arena.floats, this.indexQuery >>> 2);
+    }
+  }
+
+  #ranksOf({ min, max }: DistanceRange, measure: Measure): RankRange {
+    const { rankOf } = this.#arena.kernels;
+    const [near, far] = MEASURES[measure].nearest === 'asc' ? [min, max] : [max, min];
+    return { first: rankOf(this.measure, near), last: rankOf(this.measure, far) };
+  }
+
+  /** Sends the candidates that `work` finds to another selection than the search's own. */
+  into(top: TopK, work: () => void): void {
+    const own = this.top;
+    this.top = top;
+    try {
+      work();
+    } finally {
+      this.top = own;
     }
   }
 
@@ -85,15 +108,15 @@ export class Scan {
   }
 
   collect(candidates: Address, found: number): void {
-    const { ints } = this.#arena;
-    const end = (candidates + found * CANDIDATE_BYTES) >>> 2;
-    for (let at = candidates >>> 2; at < end; at += CANDIDATE_BYTES / 4)
-      this.top.add(ints[at]!, ints[at + 1]!, ints[at + 2]!);
+    this.top.addEntries(this.#arena.ints, candidates >>> 2, found);
   }
 
   finish(): Hits {
     const { valueOfRank } = this.#arena.kernels;
-    return this.top.hits((rank) => valueOfRank(this.measure, rank));
+    const { sources, rows, ranks } = this.top.hits();
+    const distances = new Float32Array(ranks.buffer, ranks.byteOffset, ranks.length);
+    for (let hit = 0; hit < ranks.length; hit++) distances[hit] = valueOfRank(this.measure, ranks[hit]!);
+    return { sources, rows, distances };
   }
 }
 

@@ -1,4 +1,6 @@
 import { checkDimensionLimit } from '../../core/kernels/vector-rules.ts';
+import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
+import { PER_FILTER_SHARE } from '../cache.ts';
 import type { IvfHeader } from '../formats/ivf-file.ts';
 import type { Storage } from '../storage/storage.ts';
 import { Arena } from './arena.ts';
@@ -7,6 +9,7 @@ import { IndexCache } from './index-cache.ts';
 import type { IndexKind, ListVisit } from './index-kind.ts';
 import { type Load, runLoads } from './loads.ts';
 import { Probe } from './probe.ts';
+import { RangeProbe } from './range-probe.ts';
 import type { Hits, SearchRequest, SearchSource } from './request.ts';
 import { RqKind } from './rq-kind.ts';
 import { Scan } from './scan.ts';
@@ -27,29 +30,30 @@ export class VectorSearcher {
     this.#scan = new Scan(arena);
     this.#kinds = [new RqKind(arena, this.#scan), flatKind(arena, this.#scan)];
     this.#indexes = new IndexCache(storage, arena, this.#kinds);
-    this.#vectors = new VectorCache(arena, this.#scan);
+    this.#vectors = new VectorCache(arena, this.#scan, budgetBytes * PER_FILTER_SHARE);
   }
 
   /** Searches share their workspaces, so a call waits for those before it. */
-  search(request: SearchRequest): Promise<Hits> {
-    const hits = this.#idle.then(() => this.#search(request));
+  search(request: SearchRequest, stats: ReadStats = emptyReadStats()): Promise<Hits> {
+    const hits = this.#idle.then(() => this.#search(request, stats));
     this.#idle = hits.then(ignore, ignore);
     return hits;
   }
 
-  async #search(request: SearchRequest): Promise<Hits> {
+  async #search(request: SearchRequest, stats: ReadStats): Promise<Hits> {
     checkDimensionLimit(request.query.length);
-    this.#scan.start(request);
+    this.#scan.start(request, stats);
     if (request.query.length === 0) return this.#scan.finish();
 
     const probes: Probe[] = [];
     const opening = this.#startProbes(request, probes);
     if (opening.length > 0) await runLoads(opening);
-    for (let loads = widen(probes); loads.length > 0; loads = widen(probes)) await runLoads(loads);
+    if (request.range) await this.#searchRange(request, probes);
+    else for (let loads = widen(probes); loads.length > 0; loads = widen(probes)) await runLoads(loads);
 
     // All that is resident is scanned before anything is loaded, since a load may evict it.
     const loads: Load[] = [];
-    this.#scanLists(probes, loads);
+    if (!request.range) this.#scanLists(probes, loads);
     this.#scanVectors(request, loads);
     if (loads.length > 0) await runLoads(loads);
     return this.#scan.finish();
@@ -61,17 +65,30 @@ export class VectorSearcher {
     request.sources.forEach((source, position) => {
       if (source.kind !== 'index' || allowsNone(source)) return;
       const load = this.#indexes.withCentroids(source, (index) => {
-        probes.push(new Probe(request, position, index, this.#scan));
+        probes.push(new Probe(request, position, index, this.#arena, this.#scan));
       });
       if (load) loads.push(load);
     });
     return loads;
   }
 
+  /** The indexes take their rounds together, so that a round's reads are one wave. */
+  async #searchRange({ widthK }: SearchRequest, probes: readonly Probe[]): Promise<void> {
+    const all = probes.map((probe) => new RangeProbe(probe, this.#scan, widthK));
+    for (let open = all; open.length > 0; open = open.filter((each) => each.advance())) {
+      const widening = open.map((each) => each.probe);
+      for (let loads = widen(widening); loads.length > 0; loads = widen(widening)) await runLoads(loads);
+      const loads: Load[] = [];
+      for (const each of open) each.scanRound(loads);
+      if (loads.length > 0) await runLoads(loads);
+    }
+    for (const { top } of all) this.#scan.top.addAll(top);
+  }
+
   #scanLists(probes: readonly Probe[], loads: Load[]): void {
     for (const kind of this.#kinds) {
       const visits: ListVisit<IvfHeader>[] = [];
-      for (const probe of probes) if (probe.index.kind === kind) probe.visitLists(this.#arena, visits, loads);
+      for (const probe of probes) if (probe.index.kind === kind) probe.visitLists(visits, loads);
       kind.scan(visits);
     }
   }

@@ -8,7 +8,7 @@ function select(ranks, k, shared = null) {
   const top = new TopK();
   top.reset(k, shared);
   for (let row = 0; row < ranks.length; row++) top.add(ranks[row], 0, row);
-  return top.hits((rank) => rank).rows.sort();
+  return top.hits().rows.sort();
 }
 
 test('keeps the k lowest ranks and their ties', () => {

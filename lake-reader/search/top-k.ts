@@ -1,9 +1,18 @@
-import { LAST_RANK } from '../../core/kernels/constants.ts';
-import type { Hits } from './request.ts';
+import { CANDIDATE_BYTES, LAST_RANK } from '../../core/kernels/constants.ts';
 import { SharedThreshold } from './shared-threshold.ts';
 
-const FIELDS = 3;
-const INITIAL_ROWS = 4096;
+const FIELDS = CANDIDATE_BYTES / 4;
+const INITIAL_ROWS = 256;
+/** A buffer up to this size is kept for the next search. */
+const KEPT_ROWS = 65_536;
+
+/** The ranks that count as hits, both ends included. */
+export type RankRange = Readonly<{ first: number; last: number }>;
+
+export const ALL_RANKS: RankRange = { first: -LAST_RANK, last: LAST_RANK };
+
+/** Rows in no order. The three arrays share one buffer. */
+export type RankedRows = Readonly<{ sources: Int32Array; rows: Int32Array; ranks: Int32Array }>;
 
 /**
  * Keeps the k lowest ranks and all that tie with the k-th. Rows are appended to a buffer, which a quickselect cuts back
@@ -16,16 +25,20 @@ export class TopK {
   #size = 0;
   #k = 1;
   #cutAt = 1;
+  #floor = ALL_RANKS.first;
+  #tooNear = 0;
   #threshold = LAST_RANK;
   #shared: SharedThreshold | null = null;
 
-  reset(k: number, shared: SharedArrayBuffer | null): void {
+  reset(k: number, shared: SharedArrayBuffer | null, { first, last }: RankRange = ALL_RANKS): void {
     this.#size = 0;
     this.#k = k;
     this.#cutAt = k;
-    this.#threshold = LAST_RANK;
+    this.#floor = first;
+    this.#tooNear = 0;
+    this.#threshold = last;
     this.#shared = shared && new SharedThreshold(shared);
-    if (this.#ranks.length > INITIAL_ROWS) this.#resize(INITIAL_ROWS);
+    if (this.#ranks.length > KEPT_ROWS) this.#resize(INITIAL_ROWS);
   }
 
   /** No row that ranks after this can be among the hits. */
@@ -38,14 +51,37 @@ export class TopK {
     return Math.max(0, this.#k - this.#size);
   }
 
+  get size(): number {
+    return this.#size;
+  }
+
+  /** How many rows were turned away for ranking before the range. */
+  get tooNear(): number {
+    return this.#tooNear;
+  }
+
   add(rank: number, source: number, row: number): void {
     if (rank > this.#threshold) return;
+    if (rank < this.#floor) {
+      this.#tooNear++;
+      return;
+    }
     if (this.#size === this.#ranks.length) this.#resize(2 * this.#size);
     const at = FIELDS * this.#size++;
     this.#entries[at] = rank;
     this.#entries[at + 1] = source;
     this.#entries[at + 2] = row;
     if (this.#size >= this.#cutAt) this.tighten();
+  }
+
+  /** Adds `count` entries of rank, source and row, which lie in `entries` from `start` on. */
+  addEntries(entries: Int32Array, start: number, count: number): void {
+    const end = start + FIELDS * count;
+    for (let at = start; at < end; at += FIELDS) this.add(entries[at]!, entries[at + 1]!, entries[at + 2]!);
+  }
+
+  addAll(other: TopK): void {
+    this.addEntries(other.#entries, 0, other.#size);
   }
 
   /** Lowers the threshold to the k-th rank so far, and drops the rows after it. */
@@ -71,7 +107,7 @@ export class TopK {
     this.#cutAt = kept < this.#k ? this.#k : 2 * kept;
   }
 
-  hits(valueOfRank: (rank: number) => number): Hits {
+  hits(): RankedRows {
     this.tighten();
     const entries = this.#entries;
     const size = this.#size;
@@ -79,13 +115,13 @@ export class TopK {
     const buffer = new ArrayBuffer(FIELDS * size * 4);
     const sources = new Int32Array(buffer, 0, size);
     const rows = new Int32Array(buffer, size * 4, size);
-    const distances = new Float32Array(buffer, size * 8, size);
+    const ranks = new Int32Array(buffer, size * 8, size);
     for (let hit = 0; hit < rows.length; hit++) {
-      distances[hit] = valueOfRank(entries[FIELDS * hit]!);
+      ranks[hit] = entries[FIELDS * hit]!;
       sources[hit] = entries[FIELDS * hit + 1]!;
       rows[hit] = entries[FIELDS * hit + 2]!;
     }
-    return { sources, rows, distances };
+    return { sources, rows, ranks };
   }
 
   #resize(rows: number): void {

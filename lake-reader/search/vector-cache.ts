@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Column } from '../../core/columns/column.ts';
 import { GrebeError } from '../../core/errors.ts';
 import type { Address } from '../../core/kernels/kernels.ts';
@@ -24,20 +25,31 @@ export class VectorCache {
   readonly #arena: Arena;
   readonly #scan: Scan;
   readonly #resident = new Map<string, VectorBlock>();
+  /** The blocks of single filters. They have a budget of their own, so that they evict one another and not lists. */
+  readonly #perFilter: LRUCache<string, Block>;
 
-  constructor(arena: Arena, scan: Scan) {
+  constructor(arena: Arena, scan: Scan, perFilterBytes: number) {
+    const maxSize = Math.max(1, Math.floor(perFilterBytes));
+    this.#perFilter = new LRUCache({
+      maxSize,
+      sizeCalculation: (block) => Math.min(block.bytes, maxSize),
+      disposeAfter: (block, _, reason) => reason === 'evict' && arena.evict(block),
+    });
     this.#arena = arena;
     this.#scan = scan;
   }
 
   /** Scans a source at once if it is resident, or else returns the load that will. */
   search(source: VectorSource, position: number): Load | null {
-    const { dimension } = this.#scan;
+    const { dimension, stats } = this.#scan;
     const vectors = this.#resident.get(source.key);
     if (vectors?.dimension === dimension) {
+      stats.cacheHits++;
+      if (source.perFilter) this.#perFilter.get(source.key);
       this.#scanBlock(vectors, source, position);
       return null;
     }
+    stats.cacheMisses++;
     const fetch = async (): Promise<() => void> => {
       const column = await source.load();
       return () => this.#scanBlock(this.#admit(source, column), source, position);
@@ -62,7 +74,7 @@ export class VectorCache {
     scanExactly(this.#arena, this.#scan, { source, address, count, mask: mask?.groups ?? null, firstGroup: 0 });
   }
 
-  #admit({ key, rowCount }: VectorSource, column: Column): VectorBlock {
+  #admit({ key, rowCount, perFilter }: VectorSource, column: Column): VectorBlock {
     if (column.length !== rowCount) throw GrebeError.from(`${key} has ${column.length} rows instead of ${rowCount}`);
     const { dimension } = this.#scan;
     const { rows, misfits } = sortOutRows(column, dimension);
@@ -70,7 +82,11 @@ export class VectorCache {
     const outdated = this.#resident.get(key);
     if (outdated) this.#arena.evict(outdated.block);
     const size = rowNumberBytes(count) + exactCodeBytes(count, dimension) + misfits.length * 8;
-    const block = this.#arena.admit(size, () => this.#resident.delete(key));
+    const block = this.#arena.admit(size, () => {
+      this.#resident.delete(key);
+      this.#perFilter.delete(key);
+    });
+    if (perFilter) this.#perFilter.set(key, block);
     const codes = codesAddress(block.address, count);
     this.#arena.ints.set(rows, block.address >>> 2);
     this.#copyVectors(column, rows, codes);

@@ -57,6 +57,8 @@ async function timeGrebe(
         query,
         measure: 'l2',
         k,
+        widthK: k,
+        range: null,
         nprobe: SETTINGS.nprobe,
         probeMargin: 0,
         totalRows: source.rowCount,

@@ -48,6 +48,8 @@ const search = (source, query, measure, k, nprobe = NPROBE) =>
     query,
     measure,
     k,
+    widthK: k,
+    range: null,
     nprobe,
     totalRows: source.rowCount,
     bound: 'statistical',

@@ -96,7 +96,7 @@ type InList = Readonly<{ sorted: Column; hasNull: boolean; computed: readonly Ex
 
 const inLists = new WeakMap<Call, InList>();
 
-function inListOf(test: Call): InList {
+export function inListOf(test: Call): InList {
   const known = inLists.get(test);
   if (known) return known;
   const items = test.args.slice(1);

@@ -1,0 +1,91 @@
+import { firstWhere } from '../../core/binary-search.ts';
+import type { ColumnId } from '../../core/columns/batch.ts';
+import type { Column } from '../../core/columns/column.ts';
+import { valueComparator } from '../../core/columns/compare.ts';
+import { concatColumns, takeColumn } from '../../core/columns/select.ts';
+import { valueAt } from '../../core/columns/values.ts';
+import type { Expr } from '../../core/expressions/expr.ts';
+import { allPositions } from '../../core/expressions/kernel.ts';
+import type { SqlType } from '../../core/types.ts';
+import type { TableSchema } from '../formats/schema.ts';
+import { type ZoneMap, zoneMapOf } from '../parquet/zones.ts';
+import { isEnabled } from '../table/options.ts';
+import type { DataFile } from '../table/scan-unit.ts';
+import { type FileRange, rangesOf } from './ranges.ts';
+import { constantsOf, rangesThatMayMatch } from './statistics.ts';
+import { keyBounds, keyNames } from './versions.ts';
+
+// What a filter on the primary key rules out. It only spares reading: a bucket's view decides which rows are live, from
+// all of its files, so an older version cannot show through a file that was skipped.
+
+/** The columns by which a table's files are sorted; none for an append table. */
+export function sortedBy(schema: TableSchema): string[] {
+  return schema.primaryKeys.length === 0 || isEnabled(schema, 'pk-clustering-override') ? [] : keyNames(schema);
+}
+
+/** Values, ascending, one of which the column has in every row that passes. Null if the filter leaves it open. */
+export function fixedValues(filter: Expr, column: ColumnId): Column | null {
+  if (filter.kind !== 'call') return null;
+  const { name, args } = filter;
+  if (name === '=' || name === 'in') {
+    return args[0]!.kind === 'column' && args[0]!.id === column ? constantsOf(filter) : null;
+  }
+  if (name !== 'and' && name !== 'or') return null;
+  const ofTerms = args.flatMap((term) => fixedValues(term, column) ?? []);
+  if (name === 'and') return ofTerms.sort((a, b) => a.length - b.length)[0] ?? null;
+  if (ofTerms.length < args.length) return null;
+  const all = concatColumns(ofTerms);
+  return takeColumn(all, allPositions(all.length).sort(valueComparator(all, all)));
+}
+
+/** False only if the file's first and last keys prove that none of its rows passes. */
+export function fileMayMatch(schema: TableSchema, file: DataFile, filter: Expr | null): boolean {
+  if (!filter) return true;
+  const zones = keyZones(schema, file);
+  return rangesThatMayMatch(filter, { start: 0, end: file.rowCount }, (name) => zones.get(name) ?? null).length > 0;
+}
+
+/** The ranges in which to scan a file for the given columns: none if no key can match, and one for a few whole keys. */
+export function rangesToScan(
+  schema: TableSchema,
+  file: DataFile,
+  types: readonly SqlType[],
+  filter: Expr | null,
+): FileRange[] {
+  if (!fileMayMatch(schema, file, filter)) return [];
+  const ranges = rangesOf(file, types);
+  const key = sortedBy(schema);
+  if (!filter || ranges.length < 2 || key.length === 0) return ranges;
+  const mostRows = key.reduce((rows, name) => rows * (fixedValues(filter, name)?.length ?? file.rowCount), 1);
+  return mostRows <= ranges[0]!.end ? [{ start: 0, end: file.rowCount }] : ranges;
+}
+
+const zonesOfFiles = new WeakMap<DataFile, Readonly<{ schema: TableSchema; zones: ReadonlyMap<ColumnId, ZoneMap> }>>();
+
+function keyZones(schema: TableSchema, file: DataFile): ReadonlyMap<ColumnId, ZoneMap> {
+  const known = zonesOfFiles.get(file);
+  if (known?.schema === schema) return known.zones;
+  const zones = new Map<ColumnId, ZoneMap>();
+  const names = sortedBy(schema);
+  for (const [at, bounds] of (names.length > 0 ? keyBounds(schema, [file]) : []).entries()) {
+    const zone = { firstRow: 0, rowCount: file.rowCount, nullCount: null };
+    zones.set(names[at]!, zoneMapOf(bounds.type, [{ ...zone, min: valueAt(bounds, 0), max: valueAt(bounds, 1) }]));
+    // Once a key column varies, the first and last keys no longer bound those after it.
+    if (valueComparator(bounds, bounds)(0, 1) !== 0) break;
+  }
+  zonesOfFiles.set(file, { schema, zones });
+  return zones;
+}
+
+/** The rows of an ascending column that hold one of the ascending values. */
+export function rowsHolding(column: Column, values: Column): Int32Array {
+  const compare = valueComparator(column, values);
+  const rows: number[] = [];
+  let row = 0;
+  let value = firstWhere(0, values.length, (each) => compare(0, each) <= 0);
+  for (; value < values.length && row < column.length; value++) {
+    row = firstWhere(row, column.length, (each) => compare(each, value) >= 0);
+    while (row < column.length && compare(row, value) === 0) rows.push(row++);
+  }
+  return Int32Array.from(rows);
+}

@@ -1,0 +1,71 @@
+import type { RowMask } from '../../core/columns/row-mask.ts';
+import { matchingRows } from '../../core/expressions/evaluate.ts';
+import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
+import { composePositions } from '../../core/expressions/kernel.ts';
+import type { ReadStats } from '../../core/read-stats.ts';
+import type { DataFileReader, RowSelection } from './data-file-reader.ts';
+import { fixedValues, rowsHolding } from './key-filter.ts';
+import type { FileRange } from './ranges.ts';
+import { countOf, readColumns } from './rows.ts';
+import { rangesThatMayMatch } from './statistics.ts';
+
+/** The rows of a range that are in `live` and pass `filter`, as positions in the file. No other row is evaluated. */
+export async function selectRows(
+  reader: DataFileReader,
+  live: RowMask | null,
+  range: FileRange,
+  filter: Expr | null,
+  stats: ReadStats,
+): Promise<RowSelection> {
+  if (!filter) return liveAmong(range, live);
+  const names = [...columnsUsedBy([filter])];
+  const keys = reader.sortedBy === null ? null : fixedValues(filter, reader.sortedBy);
+  const select = async (pages: FileRange): Promise<RowSelection> => {
+    const withKeys = keys && shifted(rowsHolding(await reader.read(reader.sortedBy!, pages, stats), keys), pages.start);
+    const candidates = liveAmong(withKeys ?? pages, live);
+    if (countOf(candidates) === 0) return candidates;
+    const passed = matchingRows(filter, await readColumns(reader, names, candidates, stats));
+    if (passed.length === countOf(candidates)) return candidates;
+    return candidates instanceof Int32Array ? composePositions(candidates, passed) : shifted(passed, candidates.start);
+  };
+  return joined(await Promise.all((await pagesThatMayMatch(reader, range, filter, names)).map(select)));
+}
+
+async function pagesThatMayMatch(
+  reader: DataFileReader,
+  range: FileRange,
+  filter: Expr,
+  names: readonly string[],
+): Promise<FileRange[]> {
+  // The footer is at hand, while a column index takes a read. So the first pass also notes which ones would help.
+  const bounded = new Set<string>();
+  const rowGroups = rangesThatMayMatch(filter, range, (name) => bounded.add(name) && reader.rowGroupZones(name));
+  if (rowGroups.length === 0 || bounded.size === 0) return rowGroups;
+  const maps = await Promise.all(names.map((name) => (bounded.has(name) ? reader.pageZones(name) : null)));
+  return rowGroups.flatMap((within) => rangesThatMayMatch(filter, within, (name) => maps[names.indexOf(name)]!));
+}
+
+function liveAmong(rows: RowSelection, live: RowMask | null): RowSelection {
+  if (!live) return rows;
+  if (rows instanceof Int32Array) return rows.filter((row) => live.has(row));
+  const { start, end } = rows;
+  return live.countBetween(start, end) === end - start ? rows : shifted(live.rowsBetween(start, end), start);
+}
+
+/** In place. */
+function shifted(rows: Int32Array, by: number): Int32Array {
+  if (by !== 0) for (let at = 0; at < rows.length; at++) rows[at]! += by;
+  return rows;
+}
+
+function joined(parts: readonly RowSelection[]): RowSelection {
+  if (parts.length === 1) return parts[0]!;
+  const rows = new Int32Array(parts.reduce((sum, part) => sum + countOf(part), 0));
+  let filled = 0;
+  for (const part of parts) {
+    if (part instanceof Int32Array) rows.set(part, filled);
+    else for (let row = part.start; row < part.end; row++) rows[filled + row - part.start] = row;
+    filled += countOf(part);
+  }
+  return rows;
+}
