@@ -10,6 +10,7 @@ import { assignColumn } from '../lake-writer/conform.ts';
 import { targetColumns } from '../lake-writer/target.ts';
 import type { Context } from './context.ts';
 import { partitionsMatching } from './insert.ts';
+import { measureRecall, type SweepOptions } from './recall/measure-recall.ts';
 import { type Result, rowsResult } from './result.ts';
 import { parseTableName } from './sql/parse.ts';
 import type { ProcedureCall } from './sql/syntax.ts';
@@ -17,10 +18,9 @@ import type { ProcedureCall } from './sql/syntax.ts';
 type Arguments = Readonly<Record<string, Value | undefined>>;
 
 type Procedure = Readonly<{
-  /** After `table`, in the order of Paimon's Spark procedure of the same name. */
+  /** After `table`, in the order of Paimon's Spark procedure of the same name, if it has one. */
   parameters: Readonly<Record<string, SqlType>>;
-  /** Returns counts by name. */
-  run(context: Context, table: TableState, args: Arguments): Promise<Readonly<Record<string, number>>>;
+  run(context: Context, table: TableState, args: Arguments): Promise<Result>;
 }>;
 
 const TIMESTAMP: SqlType = { kind: 'timestamp', precision: 3, zoned: false };
@@ -42,7 +42,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
       if (scope !== 'full' && scope !== 'minor')
         throw new GrebeError('INVALID_ARGUMENT', `compact_strategy is '${scope}'. Use 'full' or 'minor'.`);
       const selects = args.partitions ? inPartitions(table, args.partitions as string) : () => true;
-      return { compacted_buckets: await writer.maintenance.compact(table, scope, selects) };
+      return countsResult({ compacted_buckets: await writer.maintenance.compact(table, scope, selects) });
     },
   },
   expire_snapshots: {
@@ -52,13 +52,13 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
         string,
         number
       >;
-      return {
+      return countsResult({
         deleted_snapshots_count: await expireSnapshots(
           catalog.warehouse,
           table,
           given({ ...counts, olderThanMillis: millisOf(args.older_than) }),
         ),
-      };
+      });
     },
   },
   remove_orphan_files: {
@@ -66,8 +66,12 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
     async run({ catalog }, table, args) {
       const options = { olderThanMillis: millisOf(args.older_than), dryRun: args.dry_run === true };
       const { files, bytes } = await removeOrphanFiles(catalog.warehouse, table, options);
-      return { deleted_file_count: files, deleted_file_bytes: bytes };
+      return countsResult({ deleted_file_count: files, deleted_file_bytes: bytes });
     },
+  },
+  measure_recall: {
+    parameters: { column: STRING, k: INT, queries: INT, nprobes: STRING, refine_factors: STRING },
+    run: (context, table, args) => measureRecall(context, table, args as SweepOptions),
   },
 };
 
@@ -83,10 +87,13 @@ export async function callProcedure(context: Context, call: ProcedureCall): Prom
   if (args.table === undefined)
     throw new GrebeError('INVALID_ARGUMENT', `sys.${call.procedure} needs a table. Write table => 'db.t'.`);
   const table = await context.catalog.state(parseTableName(args.table as string), context.database);
-  const counts = Object.entries(await procedure.run(context, table, args));
+  return procedure.run(context, table, args);
+}
+
+function countsResult(counts: Readonly<Record<string, number>>): Result {
   return rowsResult(
-    counts.map(([name]) => ({ name, type: BIGINT })),
-    [counts.map(([, count]) => BigInt(count))],
+    Object.keys(counts).map((name) => ({ name, type: BIGINT })),
+    [Object.values(counts).map(BigInt)],
   );
 }
 

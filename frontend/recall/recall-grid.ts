@@ -14,7 +14,7 @@ export const MOST_QUERIES = 256;
 const DEPTHS = [
   { k: 1, queries: MOST_QUERIES },
   { k: 10, queries: MOST_QUERIES },
-  { k: 100, queries: 96 },
+  { k: 100, queries: 128 },
   { k: CALIBRATED_K, queries: 48 },
 ] as const;
 /** 1, 2, 3, 4, 6, 8, 11, 16 and so on, to the most lists that an index can have. */
@@ -23,7 +23,7 @@ const REFINE_FACTORS = [0, 1.1, 1.25, 1.5, 2, 3, 4, 6, 8, 16, 32];
 /** Candidates beyond these are counted as misses. */
 const MOST_CANDIDATES = 8 * CALIBRATED_K;
 /** Taken off the mean. */
-const STANDARD_ERRORS = 1.5;
+const STANDARD_ERRORS = 2;
 const QUERIES_AT_ONCE = 4;
 
 /** One query's recall at one k, by probe width and then by refine factor. Wider probes repeat the last row. */
