@@ -3,6 +3,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
+import { countShared } from '../../frontend/recall/trial.ts';
 import { clusteredVectors } from './clustered-vectors.ts';
 import { FASHION_MNIST_DIMENSION, loadFashionMnist } from './fashion-mnist.ts';
 import { LineProcess } from './line-process.ts';
@@ -100,8 +101,8 @@ export async function withPeer<Result>(threads: number, work: (peer: LineProcess
 
 /** The share of each query's first k `wanted` ids that were found. */
 export function overlap(found: readonly number[][], wanted: readonly number[][], k: number): number {
-  const shared = wanted.flatMap((ids, query) => ids.slice(0, k).filter((id) => found[query]!.includes(id)));
-  return shared.length / (wanted.length * k);
+  const shared = wanted.reduce((sum, ids, query) => sum + countShared(ids.slice(0, k), found[query]!), 0);
+  return shared / (wanted.length * k);
 }
 
 export function median(values: readonly number[]): number {

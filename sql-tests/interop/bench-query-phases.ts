@@ -1,0 +1,80 @@
+// The cases that measure late materialization.
+
+import { MiB } from '../../core/limits.ts';
+import { withServer } from './bench-query-server.ts';
+import { grebeTable, javaTable, longTable, type TopK, topK } from './bench-query-tables.ts';
+import { race, timeEach } from './bench-query-timing.ts';
+import { clustered, rounded } from './benchmarking.ts';
+
+const WITH_VECTORS = 'id, embedding';
+
+export async function millionRows(): Promise<void> {
+  const table = await longTable();
+  await withServer(table.warehouse, 2, async (server) => {
+    const results: Record<string, object> = {};
+    for (const [at, run] of ['cold', 'warm', 'warm again'].entries()) {
+      const statement = topK(table, table.queries[at]!, { k: 1_000_000, columns: WITH_VECTORS });
+      const { answers, times } = await timeEach([statement], (each) => server.stream(each));
+      results[run] = {
+        rows: answers[0],
+        seconds: rounded(times[0]! / 1000, 2),
+        "frontend's peak RSS, MiB": Math.round(server.peakResidentBytes() / MiB),
+      };
+    }
+    console.log(`K=1,000,000 with vectors as an Arrow stream: ${table.title}, 2 backend processes.`);
+    console.table(results);
+  });
+}
+
+export async function bytesRead(): Promise<void> {
+  const results: Record<string, Record<string, number>> = {};
+  for (const table of [await grebeTable(clustered(200_000), 8), await longTable(), await javaTable(4)]) {
+    const ratios: Record<string, number> = {};
+    await withServer(table.warehouse, 2, async (server) => {
+      for (const k of [10, 100, 1000, 10_000]) {
+        const wanted = { k, columns: WITH_VECTORS, settings: { materialization: 'three-phase' } };
+        let [read, returned] = [0, 0];
+        for (const query of table.queries.slice(0, Math.min(10_000 / k, 10))) {
+          const { rows, stats } = await server.json(topK(table, query, wanted));
+          read += stats.vectorBytesRead;
+          returned += rows.length * table.data.dimension * Float32Array.BYTES_PER_ELEMENT;
+        }
+        ratios[`K=${k}`] = rounded(read / returned, 3);
+      }
+    });
+    results[table.title] = ratios;
+  }
+  console.log('vectorBytesRead over the vector bytes returned, in three phases on 2 backend processes.');
+  console.table(results);
+}
+
+export async function planChoice(): Promise<void> {
+  const table = await longTable();
+  const results: Record<string, object> = {};
+  for (const backends of [1, 4]) {
+    await withServer(table.warehouse, backends, async (server) => {
+      for (const columns of ['id', WITH_VECTORS]) {
+        for (const k of [10, 100, 1000, 10_000, 100_000]) {
+          const queries = table.queries.slice(0, Math.min(Math.ceil(20_000 / k), 30));
+          const under = (materialization: string): TopK => ({ k, columns, settings: { materialization } });
+          const sides = ['one-pass', 'three-phase', 'auto'].map(
+            (plan) => (query: number[]) => server.stream(topK(table, query, under(plan))),
+          );
+          const [one, three, auto] = (await race(3, queries, sides)).map(({ ms }) => ms) as [number, number, number];
+          const chosen = (await server.json(topK(table, queries[0]!, under('auto')))).stats.materialization;
+          const excessOf = (ms: number): string => `${Math.round(100 * (ms / Math.min(one, three) - 1))}%`;
+          results[`${backends} x, ${columns}, K=${k}`] = {
+            'one-pass ms': rounded(one, 2),
+            'three-phase ms': rounded(three, 2),
+            'auto ms': rounded(auto, 2),
+            'auto excess': excessOf(auto),
+            chosen,
+            "chosen plan's excess": excessOf(chosen === 'one-pass' ? one : three),
+          };
+        }
+      }
+    });
+  }
+  console.log(`Plans, by backend processes, columns and K: ${table.title}, as Arrow, median of 3 rounds.`);
+  console.table(results);
+}
