@@ -8,7 +8,7 @@ import { DOUBLE, type Value } from '../../core/types.ts';
 import type { Plan, Scan } from '../../optimizer/plan.ts';
 import type { PlacedTable } from '../cluster/placed-table.ts';
 import type { Context } from '../context.ts';
-import { planOver, runQuery } from '../query.ts';
+import { QueryRunner } from '../query.ts';
 import { resultColumns } from '../result.ts';
 import type { Settings } from '../settings.ts';
 
@@ -18,7 +18,6 @@ export type Hits = Readonly<{ rows: readonly number[]; distances: readonly numbe
 /** Runs the queries that measuring recall needs, over one vector column at one snapshot. */
 export class ColumnSearches {
   readonly #context: Context;
-  readonly #table: PlacedTable;
   readonly #scan: Scan;
   readonly #column: ColumnRef;
   readonly #measure: Measure;
@@ -27,7 +26,6 @@ export class ColumnSearches {
   constructor(context: Context, table: PlacedTable, column: string, measure: Measure) {
     const { info } = context.catalog.prepare(table.state);
     this.#context = context;
-    this.#table = table;
     this.#scan = { kind: 'scan', table: info, columns: [column], filter: null };
     this.#column = columnRef(column, info.columns.find((field) => field.name === column)!.type);
     this.#measure = measure;
@@ -75,7 +73,7 @@ export class ColumnSearches {
       outputs: outputs.map((expr, at) => ({ id: `$${at}`, expr })),
     };
     const columns = outputs.map(({ type }, at) => ({ name: `$${at}`, type }));
-    const result = runQuery(context, await planOver(context, { plan, columns }, this.#table));
+    const result = await new QueryRunner(context).result({ plan, columns });
     const parts: Value[][][] = [];
     for await (const batch of result.batches) parts.push(resultColumns(result, batch).map(valuesOf));
     return outputs.map((_, at) => ([] as Value[]).concat(...parts.map((part) => part[at]!)));

@@ -29,10 +29,11 @@ async function compare(servers: Readonly<Record<string, Server>>): Promise<Recor
         (query) =>
           server.json(topK(table, query, { k })),
     );
-    const standings = await race(ROUNDS, queries, sides);
     const rates = sides.map((): number[] => []);
     for (let round = 0; round < ROUNDS; round++)
       for (const [side, ask] of sides.entries()) rates[side]!.push(await queriesPerSecond(ask));
+    // Latency comes second, when the servers' code has been optimized.
+    const standings = await race(ROUNDS, queries, sides);
     for (const [side, name] of Object.keys(servers).entries()) {
       const { answers, times, ms } = standings[side]!;
       const found = answers.map(({ rows }) => rows.flat() as number[]);
