@@ -112,6 +112,8 @@ describe('IVF-RQ', () => {
         SOURCE,
         list,
         count,
+        0,
+        count,
         bits,
         term,
         bounds,

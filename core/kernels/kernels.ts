@@ -54,6 +54,8 @@ export interface Kernels {
     bits: number,
     zeroVectorAdd: number,
   ): void;
+  siftedGroupBytes(padded: number): number;
+  siftRqList(list: Address, count: number, mask: Address, allowed: number, padded: number, sifted: Address): void;
   rqQueryBytes(padded: number): number;
   prepareRqQuery(query: Address, rotated: Address, padded: number): void;
   boundRqList(
@@ -73,6 +75,8 @@ export interface Kernels {
     source: number,
     list: Address,
     count: number,
+    sifted: Address,
+    bounded: number,
     bits: number,
     listTerm: number,
     bounds: Address,

@@ -1,6 +1,7 @@
 import { GrebeError } from '../../core/errors.ts';
 import { type Address, instantiateKernels, type Kernels, PAGE_BYTES } from '../../core/kernels/kernels.ts';
 import { GiB, MiB } from '../../core/limits.ts';
+import { PER_FILTER_SHARE } from '../cache.ts';
 
 /** A cache line. */
 const ALIGNMENT = 64;
@@ -32,6 +33,8 @@ export class Block {
  */
 export class Arena {
   readonly kernels: Kernels;
+  /** The part of the budget that blocks made for single filters may take between them. */
+  readonly perFilterBytes: number;
   bytes: Uint8Array;
   halves: Uint16Array;
   ints: Int32Array;
@@ -42,9 +45,13 @@ export class Arena {
   readonly #holes: Span[] = [{ address: ALIGNMENT, bytes: ADDRESS_LIMIT - ALIGNMENT }];
   /** Closes the ring of blocks: its `newer` is the oldest and its `older` the newest. */
   readonly #ring = new Block(0, 0, () => {});
+  /** Oldest first. */
+  readonly #perFilter = new Set<Block>();
+  #perFilterUsed = 0;
 
   constructor(budgetBytes: number) {
     this.#budgetBytes = Math.min(budgetBytes, LARGEST_BUDGET);
+    this.perFilterBytes = this.#budgetBytes * PER_FILTER_SHARE;
     this.kernels = instantiateKernels(this.#memory);
     [this.bytes, this.halves, this.ints, this.floats] = viewsOf(this.#memory);
   }
@@ -55,6 +62,22 @@ export class Arena {
     while (!this.#fitsBudget(size) && this.#ring.newer !== this.#ring) this.evict(this.#ring.newer);
     const block = new Block(this.allocate(size), size, evicted);
     this.touch(block);
+    return block;
+  }
+
+  /** Admits a block that only one filter can use. Such blocks make room among themselves first. */
+  admitPerFilter(bytes: number, evicted: () => void): Block {
+    for (const oldest of this.#perFilter) {
+      if (this.#perFilterUsed + aligned(bytes) <= this.perFilterBytes) break;
+      this.evict(oldest);
+    }
+    const block = this.admit(bytes, () => {
+      this.#perFilter.delete(block);
+      this.#perFilterUsed -= block.bytes;
+      evicted();
+    });
+    this.#perFilter.add(block);
+    this.#perFilterUsed += block.bytes;
     return block;
   }
 

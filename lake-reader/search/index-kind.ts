@@ -10,7 +10,17 @@ export type ListVisit<Header> = Visit &
     centroidSquare: number;
     /** Squared, from the scan's `indexQuery`. */
     centroidDistance: number;
-  }>;
+    allowedCount: number;
+  }> & {
+    /** Where the kind's `sifting` has written the allowed rows, or 0. */
+    sifted: Address;
+  };
+
+export interface Sifting<Header> {
+  /** For each 16 allowed rows of a list, or part of them. */
+  groupBytes(header: Header): number;
+  write(visit: ListVisit<Header>, target: Address): void;
+}
 
 /** What one kind of IVF index adds to the probing, masks and caching that all kinds share. */
 export interface IndexKind<Header extends IvfHeader = IvfHeader> {
@@ -21,6 +31,8 @@ export interface IndexKind<Header extends IvfHeader = IvfHeader> {
   packedBytes(header: Header, count: number): number;
   /** Writes a list's codes after its row numbers, given the whole list as the file holds it. It throws on damage. */
   pack(header: Header, list: StoredList, bytes: Uint8Array, rowNumbers: Address): void;
+  /** For a kind that scans rows in groups, and so gains by having a mask's rows packed together. */
+  readonly sifting?: Sifting<Header>;
   /** Offers the visits' allowed rows to the running scan. It admits nothing to the arena, so they stay resident. */
   scan(visits: readonly ListVisit<Header>[]): void;
 }

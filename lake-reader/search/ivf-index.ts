@@ -1,3 +1,4 @@
+import type { RowMask } from '../../core/columns/row-mask.ts';
 import { decoding } from '../../core/errors.ts';
 import {
   centroidBytes,
@@ -16,6 +17,7 @@ import { ListOrder } from './list-order.ts';
 import type { Load } from './loads.ts';
 import type { IndexSource } from './request.ts';
 import { groupsOf, rowNumberBytes, type Scan } from './scan.ts';
+import { SiftedLists } from './sifted-lists.ts';
 
 export type IvfList = {
   readonly offset: number;
@@ -41,6 +43,7 @@ export class IvfIndex {
   readonly masks: ListMaskCache;
   readonly #home: IndexHome;
   readonly #order: ListOrder;
+  readonly #sifted = new WeakMap<RowMask, SiftedLists>();
   /** The centroids, and room for their distances. */
   #centroids: Block | null = null;
   #blockCount = 0;
@@ -77,6 +80,12 @@ export class IvfIndex {
     arena.kernels.measureCentroids(scan.indexQuery, centroids.address, this.lists.length, scan.dimension, distances);
     this.#order.reset(arena.ints, distances >>> 2);
     return this.#order;
+  }
+
+  siftedBy(allowed: RowMask): SiftedLists {
+    const sifted = this.#sifted.get(allowed) ?? new SiftedLists(this.#home.arena, this.kind, this.header, allowed);
+    this.#sifted.set(allowed, sifted);
+    return sifted;
   }
 
   loadCentroids(use: () => void): Load {

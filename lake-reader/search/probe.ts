@@ -13,6 +13,7 @@ import type { Load } from './loads.ts';
 import { type ProbeWidth, probeWidth } from './probe-width.ts';
 import type { IndexSource, SearchRequest } from './request.ts';
 import type { Scan } from './scan.ts';
+import type { SiftedLists } from './sifted-lists.ts';
 
 const GROWTH = 1.5;
 
@@ -26,6 +27,7 @@ export class Probe {
   readonly #margin: number;
   readonly #allowed: RowMask | null;
   readonly #masks: ListMasks | null;
+  readonly #sifted: SiftedLists | null;
   #width: ProbeWidth;
   #lists = 0;
   #visited = 0;
@@ -49,6 +51,8 @@ export class Probe {
     this.#margin = request.probeMargin;
     this.#allowed = rows.allowed;
     this.#masks = rows.allowed && index.masks.of(rows.allowed);
+    this.#sifted = rows.allowed && index.siftedBy(rows.allowed);
+    this.#sifted?.startSearch();
   }
 
   /** Takes lists until the probe is wide enough. It adds to `loads` if it must first read row numbers. */
@@ -132,15 +136,20 @@ export class Probe {
 
   #visit(number: number): ListVisit<IvfHeader> {
     const { block, count, firstGroup, centroidSquare } = this.index.lists[number]!;
-    return {
+    const allowedCount = this.#allowedIn(number);
+    const visit = {
       source: this.#source,
       address: block!.address,
       count,
-      mask: this.#allowedIn(number) === count ? null : this.#masks!.groups,
+      mask: allowedCount === count ? null : this.#masks!.groups,
       firstGroup,
       header: this.index.header,
       centroidSquare,
       centroidDistance: this.#order.distances[number]!,
+      allowedCount,
+      sifted: 0,
     };
+    if (this.#sifted) visit.sifted = this.#sifted.addressOf(number, visit);
+    return visit;
   }
 }

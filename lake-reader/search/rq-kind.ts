@@ -23,6 +23,14 @@ export class RqKind implements IndexKind<RqHeader> {
   readonly name = 'ivf-rq';
   readonly magic = IVF_RQ_MAGIC;
   readonly decodeHeader = decodeRqHeader;
+  readonly sifting = {
+    groupBytes: ({ padded }: RqHeader): number => this.#arena.kernels.siftedGroupBytes(padded),
+    write: (visit: RqVisit, target: Address): void => {
+      const { address, count, allowedCount, header } = visit;
+      const mask = this.#scan.maskOf(visit);
+      this.#arena.kernels.siftRqList(codesAddress(address, count), count, mask, allowedCount, header.padded, target);
+    },
+  };
   readonly #arena: Arena;
   readonly #scan: Scan;
   readonly #storedSpace: Workspace;
@@ -92,9 +100,10 @@ export class RqKind implements IndexKind<RqHeader> {
     const { boundRqList, skipBounds } = this.#arena.kernels;
     let bounds = firstBound;
     for (const visit of visits) {
-      const { address, count, centroidDistance } = visit;
-      const mask = this.#scan.maskOf(visit);
-      const list = codesAddress(address, count);
+      const { sifted, centroidDistance } = visit;
+      const count = boundedRows(visit);
+      const mask = sifted ? 0 : this.#scan.maskOf(visit);
+      const list = sifted || codesAddress(visit.address, count);
       if (prunes) boundRqList(this.#query, list, count, mask, this.#listTerm(visit), centroidDistance, bounds);
       else skipBounds(count, mask, bounds);
       bounds += boundCount(visit) * 4;
@@ -115,6 +124,8 @@ export class RqKind implements IndexKind<RqHeader> {
         visit.source,
         codesAddress(visit.address, visit.count),
         visit.count,
+        visit.sifted,
+        boundedRows(visit),
         bits,
         this.#listTerm(visit),
         bounds,
@@ -175,6 +186,10 @@ function packedAlike(a: RqHeader, b: RqHeader): boolean {
   return a.bits === b.bits && rotateAlike(a, b);
 }
 
+function boundedRows({ sifted, allowedCount, count }: RqVisit): number {
+  return sifted ? allowedCount : count;
+}
+
 function boundCount(visit: RqVisit): number {
-  return groupsOf(visit.count) * GROUP_ROWS;
+  return groupsOf(boundedRows(visit)) * GROUP_ROWS;
 }

@@ -1,6 +1,5 @@
 import { checkDimensionLimit } from '../../core/kernels/vector-rules.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
-import { PER_FILTER_SHARE } from '../cache.ts';
 import type { IvfHeader } from '../formats/ivf-file.ts';
 import type { Storage } from '../storage/storage.ts';
 import { Arena } from './arena.ts';
@@ -30,7 +29,7 @@ export class VectorSearcher {
     this.#scan = new Scan(arena);
     this.#kinds = [new RqKind(arena, this.#scan), flatKind(arena, this.#scan)];
     this.#indexes = new IndexCache(storage, arena, this.#kinds);
-    this.#vectors = new VectorCache(arena, this.#scan, budgetBytes * PER_FILTER_SHARE);
+    this.#vectors = new VectorCache(arena, this.#scan);
   }
 
   /** Searches share their workspaces, so a call waits for those before it. */

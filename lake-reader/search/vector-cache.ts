@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import type { Column } from '../../core/columns/column.ts';
 import { GrebeError } from '../../core/errors.ts';
 import type { Address } from '../../core/kernels/kernels.ts';
@@ -25,16 +24,8 @@ export class VectorCache {
   readonly #arena: Arena;
   readonly #scan: Scan;
   readonly #resident = new Map<string, VectorBlock>();
-  /** The blocks of single filters. They have a budget of their own, so that they evict one another and not lists. */
-  readonly #perFilter: LRUCache<string, Block>;
 
-  constructor(arena: Arena, scan: Scan, perFilterBytes: number) {
-    const maxSize = Math.max(1, Math.floor(perFilterBytes));
-    this.#perFilter = new LRUCache({
-      maxSize,
-      sizeCalculation: (block) => Math.min(block.bytes, maxSize),
-      disposeAfter: (block, _, reason) => reason === 'evict' && arena.evict(block),
-    });
+  constructor(arena: Arena, scan: Scan) {
     this.#arena = arena;
     this.#scan = scan;
   }
@@ -45,7 +36,6 @@ export class VectorCache {
     const vectors = this.#resident.get(source.key);
     if (vectors?.dimension === dimension) {
       stats.cacheHits++;
-      if (source.perFilter) this.#perFilter.get(source.key);
       this.#scanBlock(vectors, source, position);
       return null;
     }
@@ -82,11 +72,8 @@ export class VectorCache {
     const outdated = this.#resident.get(key);
     if (outdated) this.#arena.evict(outdated.block);
     const size = rowNumberBytes(count) + exactCodeBytes(count, dimension) + misfits.length * 8;
-    const block = this.#arena.admit(size, () => {
-      this.#resident.delete(key);
-      this.#perFilter.delete(key);
-    });
-    if (perFilter) this.#perFilter.set(key, block);
+    const forget = (): void => void this.#resident.delete(key);
+    const block = perFilter ? this.#arena.admitPerFilter(size, forget) : this.#arena.admit(size, forget);
     const codes = codesAddress(block.address, count);
     this.#arena.ints.set(rows, block.address >>> 2);
     this.#copyVectors(column, rows, codes);

@@ -12,3 +12,4 @@ export { encodeRqRows } from './rq-encode';
 export { packRqList, rqGroupBytes } from './rq-list';
 export { prepareRqQuery, rqQueryBytes } from './rq-query';
 export { scoreSurvivors, takeSurvivors } from './rq-refine';
+export { siftedGroupBytes, siftRqList } from './rq-sift';

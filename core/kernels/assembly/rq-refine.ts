@@ -14,6 +14,7 @@ import { offer, rankOf, valueOfRank } from './ranks';
 import { lanesAtMost } from './rq-bounds';
 import { digitBits, RECORD_HEADER_BYTES, RqRecord, recordBytes, recordsOf, ZERO_VECTOR } from './rq-list';
 import { integersOf, RqQuery } from './rq-query';
+import { placesOf } from './rq-sift';
 
 @unmanaged
 class Survivor {
@@ -87,7 +88,8 @@ function dotOfLevels(width: usize, levels: usize, end: usize, integers: usize): 
 
 /**
  * Lists the rows whose bound is within `cutoff` and could still reach `threshold`, and returns their number. It strikes
- * their bounds out, so that no later call takes them again.
+ * their bounds out, so that no later call takes them again. The bounds are of `bounded` rows: those of the list, or of
+ * its `sifted` form if that is not 0.
  */
 export function takeSurvivors(
   measure: i32,
@@ -95,6 +97,8 @@ export function takeSurvivors(
   source: i32,
   list: usize,
   count: usize,
+  sifted: usize,
+  bounded: usize,
   bits: usize,
   listTerm: f32,
   bounds: usize,
@@ -105,13 +109,14 @@ export function takeSurvivors(
   const limits = f32x4.splat(min(cutoff, estimateCeiling(measure, threshold)));
   const records = recordsOf(list, count, query.padded);
   const size = recordBytes(query.padded, bits);
+  const places = placesOf(sifted, bounded, query.padded);
   let taken: usize = 0;
-  for (let first: usize = 0; first < count; first += GROUP_ROWS) {
+  for (let first: usize = 0; first < bounded; first += GROUP_ROWS) {
     for (let lanes = inline.always(lanesAtMost(bounds + first * 4, limits)); lanes !== 0; lanes &= lanes - 1) {
       const row = first + ctz(lanes);
       store<f32>(bounds + row * 4, f32.NaN);
       const survivor = survivorAt(survivors, taken++);
-      survivor.record = records + row * size;
+      survivor.record = records + (sifted === 0 ? row : usize(load<u32>(places + row * 4))) * size;
       survivor.listTerm = listTerm;
       survivor.source = source;
     }
