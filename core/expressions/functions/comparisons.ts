@@ -56,10 +56,11 @@ function compareColumns(left: Column, right: Column, [below, equal, above]: Outc
   const values = new Uint8Array(resultLength([left, right]));
   const bound = right.length === 1 && right.offsets.length === 0 ? right.values[0] : undefined;
   if (typeof bound === 'number' && !Number.isNaN(bound)) {
-    // The usual filter, without a call per row. A NaN falls through to `above`, where it belongs.
+    // The usual filter, without a call or a branch per row. A NaN falls through to `above`, where it belongs.
     const numbers = left.values as NumberArray;
     for (let row = 0; row < values.length; row++) {
-      values[row] = numbers[row]! < bound ? below : numbers[row] === bound ? equal : above;
+      const value = numbers[row]!;
+      values[row] = above ^ (Number(value < bound) & (below ^ above)) ^ (Number(value === bound) & (equal ^ above));
     }
     return values;
   }
