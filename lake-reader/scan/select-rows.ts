@@ -1,3 +1,4 @@
+import type { Column } from '../../core/columns/column.ts';
 import type { RowMask } from '../../core/columns/row-mask.ts';
 import { matchingRows } from '../../core/expressions/evaluate.ts';
 import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
@@ -21,8 +22,7 @@ export async function selectRows(
   const names = [...columnsUsedBy([filter])];
   const keys = reader.sortedBy === null ? null : fixedValues(filter, reader.sortedBy);
   const select = async (pages: FileRange): Promise<RowSelection> => {
-    const withKeys = keys && shifted(rowsHolding(await reader.read(reader.sortedBy!, pages, stats), keys), pages.start);
-    const candidates = liveAmong(withKeys ?? pages, live);
+    const candidates = liveAmong(keys ? await rowsWithKeys(reader, pages, keys, stats) : pages, live);
     if (countOf(candidates) === 0) return candidates;
     const passed = matchingRows(filter, await readColumns(reader, names, candidates, stats));
     if (passed.length === countOf(candidates)) return candidates;
@@ -43,6 +43,18 @@ async function pagesThatMayMatch(
   if (rowGroups.length === 0 || bounded.size === 0) return rowGroups;
   const maps = await Promise.all(names.map((name) => (bounded.has(name) ? reader.pageZones(name) : null)));
   return rowGroups.flatMap((within) => rangesThatMayMatch(filter, within, (name) => maps[names.indexOf(name)]!));
+}
+
+/** Finds values of the column that the file is sorted by without a look at every row. */
+async function rowsWithKeys(
+  reader: DataFileReader,
+  pages: FileRange,
+  keys: Column,
+  stats: ReadStats,
+): Promise<RowSelection> {
+  const stored = await reader.read(reader.sortedBy!, pages, stats);
+  // A row that retracts its key may hold NULL here, which breaks the order.
+  return stored.nulls?.includes(1) ? pages : shifted(rowsHolding(stored, keys), pages.start);
 }
 
 function liveAmong(rows: RowSelection, live: RowMask | null): RowSelection {
