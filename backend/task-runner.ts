@@ -2,17 +2,18 @@ import { type Batch, compactBatch } from '../core/columns/batch.ts';
 import { GrebeError } from '../core/errors.ts';
 import { KiB } from '../core/limits.ts';
 import { collect, runOperators } from '../core/operators/run.ts';
+import type { ReadStats } from '../core/read-stats.ts';
 import { emptyReadStats } from '../core/read-stats.ts';
 import { ReadCache } from '../lake-reader/cache.ts';
 import { type BucketView, resolveBucketView, viewBytes } from '../lake-reader/scan/bucket-view.ts';
 import type { Lake } from '../lake-reader/scan/data-file-reader.ts';
-import { nearestRows } from '../lake-reader/scan/nearest-rows.ts';
+import { fetchRows } from '../lake-reader/scan/fetch.ts';
 import { type PlacedView, scanRange } from '../lake-reader/scan/rows.ts';
 import { TableColumns } from '../lake-reader/scan/table-columns.ts';
 import { VectorSearcher } from '../lake-reader/search/searcher.ts';
 import { openStorage } from '../lake-reader/storage/open.ts';
-import type { FragmentStats } from '../optimizer/fragment.ts';
 import { parseDocument } from './documents.ts';
+import { runSearch } from './search-task.ts';
 import type { Task, TaskResult, WorkerOptions } from './task.ts';
 
 /** Index lists and vectors get this share of a thread's memory; decoded pages and bucket views get the rest. */
@@ -40,25 +41,21 @@ export class TaskRunner {
     }
   }
 
-  async #read(task: Task, stats: FragmentStats): Promise<Batch | null> {
+  async #read(task: Task, stats: ReadStats): Promise<Batch | null> {
     const views: PlacedView[] = [];
     for (const { key, firstRow } of task.units) views.push({ view: await this.#view(task, key), firstRow });
-    const { columns, filter, search } = task.fragment;
-    if (!search) return scanRange(this.#lake, views[0]!, { ...task.scan!, columns, filter }, stats);
-    const request = {
-      ...search,
-      columns,
-      filter,
-      widthK: search.k,
-      range: null,
-      useIndex: search.index !== null,
-      nprobe: search.index?.nprobe ?? null,
-      probeMargin: search.index?.probeMargin ?? 0,
-      bound: search.index?.bound ?? 'deterministic',
-      totalRows: task.totalRows,
-      sharedThreshold: task.sharedThreshold,
-    };
-    return nearestRows(this.#lake, this.#searcher, views, request, stats);
+    const { source, columns, filter } = task.fragment;
+    switch (source.kind) {
+      case 'scan':
+        return scanRange(this.#lake, views[0]!, { ...task.scan!, columns, filter }, stats);
+      case 'fetch':
+        return {
+          rowCount: source.addresses.length,
+          columns: await fetchRows(this.#lake, views, source.addresses, columns, stats),
+        };
+      case 'search':
+        return runSearch({ lake: this.#lake, searcher: this.#searcher, views, stats }, task, source);
+    }
   }
 
   #view({ table, documents }: Task, unit: string): Promise<BucketView> {

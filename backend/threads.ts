@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Piscina } from 'piscina';
 import { GrebeError } from '../core/errors.ts';
+import { POOL_OPTIONS } from './pool-options.ts';
 import type { Task, TaskResult, WorkerOptions } from './task.ts';
 
 type Thread = { pool: Piscina<Task, TaskResult>; pending: number };
@@ -16,7 +17,7 @@ export class Threads {
     const filename = createRequire(import.meta.url).resolve('#worker');
     const workerData: WorkerOptions = { warehouse, memoryBytes: memoryBytes / count };
     this.#threads = Array.from({ length: count }, () => {
-      const pool = new Piscina({ filename, workerData, minThreads: 1, maxThreads: 1, recordTiming: false });
+      const pool = new Piscina({ filename, workerData, minThreads: 1, maxThreads: 1, ...POOL_OPTIONS });
       // The task that a dying thread was running fails on its own.
       pool.on('error', (error) => console.error(error));
       return { pool, pending: 0 };

@@ -4,6 +4,7 @@ import { Piscina } from 'piscina';
 import { buffersOf } from '../core/columns/batch.ts';
 import { GrebeError } from '../core/errors.ts';
 import type { JobResult, JobRunner, WriteJob } from '../lake-writer/jobs/job.ts';
+import { POOL_OPTIONS } from './pool-options.ts';
 import type { WriteReply } from './write-worker.ts';
 
 const IDLE_MILLISECONDS = 60_000;
@@ -20,7 +21,7 @@ export class WriteThreads implements JobRunner {
       // One may be taken by a background merge.
       maxThreads: Math.max(2, count),
       idleTimeout: IDLE_MILLISECONDS,
-      recordTiming: false,
+      ...POOL_OPTIONS,
     });
     this.#pool.on('error', (error) => console.error(error));
   }

@@ -6,7 +6,7 @@ import type { TableInfo } from '../optimizer/plan.ts';
 import { PlacedTable } from './cluster/placed-table.ts';
 import type { TableName } from './sql/syntax.ts';
 
-const CATALOG_NAME = 'internal';
+export const CATALOG_NAME = 'internal';
 
 export type CatalogTable = Readonly<{ info: TableInfo; placed: PlacedTable }>;
 
@@ -14,6 +14,7 @@ export type CatalogTable = Readonly<{ info: TableInfo; placed: PlacedTable }>;
 export class Catalog {
   readonly warehouse: Warehouse;
   readonly #backends: readonly string[];
+  readonly #placed = new WeakMap<TableInfo, PlacedTable>();
   readonly #prepared = new WeakMap<TableState, CatalogTable>();
 
   constructor(warehouse: Warehouse, backends: readonly string[]) {
@@ -27,9 +28,17 @@ export class Catalog {
   }
 
   prepare(state: TableState): CatalogTable {
-    if (!this.#prepared.has(state))
-      this.#prepared.set(state, { info: infoOf(state), placed: new PlacedTable(state, this.#backends) });
-    return this.#prepared.get(state)!;
+    const known = this.#prepared.get(state);
+    if (known) return known;
+    const table = { info: infoOf(state), placed: new PlacedTable(state, this.#backends) };
+    this.#prepared.set(state, table);
+    this.#placed.set(table.info, table.placed);
+    return table;
+  }
+
+  /** The snapshot behind a table in a plan. */
+  placed(table: TableInfo): PlacedTable {
+    return this.#placed.get(table)!;
   }
 }
 
@@ -42,10 +51,10 @@ export function requireCatalog(catalog: string | undefined): void {
   }
 }
 
-/** Plans give these names to the columns that they compute. */
-const RESERVED_NAME = /^\$(row|distance|exact|(key)?\d+)$/;
+/** Plans give such names to the columns that they compute. */
+const RESERVED_NAME = /^\$/;
 
-function infoOf({ name, schema }: TableState): TableInfo {
+function infoOf({ name, schema, buckets }: TableState): TableInfo {
   const columns = [];
   const unreadableColumns = new Map<string, string>();
   for (const field of schema.fields) {
@@ -57,6 +66,11 @@ function infoOf({ name, schema }: TableState): TableInfo {
     name,
     columns,
     unreadableColumns,
+    primaryKey: schema.primaryKeys,
+    storedRows: buckets
+      .flatMap((bucket) => bucket.entries)
+      .reduce((sum, entry) => sum + Number(entry._FILE._ROW_COUNT), 0),
+    buckets: buckets.length,
     partitionColumns: schema.partitionKeys,
     vectorIndexes: vectorIndexes(schema).map(({ field, type, metric }) => ({ column: field.name, type, metric })),
     options: new Map(Object.entries(schema.options)),

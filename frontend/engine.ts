@@ -11,7 +11,7 @@ import { describeTable } from './describe.ts';
 import { createTableAs, insert, truncate } from './insert.ts';
 import { modify } from './modify.ts';
 import { callProcedure } from './procedures.ts';
-import { explainQuery, planQuery, runQuery } from './query.ts';
+import { QueryRunner } from './query.ts';
 import type { SqlRequest } from './request.ts';
 import { type Result, textResult, writeResult } from './result.ts';
 import { resolveSettings, withAssignments } from './settings.ts';
@@ -58,10 +58,14 @@ export class Engine {
       cancel,
     };
     switch (statement.kind) {
-      case 'query':
-        return runQuery(context, await planQuery(context, statement.query));
-      case 'explain':
-        return explainQuery(await planQuery(context, statement.query));
+      case 'query': {
+        const runner = new QueryRunner(context);
+        return runner.result(await runner.bind(statement.query));
+      }
+      case 'explain': {
+        const runner = new QueryRunner(context, 'analyze' in statement && statement.analyze === true);
+        return runner.explain(await runner.bind(statement.query), 'analyze' in statement && statement.analyze === true);
+      }
       case 'insert':
         return writeResult(await insert(context, statement));
       case 'createTableAs':

@@ -12,7 +12,7 @@ import type { OverwriteScope } from '../lake-writer/table-writer.ts';
 import { targetColumns, type WriteOutcome } from '../lake-writer/target.ts';
 import type { Context } from './context.ts';
 import { createTableFor, dropTable } from './ddl.ts';
-import { planQuery, QueryPlanner, runQuery } from './query.ts';
+import { QueryRunner } from './query.ts';
 import { bindInsert, bindPartition, requirePartitionColumns } from './sql/bind-insert.ts';
 import type { CreateTableAs, Insert, TableName, Truncate } from './sql/syntax.ts';
 
@@ -41,14 +41,10 @@ export async function insert(context: Context, statement: Insert): Promise<Write
   const table = await writableTable(context, statement.table);
   const { schema } = table;
   requirePartitionColumns(statement, schema.partitionKeys);
-  const planner = new QueryPlanner(context);
-  const { columns, source, staticPartition } = await bindInsert(statement, targetColumns(schema), planner.resolve);
+  const runner = new QueryRunner(context);
+  const { columns, source, staticPartition } = await bindInsert(statement, targetColumns(schema), runner.resolveTable);
   const rows = (): BatchStream =>
-    conformed(
-      source.kind === 'rows' ? [source.batch] : runQuery(context, planner.plan(source)).batches,
-      columns,
-      schema,
-    );
+    conformed(source.kind === 'rows' ? [source.batch] : runner.stream(source.plan), columns, schema);
   // With every partition column given, and so also without any, the partition is emptied even if no row goes there.
   const isDynamic =
     staticPartition.size < schema.partitionKeys.length && isEnabled(schema, 'dynamic-partition-overwrite', true);
@@ -77,14 +73,15 @@ export function partitionsMatching(
 
 export async function createTableAs(context: Context, statement: CreateTableAs): Promise<WriteOutcome> {
   const { warehouse } = context.catalog;
-  const query = await planQuery(context, statement.query);
+  const runner = new QueryRunner(context);
+  const query = await runner.bind(statement.query);
   const created = await createTableFor(statement, query.columns, warehouse, context.database);
   const table = await context.catalog.state(statement.table, context.database);
   if (!created) return { rows: 0, snapshotId: table.snapshot?.id ?? null, duplicate: false };
   const names = table.schema.fields.map((field) => field.name);
   try {
     return await context.writer.write(table, {
-      rows: () => conformed(runQuery(context, query).batches, names, table.schema),
+      rows: () => conformed(runner.stream(query.plan), names, table.schema),
       signal: context.cancel.signal,
     });
   } catch (error) {

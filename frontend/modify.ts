@@ -7,7 +7,7 @@ import type { BatchStream } from '../core/operators/run.ts';
 import { ROW_ADDRESS } from '../core/operators/scan-columns.ts';
 import { BOOLEAN } from '../core/types.ts';
 import type { ManifestEntry } from '../lake-reader/formats/manifest.ts';
-import { lastStartingBy } from '../lake-reader/scan/rows.ts';
+import { lastStartingBy } from '../lake-reader/scan/fetch.ts';
 import { ROW_KINDS, sequenceFields } from '../lake-reader/scan/versions.ts';
 import { ignoresDeletes, mergeEngine, unsupportedFeature } from '../lake-reader/table/options.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
@@ -16,7 +16,7 @@ import type { WriteOutcome } from '../lake-writer/target.ts';
 import type { Plan } from '../optimizer/plan.ts';
 import type { Context } from './context.ts';
 import { conformed, writableTable } from './insert.ts';
-import { planOver, runQuery } from './query.ts';
+import { QueryRunner } from './query.ts';
 import { type BoundChange, bindChange } from './sql/bind-change.ts';
 import type { Delete, Update } from './sql/syntax.ts';
 
@@ -63,11 +63,11 @@ function refuseIneffective(
 
 /** The values of `outputs`, as `$0`, `$1` and so on, for each row that passes `where`. */
 function select(context: Context, table: TableState, where: Expr | null, outputs: readonly Expr[]): BatchStream {
-  const { info, placed } = context.catalog.prepare(table);
+  const { info } = context.catalog.prepare(table);
   const scan: Plan = { kind: 'scan', table: info, columns: info.columns.map((column) => column.name), filter: null };
   const input: Plan = where ? { kind: 'filter', input: scan, condition: where } : scan;
   const plan: Plan = { kind: 'project', input, outputs: outputs.map((expr, at) => ({ id: `$${at}`, expr })) };
-  return runQuery(context, planOver(context, { plan, columns: [] }, placed)).batches;
+  return new QueryRunner(context).stream(plan);
 }
 
 function assignedRows(context: Context, table: TableState, { where, assignments }: BoundChange): AsyncIterable<Batch> {

@@ -1,133 +1,128 @@
 import type { Batch } from '../core/columns/batch.ts';
 import { GrebeError } from '../core/errors.ts';
-import { type BatchStream, runOperators } from '../core/operators/run.ts';
+import { collect } from '../core/operators/run.ts';
 import type { Field } from '../core/types.ts';
-import type { TableState } from '../lake-reader/table/warehouse.ts';
 import { explain } from '../optimizer/explain.ts';
-import { type Fragment, pipelineOf } from '../optimizer/fragment.ts';
-import { optimize } from '../optimizer/optimize.ts';
-import { outputsOf, type Plan, type Scan, type TableInfo, type VectorSearch } from '../optimizer/plan.ts';
-import { gather } from './cluster/gather.ts';
-import type { PlacedTable, PlacedUnit } from './cluster/placed-table.ts';
+import { nodesOf, type Plan, readsTable, type Scan, type TableInfo, type VectorSearch } from '../optimizer/plan.ts';
+import { CATALOG_NAME } from './catalog.ts';
 import type { Context } from './context.ts';
-import { emptyStats, type QueryStats, type Result, textResult } from './result.ts';
-import { searchSettings } from './settings.ts';
+import { execute } from './execution/execution.ts';
+import { Meter } from './execution/meter.ts';
+import { optimizeFor } from './planning.ts';
+import { type Result, textResult } from './result.ts';
 import { bindQuery } from './sql/bind.ts';
-import type * as syntax from './sql/syntax.ts';
+import type { Query, TableName } from './sql/syntax.ts';
 
-/** What backends are to read, and what they are to do with it. */
-type TableRead = Readonly<{
-  table: PlacedTable;
-  units: readonly PlacedUnit[];
-  fragment: Fragment;
-  ranksByDistance: boolean;
-}>;
+/** A plan whose root gives the columns `$0`, `$1` and so on. */
+export type ResultPlan = Readonly<{ plan: Plan; columns: readonly Field[] }>;
 
-/** An optimized plan, pinned to one snapshot. */
-type Query = Readonly<{ plan: Plan; columns: readonly Field[] }>;
-
-export type PlannedQuery = Query & Readonly<{ read: TableRead | null }>;
-
-/** Resolves a query's table for the binder, and remembers at which snapshot, so as to plan the query over the same one. */
-export class QueryPlanner {
+/** Binds and runs the queries of one statement, and is the binder's environment. Each table is read at one snapshot, however often it is named. */
+export class QueryRunner {
   readonly #context: Context;
-  #table: PlacedTable | null = null;
+  readonly #meter: Meter;
+  readonly #tables = new Map<string, Promise<TableInfo>>();
+  readonly #startedAt = performance.now();
 
-  constructor(context: Context) {
+  /** `analyzed` measures every node, for EXPLAIN ANALYZE. */
+  constructor(context: Context, analyzed = false) {
     this.#context = context;
+    this.#meter = new Meter(analyzed);
   }
 
-  readonly resolve = async (name: syntax.TableName): Promise<TableInfo> => {
+  readonly resolveTable = (name: TableName): Promise<TableInfo> => {
     const { catalog, database } = this.#context;
-    const { info, placed } = catalog.prepare(await catalog.state(name, database));
-    this.#table = placed;
-    return info;
+    const key = this.#keyOf(name);
+    if (!this.#tables.has(key))
+      this.#tables.set(
+        key,
+        catalog.state(name, database).then((state) => catalog.prepare(state).info),
+      );
+    return this.#tables.get(key)!;
   };
 
-  plan(bound: Query): PlannedQuery {
-    return planOver(this.#context, bound, this.#table);
+  #keyOf({ catalog = CATALOG_NAME, database = this.#context.database, table, version }: TableName): string {
+    return `${catalog}\0${database}\0${table}\0${typeof version}${version}`;
   }
-}
 
-export async function planQuery(context: Context, query: syntax.Query): Promise<PlannedQuery> {
-  const planner = new QueryPlanner(context);
-  return planner.plan(await bindQuery(query, planner.resolve));
-}
+  /** Has the statement read `name` as it was when its caller looked, rather than look again. */
+  pin(name: TableName, table: TableInfo): this {
+    this.#tables.set(this.#keyOf(name), Promise.resolve(table));
+    return this;
+  }
 
-export function planOver({ settings }: Context, bound: Query, table: PlacedTable | null): PlannedQuery {
-  const plan = optimize(bound.plan, searchSettings(settings));
-  const { source } = pipelineOf(plan);
-  return { plan, columns: bound.columns, read: source.kind === 'gather' ? readOf(source.input, table!) : null };
-}
+  /** Runs a subquery to its end, for the binder to take as a constant. */
+  readonly run = (plan: Plan): Promise<Batch[]> => collect(this.stream(plan));
 
-function readOf(onBackends: Plan, table: PlacedTable): TableRead {
-  const { source, operators } = pipelineOf(onBackends);
-  const scan = source as Scan | VectorSearch;
-  const search = scan.kind === 'vectorSearch' ? scan.search : null;
-  const fragment = { columns: scan.columns, filter: scan.filter, search, operators, outputs: outputsOf(onBackends) };
-  return {
-    table,
-    units: table.select(scan.partitionFilter),
-    fragment,
-    ranksByDistance: search !== null || scan.indexDeclined !== undefined,
-  };
-}
+  bind(query: Query): Promise<ResultPlan> {
+    return bindQuery(query, this.resolveTable);
+  }
 
-function statsOf(read: TableRead | null): QueryStats {
-  if (!read) return emptyStats();
-  const { table, units, fragment } = read;
-  const usesIndex = fragment.search?.index && table.indexedRows(units, fragment.search.column) > 0;
-  return {
-    ...emptyStats(),
-    snapshotId: table.state.snapshot?.id ?? null,
-    search: usesIndex ? 'index' : read.ranksByDistance ? 'exact' : 'none',
-    backends: new Set(units.map((unit) => unit.owner)).size,
-  };
-}
+  /** Optimizes and runs a bound plan as its batches are read. */
+  async *stream(bound: Plan): AsyncIterable<Batch> {
+    yield* this.#execute(await optimizeFor(this.#context, bound));
+  }
 
-export function explainQuery({ plan, read }: PlannedQuery): Result {
-  const lines = explain(plan, read?.table.summarize(read.units, read.fragment.search?.column) ?? null);
-  return {
-    ...textResult(
-      ['Explain String'],
-      lines.map((line) => [line]),
-    ),
-    stats: { ...statsOf(read), backends: 0 },
-  };
-}
+  async result({ plan, columns }: ResultPlan): Promise<Result> {
+    return { columns, stats: this.#meter.stats, batches: this.#execute(await optimizeFor(this.#context, plan)) };
+  }
 
-export function runQuery(context: Context, { plan, columns, read }: PlannedQuery): Result {
-  const stats = statsOf(read);
-  const memoryLimit = context.settings.exec_mem_limit;
-  const source = read
-    ? gather(context.backends, { ...read, memoryLimit, stats, signal: context.cancel.signal })
-    : [{ rowCount: 1, columns: new Map() }];
-  const batches = runOperators(pipelineOf(plan).operators, source, memoryLimit);
-  return { columns, stats, batches: supervised(context, batches, read?.table.state) };
-}
+  async explain(bound: ResultPlan, analyze: boolean): Promise<Result> {
+    const { catalog } = this.#context;
+    const meter = this.#meter;
+    const plan = await optimizeFor(this.#context, bound.plan);
+    if (analyze) for await (const _ of this.#execute(plan));
+    else this.#note(plan);
+    const summarize = (scan: Scan | VectorSearch) => {
+      const table = catalog.placed(scan.table);
+      return table.summarize(
+        table.select(scan.partitionFilter, scan.filter),
+        scan.kind === 'vectorSearch' ? scan.search.column : undefined,
+      );
+    };
+    const lines = explain(plan, { summarize, measured: (node) => meter.measured(node) });
+    if (analyze) lines.push(`total time: ${(performance.now() - this.#startedAt).toFixed(3)} ms`);
+    return {
+      ...textResult(
+        ['Explain String'],
+        lines.map((line) => [line]),
+      ),
+      stats: meter.stats,
+    };
+  }
 
-async function* supervised(
-  { catalog, settings, cancel }: Context,
-  batches: BatchStream,
-  table: TableState | undefined,
-): AsyncIterable<Batch> {
-  const seconds = settings.query_timeout;
-  const timer = setTimeout(() => {
-    cancel.abort(
-      new GrebeError('QUERY_TIMEOUT', `The query ran for more than ${seconds} s. Narrow it, or raise query_timeout.`),
-    );
-  }, seconds * 1000);
-  try {
-    for await (const batch of batches) {
-      cancel.signal.throwIfAborted();
-      yield batch;
+  #note(plan: Plan): Plan {
+    for (const node of nodesOf(plan)) {
+      if (readsTable(node)) this.#meter.noteRead(node, this.#context.catalog.placed(node.table));
+      if (node.kind === 'materialize') this.#meter.stats.materialization = 'three-phase';
     }
-  } catch (thrown) {
-    const error = table ? await catalog.warehouse.explainMissingFile(table, thrown) : thrown;
-    // Stops the backends that have not failed.
-    cancel.abort(error);
-    throw error;
-  } finally {
-    clearTimeout(timer);
+    return plan;
+  }
+
+  async *#execute(plan: Plan): AsyncIterable<Batch> {
+    const context = this.#context;
+    const { cancel, settings } = context;
+    const timeOut = (): void =>
+      cancel.abort(
+        new GrebeError(
+          'QUERY_TIMEOUT',
+          `The query ran for more than ${settings.query_timeout} s. Narrow it, or raise query_timeout.`,
+        ),
+      );
+    const timer = setTimeout(timeOut, Math.max(0, this.#startedAt + settings.query_timeout * 1000 - performance.now()));
+    const optimize = async (bound: Plan): Promise<Plan> => this.#note(await optimizeFor(context, bound));
+    try {
+      for await (const batch of execute({ context, meter: this.#meter, optimize }, this.#note(plan))) {
+        cancel.signal.throwIfAborted();
+        yield batch;
+      }
+    } catch (thrown) {
+      let error = thrown;
+      for (const table of this.#meter.tables) error = await context.catalog.warehouse.explainMissingFile(table, error);
+      // Stops the backends that have not failed.
+      cancel.abort(error);
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
   }
 }

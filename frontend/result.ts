@@ -10,7 +10,7 @@ import type { RawSettings } from './settings.ts';
 export type QueryStats = ReadStats & {
   snapshotId: number | null;
   search: 'none' | 'exact' | 'index';
-  materialization: 'one-pass';
+  materialization: 'one-pass' | 'three-phase';
   /** How many backends took part. */
   backends: number;
   /** For a write: the rows that it was given or that matched. */

@@ -46,7 +46,7 @@ const DEFINITIONS = {
     parse: (text) => SWITCH.get(text),
   } as Definition<boolean>,
   vector_bound: oneOf('statistical', 'deterministic'),
-  materialization: oneOf('auto', 'one-pass'),
+  materialization: oneOf('auto', 'one-pass', 'three-phase'),
   query_timeout: {
     expects: 'a number of seconds above 0, up to 20 days',
     byDefault: 900,

@@ -1,8 +1,10 @@
 import { describeExpr } from '../core/expressions/describe.ts';
 import { literal } from '../core/expressions/expr.ts';
 import type { Projection, SortKey } from '../core/operators/operator.ts';
+import { formatFloat } from '../core/text/format.ts';
 import { FLOAT_ARRAY } from '../core/types.ts';
-import type { Plan, Scan, VectorSearch } from './plan.ts';
+import { isDistance } from './distance-calls.ts';
+import { inputsOf, type Plan, type Scan, type VectorSearch } from './plan.ts';
 
 /** What a scan covers once partitions are pruned. Rows are stored rows, replaced and deleted ones included. */
 export type ScanSummary = Readonly<{
@@ -16,10 +18,22 @@ export type ScanSummary = Readonly<{
   indexedRows: number;
 }>;
 
-/** One line for each node, indented under its consumer, with a scan's details beneath it. */
-export function explain(plan: Plan, summary: ScanSummary | null): string[] {
-  const below =
-    'input' in plan ? explain(plan.input, summary) : plan.kind === 'singleRow' ? [] : scanDetails(plan, summary!);
+/** What only the frontend knows about a plan. */
+export type Facts = Readonly<{
+  summarize(scan: Scan | VectorSearch): ScanSummary;
+  /** What was measured at a node, for EXPLAIN ANALYZE. */
+  measured?(node: Plan): readonly string[];
+}>;
+
+/** One line for each node, indented under its consumer, with its details beneath it. */
+export function explain(plan: Plan, facts: Facts): string[] {
+  // Without a batch, a lateral join's right side is planned anew for each row, so it has no one plan to show.
+  const inputs = plan.kind === 'lateral' && !plan.batch ? [plan.left] : inputsOf(plan);
+  const below = [
+    ...details(plan, facts),
+    ...(facts.measured?.(plan) ?? []),
+    ...inputs.flatMap((input) => explain(input, facts)),
+  ];
   return [headline(plan), ...below.map((line) => `  ${line}`)];
 }
 
@@ -28,17 +42,43 @@ function headline(plan: Plan): string {
     case 'scan':
       return `Scan ${plan.table.name}`;
     case 'vectorSearch':
-      return `VectorSearch ${plan.table.name}.${plan.search.column} k=${plan.search.k}`;
+      return `VectorSearch ${plan.table.name}.${plan.search.column}${Number.isFinite(plan.search.k) ? ` k=${plan.search.k}` : ''}`;
     case 'singleRow':
       return 'SingleRow';
+    case 'values':
+      return `Values rows=${plan.batch.rowCount}`;
     case 'gather':
       return 'Gather';
+    case 'materialize':
+      return `Materialize ${plan.table.name}: ${plan.columns.join(', ')}`;
+    case 'join': {
+      const keys = plan.keys?.map((pair) => pair.map(describeExpr).join(' = ')) ?? [];
+      const terms = [...keys, ...(plan.condition ? [describeExpr(plan.condition)] : [])];
+      return `${keys.length > 0 ? 'HashJoin' : 'NestedLoopJoin'} ${plan.type} ${terms.join(' AND ')}`.trimEnd();
+    }
+    case 'lateral':
+      return `LateralJoin ${plan.type}, ${plan.batch ? `one batch of searches for ${describeExpr(plan.batch.queries)}` : 'a query for each row'}`;
     case 'filter':
       return `Filter ${describeExpr(plan.condition)}`;
     case 'project':
-      return `Project ${plan.outputs.map(describeOutput).join(', ')}`;
-    case 'topK':
-      return `${plan.limit === Number.POSITIVE_INFINITY ? 'Sort' : 'TopK'} ${plan.keys.map(describeKey).join(', ')}${describeWindow(plan)}`;
+      return `Project ${plan.outputs.map(describeOutput).join(', ')}`.trimEnd();
+    case 'aggregate': {
+      const calls = plan.aggregates.map(
+        ({ id, name, args, distinct }) =>
+          `${id} = ${name}(${distinct ? 'DISTINCT ' : ''}${args.map(describeExpr).join(', ') || '*'})`,
+      );
+      return [
+        'Aggregate',
+        calls.join(', '),
+        plan.groups.length > 0 && `by ${plan.groups.map(describeOutput).join(', ')}`,
+      ]
+        .filter(Boolean)
+        .join(' ');
+    }
+    case 'topK': {
+      const keys = plan.keys.map(describeKey).join(', ');
+      return `${Number.isFinite(plan.limit) ? 'TopK' : 'Sort'} ${keys}${describeWindow(plan)}${plan.per ? ` for each ${plan.per.id}` : ''}`;
+    }
     case 'limit':
       return `Limit${describeWindow(plan)}`;
   }
@@ -60,6 +100,26 @@ function describeWindow({ limit, offset }: Readonly<{ limit: number; offset: num
   return `${Number.isFinite(limit) ? ` limit=${limit}` : ''}${offset > 0 ? ` offset=${offset}` : ''}`;
 }
 
+function details(plan: Plan, facts: Facts): string[] {
+  switch (plan.kind) {
+    case 'scan':
+    case 'vectorSearch':
+      return scanDetails(plan, facts.summarize(plan));
+    case 'gather':
+      return plan.costs
+        ? [`estimated cost: one-pass ${plan.costs.onePass} us, three-phase ${plan.costs.threePhase} us`]
+        : [];
+    case 'topK': {
+      const isOverJoin = ['join', 'lateral', 'aggregate'].includes(plan.input.kind) && isDistance(plan.keys[0]!.expr);
+      return isOverJoin
+        ? ['index not used: the sort is over joined or grouped rows; take the Top-K in a subquery']
+        : [];
+    }
+    default:
+      return [];
+  }
+}
+
 function scanDetails(scan: Scan | VectorSearch, summary: ScanSummary): string[] {
   const { snapshotId, partitions, allPartitions, buckets, files, rows } = summary;
   const pruning = scan.partitionFilter ? ` by ${describeExpr(scan.partitionFilter)}` : '';
@@ -74,15 +134,22 @@ function scanDetails(scan: Scan | VectorSearch, summary: ScanSummary): string[] 
 }
 
 function searchDetails({ search }: VectorSearch, { rows, indexedRows }: ScanSummary): string[] {
-  const target = `${search.measure}(${search.column}, ${describeExpr(literal(search.query, FLOAT_ARRAY))})`;
-  if (!search.index) return [`search: exact ${target}`];
-  if (indexedRows === 0)
-    return [`search: exact ${target}`, 'index not used: no valid segment covers these files; compaction builds them'];
+  const { measure, column, query, index, range, k } = search;
+  const target = `${measure}(${column}, ${query ? describeExpr(literal(query, FLOAT_ARRAY)) : '$vector'})`;
+  const bounds = range ? [`range: ${target} from ${formatFloat(range.min)} to ${formatFloat(range.max)}`] : [];
+  if (!index) return [`search: exact ${target}`];
+  if (indexedRows === 0) {
+    return [
+      `search: exact ${target}`,
+      ...bounds,
+      'index not used: no valid segment covers these files; compaction builds them',
+    ];
+  }
   return [
-    `search: index ${search.index.type}, nprobe=${search.index.nprobe ?? 'auto'}, ${search.index.bound} bound`,
+    `search: index ${index.type}, nprobe=${index.nprobe ?? 'auto'}, ${index.bound} bound`,
+    ...bounds,
     // Doris's markers, which scripts look for.
-    `ANN SORT INFO: ${target}`,
-    `ANN SORT LIMIT: ${search.k}`,
+    ...(Number.isFinite(k) ? [`ANN SORT INFO: ${target}`, `ANN SORT LIMIT: ${k}`] : []),
     `indexed rows: ${indexedRows}, searched exactly: ${rows - indexedRows}`,
   ];
 }

@@ -1,25 +1,45 @@
 import type { Batch, ColumnId } from '../core/columns/batch.ts';
+import type { Column } from '../core/columns/column.ts';
 import type { ColumnRef, Expr } from '../core/expressions/expr.ts';
 import type { Operator } from '../core/operators/operator.ts';
 import type { ReadStats } from '../core/read-stats.ts';
-import type { Plan, Search } from './plan.ts';
+import { pipelineOf } from './pipeline.ts';
+import { outputsOf, type Plan, type Scan, type Search, type VectorSearch } from './plan.ts';
 
-/** The part of a plan that backends run: a scan or a search, then operators. */
+export type SearchSource = Readonly<{
+  kind: 'search';
+  search: Search;
+  /** How many hits to keep. It may be below the search's k, which still decides how widely to probe. */
+  limit: number;
+  /** The vectors of a batch. */
+  queries: Column | null;
+}>;
+
+/** The part of a plan that backends run: a read of some columns, then operators. */
 export type Fragment = Readonly<{
+  source:
+    | Readonly<{ kind: 'scan' }>
+    | SearchSource
+    /** The rows at these addresses, in this order. */
+    | Readonly<{ kind: 'fetch'; addresses: Float64Array }>;
   columns: readonly ColumnId[];
   filter: Expr | null;
-  search: Search | null;
   operators: readonly Operator[];
   outputs: readonly ColumnRef[];
 }>;
 
-/** A plan as a source and the operators above it, first to last. A gather counts as a source. */
-export function pipelineOf(plan: Plan): { source: Exclude<Plan, Operator>; operators: Operator[] } {
-  if (!('input' in plan) || plan.kind === 'gather') return { source: plan, operators: [] };
-  const { input, ...operator } = plan;
-  const pipeline = pipelineOf(input);
-  pipeline.operators.push(operator);
-  return pipeline;
+/** For the input of a gather. */
+export function fragmentOf(plan: Plan, queries: Column | null): Fragment {
+  const { source, operators } = pipelineOf(plan);
+  const read = source as Scan | VectorSearch;
+  return {
+    source:
+      read.kind === 'scan' ? { kind: 'scan' } : { kind: 'search', search: read.search, limit: read.search.k, queries },
+    columns: read.columns,
+    filter: read.filter,
+    operators,
+    outputs: outputsOf(plan),
+  };
 }
 
 /** A bucket to read, by the key of its document. */
@@ -50,17 +70,17 @@ export type FragmentRequest = Readonly<{
 export const FRAGMENT_PATH = '/internal/v1/fragment';
 export const FRAGMENT_CONTENT_TYPE = 'application/vnd.grebe.fragment';
 
-export type FragmentStats = ReadStats;
-
 /** Runs fragments, in this process or over the network. */
 export interface Backend {
   /** Names the backend for placement and in errors. */
   readonly name: string;
+  /** Whether a request crosses the network, which the cost model weighs. */
+  readonly remote: boolean;
   /**
-   * Batches come in address order unless the fragment sorts them. `stats` is complete once they end.
+   * Batches come in address order unless the fragment sorts or fetches them. `stats` is complete once they end.
    * Ending early, or aborting `signal`, stops the work.
    */
-  run(request: FragmentRequest, stats: FragmentStats, signal: AbortSignal): AsyncIterable<Batch>;
+  run(request: FragmentRequest, stats: ReadStats, signal: AbortSignal): AsyncIterable<Batch>;
   isReady(): Promise<boolean>;
   close(): Promise<void>;
 }

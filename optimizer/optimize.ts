@@ -1,17 +1,26 @@
-import type { Plan } from './plan.ts';
+import { mapPipelines, type Pipeline } from './pipeline.ts';
+import { idsOf, type Plan } from './plan.ts';
+import { batchLateral } from './rules/batch-lateral.ts';
 import { distribute } from './rules/distribute.ts';
+import { type LateOptions, materializeLate } from './rules/materialize-late.ts';
+import { planJoin } from './rules/plan-join.ts';
 import { pruneColumns } from './rules/prune-columns.ts';
 import { pushFilterIntoScan } from './rules/push-filter-into-scan.ts';
+import { normalize } from './rules/push-filters.ts';
+import { removeSelfJoin } from './rules/remove-self-join.ts';
+import { searchPerJoinedRow } from './rules/search-per-joined-row.ts';
 import { useVectorSearch } from './rules/use-vector-search.ts';
-import type { SearchSettings } from './search-settings.ts';
+import type { SettingsFor } from './search-settings.ts';
 
-export function optimize(bound: Plan, settings: SearchSettings): Plan {
-  const filtered = bottomUp(bound, pushFilterIntoScan);
-  const searched = bottomUp(filtered, (node) => useVectorSearch(node, settings));
-  return pruneColumns(distribute(searched));
-}
+export type OptimizerOptions = LateOptions & Readonly<{ settingsFor: SettingsFor }>;
 
-/** A rule returns the node itself where it does not apply. */
-function bottomUp(plan: Plan, rule: (node: Plan) => Plan): Plan {
-  return rule('input' in plan ? { ...plan, input: bottomUp(plan.input, rule) } : plan);
+export function optimize(bound: Plan, options: OptimizerOptions): Plan {
+  const { settingsFor } = options;
+  const logical = mapPipelines(normalize(bound), (pipeline) => searchPerJoinedRow(removeSelfJoin(pipeline)));
+  const physical = mapPipelines(logical, (pipeline: Pipeline) =>
+    distribute(planJoin(batchLateral(useVectorSearch(pushFilterIntoScan(pipeline), settingsFor), settingsFor))),
+  );
+  const results = idsOf(bound);
+  const late = mapPipelines(pruneColumns(physical, results), (pipeline) => materializeLate(pipeline, options));
+  return pruneColumns(late, results);
 }

@@ -1,14 +1,15 @@
-import type { ColumnId } from '../core/columns/batch.ts';
-import type { IndexMetric, Measure } from '../core/distance.ts';
+import type { Batch, ColumnId } from '../core/columns/batch.ts';
+import type { DistanceRange, IndexMetric, Measure } from '../core/distance.ts';
 import { type ColumnRef, columnRef, type Expr } from '../core/expressions/expr.ts';
+import type { JoinSpec } from '../core/operators/join.ts';
 import type { Operator, Projection } from '../core/operators/operator.ts';
-import { DISTANCE, ROW_ADDRESS } from '../core/operators/scan-columns.ts';
+import { DISTANCE, QUERY_NUMBER, QUERY_VECTOR, ROW_ADDRESS } from '../core/operators/scan-columns.ts';
 import type { Field } from '../core/types.ts';
 import type { SearchSettings } from './search-settings.ts';
 
 export type VectorIndexInfo = Readonly<{ column: string; type: string; metric: IndexMetric }>;
 
-/** What planning knows of a table at the snapshot that the statement reads. */
+/** What planning knows of a table at the snapshot that the statement reads. One snapshot has one such object. */
 export type TableInfo = Readonly<{
   /** `database.table` */
   name: string;
@@ -16,8 +17,13 @@ export type TableInfo = Readonly<{
   /** Columns of a type that Grebe cannot read, with that type's name. Naming one, or `*`, is refused. */
   unreadableColumns: ReadonlyMap<string, string>;
   partitionColumns: readonly string[];
+  /** Empty for an append table. */
+  primaryKey: readonly string[];
   vectorIndexes: readonly VectorIndexInfo[];
   options: ReadonlyMap<string, string>;
+  /** Replaced and deleted ones included. */
+  storedRows: number;
+  buckets: number;
 }>;
 
 /** Emits the table's rows that pass the filters, each with its `$row` address. */
@@ -30,7 +36,7 @@ export type Scan = Readonly<{
   partitionFilter?: Expr;
   /** Why no index serves a query that asked for one. */
   indexDeclined?: string;
-  /** What `vector_search()` asks of this scan alone. It beats the query's settings. */
+  /** What is asked of this scan alone, as by `vector_search()`. It beats the query's settings. */
   settings?: Partial<SearchSettings>;
 }>;
 
@@ -39,8 +45,11 @@ export type PruningBound = 'statistical' | 'deterministic';
 export type Search = Readonly<{
   column: string;
   measure: Measure;
-  query: Float32Array;
+  /** Null in a batch, whose query vectors come from a lateral join's left rows. */
+  query: Float32Array | null;
+  /** Infinity for all the rows in `range`. */
   k: number;
+  range: DistanceRange | null;
   /** Whether a further sort key decides between equal distances, so that all rows tying with the k-th are needed. */
   keepTies: boolean;
   /** Null searches the stored vectors. */
@@ -50,7 +59,53 @@ export type Search = Readonly<{
 /** A scan that emits, in no order, at least the `k` nearest of its rows with their `$distance`. */
 export type VectorSearch = Omit<Scan, 'kind'> & Readonly<{ kind: 'vectorSearch'; search: Search }>;
 
+/** The cost model's microseconds for reading a Top-K's columns with its candidates, or after the merge. */
+export type Costs = Readonly<{ onePass: number; threePhase: number }>;
+
+/** Its input runs on the backends, each over its own buckets. */
+export type Gather = Readonly<{ kind: 'gather'; input: Plan; costs?: Costs }>;
+
+/** Adds columns of the table to each row, by its `$row` address, and keeps the rows' order. */
+export type Materialize = Readonly<{
+  kind: 'materialize';
+  input: Plan;
+  table: TableInfo;
+  columns: readonly ColumnId[];
+}>;
+
+/** The right side is held in memory. `keys` are the equalities that the optimizer has taken out of the condition. */
+export type Join = Readonly<{
+  kind: 'join';
+  left: Plan;
+  right: Plan;
+  keys?: JoinSpec['keys'];
+  outputs?: ReadonlySet<ColumnId>;
+}> &
+  Pick<JoinSpec, 'type' | 'condition'>;
+
+/** Runs `right`, which may refer to the columns of `left`, for each left row. */
+export type Lateral = Readonly<{
+  kind: 'lateral';
+  type: 'inner' | 'left';
+  left: Plan;
+  /** Not optimized, since that takes each row's values. */
+  right: Plan;
+  /** Does what `right` does for many left rows at once, each searched for by its `queries` value. */
+  batch?: Readonly<{ queries: Expr; plan: Plan }>;
+}>;
+
 export type Step = Operator & Readonly<{ input: Plan }>;
+
+export type Source =
+  | Scan
+  | VectorSearch
+  /** The input of a SELECT without FROM: one row with no columns. */
+  | Readonly<{ kind: 'singleRow' }>
+  | Readonly<{ kind: 'values'; batch: Batch; columns: readonly ColumnRef[] }>
+  | Join
+  | Lateral
+  | Gather
+  | Materialize;
 
 /**
  * A plan is an immutable tree of plain data. `SELECT id FROM items WHERE tenant = 3
@@ -62,34 +117,67 @@ export type Step = Operator & Readonly<{ input: Plan }>;
  *           scan  items, all columns                          topK  $distance, $row
  *                                                               vectorSearch  items.v, id, tenant = 3
  */
-export type Plan =
-  | Scan
-  | VectorSearch
-  /** The input of a SELECT without FROM: one row with no columns. */
-  | Readonly<{ kind: 'singleRow' }>
-  /** Its input runs on the backends, each over its own buckets. */
-  | Readonly<{ kind: 'gather'; input: Plan }>
-  | Step;
+export type Plan = Source | Step;
+
+export function storedColumns({ table, columns }: Pick<Scan, 'table' | 'columns'>): ColumnRef[] {
+  return table.columns
+    .filter((field) => columns.includes(field.name))
+    .map((field) => columnRef(field.name, field.type));
+}
 
 /** The columns that a plan emits. */
 export function outputsOf(plan: Plan): ColumnRef[] {
   switch (plan.kind) {
     case 'scan':
+      return [...storedColumns(plan), ROW_ADDRESS];
     case 'vectorSearch': {
-      const stored = plan.table.columns.filter((field) => plan.columns.includes(field.name));
-      const added = plan.kind === 'scan' ? [ROW_ADDRESS] : [ROW_ADDRESS, DISTANCE];
-      return [...stored.map((field) => columnRef(field.name, field.type)), ...added];
+      const ofBatch = plan.search.query
+        ? []
+        : [QUERY_NUMBER, ...(plan.columns.includes(QUERY_VECTOR.id) ? [QUERY_VECTOR] : [])];
+      return [...storedColumns(plan), ROW_ADDRESS, DISTANCE, ...ofBatch];
     }
     case 'singleRow':
       return [];
+    case 'values':
+      return [...plan.columns];
+    case 'join':
+      return [...outputsOf(plan.left), ...outputsOf(plan.right)].filter(({ id }) => plan.outputs?.has(id) ?? true);
+    case 'lateral':
+      return [...outputsOf(plan.left), ...outputsOf(plan.right)];
+    case 'materialize':
+      return [...outputsOf(plan.input), ...storedColumns(plan)];
     case 'project':
       return plan.outputs.map(({ id, expr }) => columnRef(id, expr.type));
+    case 'aggregate':
+      return [
+        ...plan.groups.map(({ id, expr }) => columnRef(id, expr.type)),
+        ...plan.aggregates.map(({ id, type }) => columnRef(id, type)),
+      ];
     default:
       return outputsOf(plan.input);
   }
 }
 
-/** A projection that keeps the input's columns and adds more. */
-export function withColumns(input: Plan, added: readonly Projection[]): Plan {
-  return { kind: 'project', input, outputs: [...outputsOf(input).map((expr) => ({ id: expr.id, expr })), ...added] };
+export function idsOf(plan: Plan): Set<ColumnId> {
+  return new Set(outputsOf(plan).map((column) => column.id));
+}
+
+/** Projections that pass the columns through. */
+export function keeping(columns: readonly ColumnRef[]): Projection[] {
+  return columns.map((expr) => ({ id: expr.id, expr }));
+}
+
+/** The plans that feed a node when it runs. */
+export function inputsOf(plan: Plan): Plan[] {
+  if (plan.kind === 'lateral') return [plan.left, plan.batch?.plan ?? plan.right];
+  return plan.kind === 'join' ? [plan.left, plan.right] : 'input' in plan ? [plan.input] : [];
+}
+
+/** Every node, each before its inputs. */
+export function nodesOf(plan: Plan): Plan[] {
+  return [plan, ...inputsOf(plan).flatMap(nodesOf)];
+}
+
+export function readsTable(plan: Plan): plan is Scan | VectorSearch {
+  return plan.kind === 'scan' || plan.kind === 'vectorSearch';
 }

@@ -1,6 +1,7 @@
 import { GrebeError } from '../core/errors.ts';
 import { PROBE_MARGIN_OPTION, probeMarginOf } from '../core/probe-margin.ts';
-import type { PruningBound, TableInfo, VectorIndexInfo } from './plan.ts';
+import type { DistanceCall } from './distance-calls.ts';
+import type { PruningBound, Scan, TableInfo, VectorIndexInfo } from './plan.ts';
 
 /** What the query asked for. Null leaves the choice to the table's options. */
 export type SearchSettings = Readonly<{
@@ -8,7 +9,14 @@ export type SearchSettings = Readonly<{
   nprobe: number | null;
   refineFactor: number | null;
   bound: PruningBound;
+  /** Set if the others were chosen to reach it. */
+  recallTarget?: number;
+  /** The query itself spells out three phases, so the cost model need not choose. */
+  fetchesLate?: boolean;
 }>;
+
+/** The settings for one search of a plan. */
+export type SettingsFor = (scan: Scan, distance: DistanceCall, k: number) => SearchSettings;
 
 export function probeCount(settings: SearchSettings, table: TableInfo, index: VectorIndexInfo): number | null {
   return settings.nprobe ?? numberOption(table, index, ['nprobe']);

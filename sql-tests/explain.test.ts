@@ -10,7 +10,8 @@ afterAll(() => cluster.close());
 
 const Q = '[1, 0, 0, 0, 0, 0, 0, 0]';
 const NEAR = `l2_distance_approximate(embedding, ${Q})`;
-const explain = async (sql, settings) => `\n${(await cluster.column(`EXPLAIN ${sql}`, [], settings)).join('\n')}\n`;
+const explain = async (sql, settings) =>
+  `\n${(await cluster.column(`EXPLAIN ${sql}`, [], settings)).join('\n')}\n`.replace(/\d+ us/g, 'N us');
 
 test('a Top-K becomes an index-only search, with OFFSET folded into k', async () => {
   expect(
@@ -20,6 +21,7 @@ test('a Top-K becomes an index-only search, with OFFSET folded into k', async ()
     Project id, $distance
       TopK $distance, $row limit=10 offset=5
         Gather
+          estimated cost: one-pass N us, three-phase N us
           TopK $distance, $row limit=15
             VectorSearch fixtures.index_gaps.embedding k=15
               search: index ivf-rq, nprobe=auto, statistical bound
@@ -41,6 +43,7 @@ test('a hint beats a setting, and re-ranking cuts by estimate before it sorts by
       TopK $exact, $row limit=10
         TopK $distance, $row limit=30
           Gather
+            estimated cost: one-pass N us, three-phase N us
             TopK $distance, $row limit=30
               Project id, $row, $distance, $exact = l2_distance_approximate(embedding, [1, 0, 0, 0, 0, 0, 0, 0])
                 VectorSearch fixtures.flat_l2.embedding k=30
@@ -78,6 +81,7 @@ test('a sort key is computed on the backends, so its inputs are not sent', async
     Project id
       TopK $key0 DESC, $row limit=3
         Gather
+          estimated cost: one-pass N us, three-phase N us
           TopK $key0 DESC, $row limit=3
             Project id, $row, $key0 = l2_distance_approximate(embedding, [1, 0, 0, 0, 0, 0, 0, 0])
               Scan fixtures.flat_l2
@@ -95,7 +99,7 @@ test.each([
   [`flat_l2 ORDER BY ${NEAR}`, 'there is no LIMIT'],
   [`flat_l2 ORDER BY ${NEAR} NULLS FIRST LIMIT 1`, 'NULLS FIRST asks for the rows without a vector'],
   [`flat_l2 ORDER BY label, ${NEAR} LIMIT 1`, 'the first sort key is not a distance function alone'],
-  [`flat_l2 WHERE ${NEAR} < 2 ORDER BY ${NEAR} LIMIT 1`, 'the filter bounds the same distance'],
+  [`flat_l2 WHERE ${NEAR} <> 2 ORDER BY ${NEAR} LIMIT 1`, 'the filter tests the same distance other than by a range'],
   ['flat_l2 ORDER BY l2_distance_approximate(embedding, embedding) LIMIT 1', 'the query vector is not a constant'],
   [
     'flat_cosine ORDER BY cosine_distance_approximate(embedding, array_repeat(0, 8)) LIMIT 1',

@@ -1,8 +1,9 @@
 import { type Batch, batchBytes, sliceBatch, takeBatch } from '../columns/batch.ts';
 import { evaluate, matchingRows } from '../expressions/evaluate.ts';
 import { BATCH_BYTES } from '../limits.ts';
+import { runAggregate } from './aggregate.ts';
 import type { Operator } from './operator.ts';
-import { TopK } from './top-k.ts';
+import { TopK, topKOfEach } from './top-k.ts';
 
 /** No batch in a stream is empty. A consumer that stops early ends the work behind it. */
 export type BatchStream = AsyncIterable<Batch> | Iterable<Batch>;
@@ -11,7 +12,7 @@ export function runOperators(operators: readonly Operator[], input: BatchStream,
   return operators.reduce((stream, operator) => runOperator(operator, stream, memoryLimit), input);
 }
 
-async function* runOperator(operator: Operator, input: BatchStream, memoryLimit: number): AsyncIterable<Batch> {
+export async function* runOperator(operator: Operator, input: BatchStream, memoryLimit: number): AsyncIterable<Batch> {
   switch (operator.kind) {
     case 'filter':
       for await (const batch of input) {
@@ -27,12 +28,16 @@ async function* runOperator(operator: Operator, input: BatchStream, memoryLimit:
       return;
     case 'topK': {
       if (operator.limit === 0) return;
+      if (operator.per) return yield* topKOfEach(operator, await collect(input));
       const topK = new TopK(operator.keys, operator.offset + operator.limit, memoryLimit);
       for await (const batch of input) topK.add(batch);
       const sorted = topK.finish();
       if (sorted) yield* inPieces(sorted, operator.offset);
       return;
     }
+    case 'aggregate':
+      yield* runAggregate(operator, input, memoryLimit);
+      return;
     case 'limit':
       yield* limited(input, operator.offset, operator.limit);
   }

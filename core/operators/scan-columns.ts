@@ -1,6 +1,6 @@
 import { MEASURES, type Measure } from '../distance.ts';
 import { columnRef, type Expr } from '../expressions/expr.ts';
-import { DOUBLE, FLOAT, INT } from '../types.ts';
+import { DOUBLE, FLOAT, FLOAT_ARRAY, INT } from '../types.ts';
 import type { SortKey } from './operator.ts';
 
 /**
@@ -12,7 +12,7 @@ export const ROW_ADDRESS = columnRef('$row', DOUBLE);
 /** What a vector search found for the row, in the distance function's own unit. */
 export const DISTANCE = columnRef('$distance', FLOAT);
 
-export const BY_ADDRESS: SortKey = { expr: ROW_ADDRESS, descending: false, nullsFirst: true, nanWithNulls: false };
+export const BY_ADDRESS: SortKey = ascending(ROW_ADDRESS);
 
 export function nearestFirst(measure: Measure, distance: Expr = DISTANCE): SortKey {
   return { expr: distance, descending: MEASURES[measure].nearest === 'desc', nullsFirst: false, nanWithNulls: true };
@@ -20,3 +20,9 @@ export function nearestFirst(measure: Measure, distance: Expr = DISTANCE): SortK
 
 /** In a batch of searches: the position of the query that found the row. */
 export const QUERY_NUMBER = columnRef('$query', INT);
+/** And that query's vector. */
+export const QUERY_VECTOR = columnRef('$vector', FLOAT_ARRAY);
+
+export function ascending(expr: Expr): SortKey {
+  return { expr, descending: false, nullsFirst: true, nanWithNulls: false };
+}

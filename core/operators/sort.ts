@@ -3,6 +3,7 @@ import type { Column } from '../columns/column.ts';
 import { chainComparators, type RowComparator, valueComparator } from '../columns/compare.ts';
 import { evaluate } from '../expressions/evaluate.ts';
 import type { SortKey } from './operator.ts';
+import { ranksOf, sortByRanks } from './radix-sort.ts';
 
 /** Orders rows of `left` against rows of `right`. */
 export function sortComparator(keys: readonly SortKey[], left: Batch, right: Batch): RowComparator {
@@ -35,18 +36,33 @@ function oddness(key: SortKey, { values, nulls, length }: Column): Uint8Array | 
   return new Uint8Array(length).map((_, row) => (nulls?.[row] ? 2 : Number(Number.isNaN(values[row]))));
 }
 
-/** The first `limit` rows in the keys' order. */
+/** The first `limit` rows in the keys' order. Equal rows keep theirs. */
 export function sortBatch(batch: Batch, keys: readonly SortKey[], limit: number): Batch {
-  const compare = sortComparator(keys, batch, batch);
+  const byKeys = sortComparator(keys, batch, batch);
+  let inOrder = 1;
+  while (inOrder < batch.rowCount && byKeys(inOrder - 1, inOrder) <= 0) inOrder++;
+  if (inOrder >= batch.rowCount && limit >= batch.rowCount) return batch;
+  const compare: RowComparator = (a, b) => byKeys(a, b) || a - b;
+  const selects = 4 * limit < batch.rowCount;
+  const ranks = selects || batch.rowCount < LEAST_RADIX_ROWS ? null : ranksOf(keys[0]!, evaluate(keys[0]!.expr, batch));
+  const order = ranks
+    ? sortByRanks(ranks, compare)
+    : sortByComparing(batch.rowCount, selects ? limit : batch.rowCount, compare);
+  return takeBatch(batch, order.subarray(0, Math.min(limit, order.length)));
+}
+
+/** Below this, setting up a radix sort costs more than comparing. */
+const LEAST_RADIX_ROWS = 512;
+
+function sortByComparing(rowCount: number, count: number, compare: RowComparator): Int32Array {
   // A plain array, whose sort takes advantage of runs that are already in order.
-  const rows: number[] = new Array(batch.rowCount);
-  for (let row = 0; row < rows.length; row++) rows[row] = row;
-  if (2 * limit < rows.length) {
-    partitionAt(rows, limit, compare);
-    rows.length = limit;
+  const rows: number[] = new Array(rowCount);
+  for (let row = 0; row < rowCount; row++) rows[row] = row;
+  if (count < rowCount) {
+    partitionAt(rows, count, compare);
+    rows.length = count;
   }
-  rows.sort(compare);
-  return takeBatch(batch, new Int32Array(rows).subarray(0, Math.min(limit, rows.length)));
+  return new Int32Array(rows.sort(compare));
 }
 
 /** Moves the `count` least rows to the front, in no order. */

@@ -1,7 +1,7 @@
 import { type Batch, batchBytes, concatBatches, sliceBatch, takeBatch } from '../columns/batch.ts';
-import { GrebeError } from '../errors.ts';
-import { MiB } from '../limits.ts';
-import type { SortKey } from './operator.ts';
+import { checkMemory } from './memory-limit.ts';
+import type { SortKey, TopK as TopKOperator } from './operator.ts';
+import { ascending } from './scan-columns.ts';
 import { sortBatch, sortComparator } from './sort.ts';
 
 /** Rows gathered beyond k before the surplus is dropped, so that a small k does not sort at every batch. */
@@ -32,10 +32,7 @@ export class TopK {
       this.#hold(kept);
       this.#cutoff = sliceBatch(kept, kept.rowCount - 1, kept.rowCount);
     }
-    if (this.#heldBytes > this.#memoryLimit) {
-      const need = `Sorting needs more than the ${Math.ceil(this.#memoryLimit / MiB)} MiB that exec_mem_limit allows`;
-      throw new GrebeError('LIMIT_EXCEEDED', `${need}. Lower the LIMIT, select fewer columns or raise the setting.`);
-    }
+    checkMemory(this.#heldBytes, this.#memoryLimit, 'Sorting', 'Lower the LIMIT, select fewer columns');
   }
 
   /** The rows in order; null if there are none. */
@@ -61,4 +58,18 @@ export class TopK {
     for (let row = 0; row < batch.rowCount; row++) if (compare(row, 0) < 0) rows[count++] = row;
     return takeBatch(batch, rows.subarray(0, count));
   }
+}
+
+/** The operator's window of rows for each value of its `per` column. */
+export function topKOfEach({ keys, limit, offset, per }: TopKOperator, batches: readonly Batch[]): Batch[] {
+  if (batches.length === 0) return [];
+  const sorted = sortBatch(concatBatches(batches), [ascending(per!), ...keys], Number.POSITIVE_INFINITY);
+  const groups = sorted.columns.get(per!.id)!.values;
+  const kept = new Int32Array(sorted.rowCount);
+  let count = 0;
+  for (let row = 0, rank = 0; row < sorted.rowCount; row++, rank++) {
+    if (groups[row] !== groups[row - 1]) rank = 0;
+    if (rank >= offset && rank < offset + limit) kept[count++] = row;
+  }
+  return count === 0 ? [] : [count === sorted.rowCount ? sorted : takeBatch(sorted, kept.subarray(0, count))];
 }

@@ -2,23 +2,19 @@ import { deserialize, serialize } from 'node:v8';
 import { Pool } from 'undici';
 import type { Batch } from '../../core/columns/batch.ts';
 import { type ErrorBody, GrebeError, messageOf } from '../../core/errors.ts';
+import type { ReadStats } from '../../core/read-stats.ts';
 import { addReadStats } from '../../core/read-stats.ts';
 import { decodeBatch } from '../../core/wire/arrow.ts';
 import { decodeFrames } from '../../core/wire/frames.ts';
 import { JOB_PATH, type JobResult, type JobRunner, type WriteJob } from '../../lake-writer/jobs/job.ts';
-import {
-  type Backend,
-  FRAGMENT_CONTENT_TYPE,
-  FRAGMENT_PATH,
-  type FragmentRequest,
-  type FragmentStats,
-} from '../../optimizer/fragment.ts';
+import { type Backend, FRAGMENT_CONTENT_TYPE, FRAGMENT_PATH, type FragmentRequest } from '../../optimizer/fragment.ts';
 
 const READY_TIMEOUT_MILLISECONDS = 2000;
 const HEADERS = { 'content-type': FRAGMENT_CONTENT_TYPE };
 
 export class RemoteBackend implements Backend, JobRunner {
   readonly name: string;
+  readonly remote = true;
   readonly #pool: Pool;
 
   constructor(url: URL) {
@@ -27,7 +23,7 @@ export class RemoteBackend implements Backend, JobRunner {
     this.#pool = new Pool(url.origin, { headersTimeout: 0, bodyTimeout: 0, keepAliveTimeout: 60_000 });
   }
 
-  async *run(request: FragmentRequest, stats: FragmentStats, signal: AbortSignal): AsyncIterable<Batch> {
+  async *run(request: FragmentRequest, stats: ReadStats, signal: AbortSignal): AsyncIterable<Batch> {
     let done = false;
     try {
       const reply = await this.#pool.request({
@@ -46,7 +42,7 @@ export class RemoteBackend implements Backend, JobRunner {
         }
         const message = JSON.parse(String(payload));
         if (kind === 'failed') throw GrebeError.fromJSON(message);
-        addReadStats(stats, message as FragmentStats);
+        addReadStats(stats, message as ReadStats);
         done = true;
       }
       if (!done) throw new Error('its reply was cut short');

@@ -8,8 +8,8 @@ const ROWS_PER_CHUNK = 1000;
 
 /** Text that a spreadsheet would run as a formula gets a leading apostrophe. A negative number is no formula. */
 const FORMULA = /^(?!-(\d+(\.\d+)?(e[+-]?\d+)?|Infinity)$)[=+\-@\t\r]/;
-/** Quoting the empty string tells it from NULL. */
-const DIALECT = { escapeFormulae: FORMULA, quotes: (value: unknown) => value === '', newline: '\n' };
+/** Quotes tell these two strings from NULL. */
+const DIALECT = { escapeFormulae: FORMULA, quotes: (value: unknown) => value === '' || value === '\\N', newline: '\n' };
 
 export async function* csvReply(result: Result): AsyncIterable<Uint8Array> {
   yield lines([result.columns.map((column) => column.name)]);

@@ -4,10 +4,13 @@ import { concatColumns, sliceColumn, takeColumn } from '../../core/columns/selec
 import { decoding } from '../../core/errors.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import { isFloatArray } from '../../core/types.ts';
+import { bufferOf } from '../formats/bytes.ts';
+import type { Spans } from '../storage/storage.ts';
 import { joinBranches } from './assemble.ts';
 import type { Block, ColumnChunk, RowRange } from './column-chunk.ts';
 import type { Shape } from './shape.ts';
 import { locateVectors, readVectors } from './vector-page.ts';
+import type { VectorTarget } from './vector-target.ts';
 import { type ZoneMap, zoneMapOf } from './zones.ts';
 
 /** Takes the counts that nobody asked for. */
@@ -50,22 +53,45 @@ export class ColumnReader {
   /** The given rows, which ascend. */
   take(rows: Int32Array, stats: ReadStats = UNCOUNTED): Promise<Column> {
     return this.#eachLeaf(async (chunks) => {
-      const parts: Promise<Column>[] = [];
-      const located = await Promise.all(
-        groupRows(chunks, rows, (chunk) => chunk.rows).map(async ([chunk, inChunk]) =>
-          groupRows(await chunk.blocks(), inChunk, (block) => block),
-        ),
-      );
-      for (const [block, inBlock] of located.flat())
-        parts.push(
+      const located = await rowsByBlock(chunks, rows);
+      return Promise.all(
+        located.map(([block, inBlock]) =>
           this.#takeFromBlock(
             block,
             inBlock.map((row) => row - block.firstRow),
             stats,
           ),
-        );
-      return Promise.all(parts);
+        ),
+      );
     });
+  }
+
+  /** For a VECTOR column: puts the given ascending rows at their `places` in `target`. */
+  async takeInto(
+    rows: Int32Array,
+    places: Int32Array,
+    target: VectorTarget,
+    stats: ReadStats = UNCOUNTED,
+  ): Promise<void> {
+    const chunks = this.#leaves[0]!;
+    const spans: Spans = { offsets: [], places: [], lengths: [] };
+    let done = 0;
+    // Block by block, so that rows scattered over compressed pages do not hold all those pages at once.
+    for (const [block, inBlock] of await rowsByBlock(chunks, rows)) {
+      const ofBlock = places.subarray(done, done + inBlock.length);
+      done += inBlock.length;
+      const page = await locateVectors(block);
+      if (page) {
+        target.plan(page, inBlock, ofBlock, spans);
+      } else {
+        stats.vectorBytesRead += block.length;
+        target.copy(block, await block.chunk.cached(block, stats), inBlock, ofBlock);
+      }
+    }
+    if (spans.lengths.length === 0) return;
+    stats.vectorBytesRead += spans.lengths.reduce((sum, length) => sum + length, 0);
+    const { storage, path } = chunks[0]!.file;
+    await storage.readSpans(path, spans, bufferOf(target.floats));
   }
 
   async #takeFromBlock(block: Block, rows: Int32Array, stats: ReadStats): Promise<Column> {
@@ -133,6 +159,15 @@ export class ColumnReader {
     if (branches[0]!.length === 0) return nullColumn(this.#shape.type, 0);
     return decoding(this.#leaves[0]![0]!.file.path, () => joinBranches(this.#shape, branches.map(concatColumns)));
   }
+}
+
+async function rowsByBlock(chunks: readonly ColumnChunk[], rows: Int32Array): Promise<[Block, Int32Array][]> {
+  const byChunk = groupRows(chunks, rows, (chunk) => chunk.rows);
+  return (
+    await Promise.all(
+      byChunk.map(async ([chunk, inChunk]) => groupRows(await chunk.blocks(), inChunk, (block) => block)),
+    )
+  ).flat();
 }
 
 async function blocksBetween(chunks: readonly ColumnChunk[], start: number, end: number): Promise<Block[]> {

@@ -18,10 +18,10 @@ const cacheKeys = new WeakMap<Block, object>();
 /** Null if the block has to be decoded whole. */
 export async function locateVectors(block: Block): Promise<VectorPage | null> {
   const { chunk } = block;
-  if (chunk.codec !== 'UNCOMPRESSED' || !isFloatArray(chunk.branch.type) || block.length <= HEAD_BYTES) return null;
+  if (chunk.codec !== 'UNCOMPRESSED' || !isFloatArray(chunk.branch.type)) return null;
   const key = cacheKeys.get(block) ?? cacheKeys.set(block, {}).get(block)!;
   const load = async (): Promise<{ page: VectorPage | null }> => ({
-    page: parseHead(block, await readBytes(chunk.file, block.offset, HEAD_BYTES)),
+    page: parseHead(block, await readBytes(chunk.file, block.offset, Math.min(HEAD_BYTES, block.length))),
   });
   return (await chunk.file.cache.get(key, load, () => 5 * block.rowCount)).page;
 }

@@ -7,8 +7,9 @@ import type { VectorSearcher } from '../search/searcher.ts';
 import { SharedThreshold } from '../search/shared-threshold.ts';
 import { candidateBatch, candidatesOf, type PlacedPart, rowsWithoutVector, withoutSurplus } from './candidates.ts';
 import type { Lake } from './data-file-reader.ts';
+import { fetchRows } from './fetch.ts';
 import { filterKey } from './filter-key.ts';
-import { fetchRows, type PlacedView } from './rows.ts';
+import type { PlacedView } from './rows.ts';
 import { type BucketParts, divideBucket, partsBytes } from './search-sources.ts';
 
 export type NearestRequest = Omit<SearchRequest, 'sources'> &

@@ -1,6 +1,5 @@
-import { firstWhere } from '../../core/binary-search.ts';
-import { type Batch, type ColumnId, concatBatches, takeBatch } from '../../core/columns/batch.ts';
-import { type Column, fixedColumn } from '../../core/columns/column.ts';
+import type { Batch, ColumnId } from '../../core/columns/batch.ts';
+import { fixedColumn } from '../../core/columns/column.ts';
 import type { Expr } from '../../core/expressions/expr.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
@@ -46,38 +45,4 @@ export async function scanRange(
     addresses[at] = firstRow + source.firstRow + (rows instanceof Int32Array ? rows[at]! : rows.start + at);
   }
   return { rowCount, columns: new Map([...columns, [ROW_ADDRESS.id, fixedColumn(ROW_ADDRESS.type, addresses)]]) };
-}
-
-/** The given columns of the rows at `addresses`, of which there is at least one, in that order. `views` ascend. */
-export async function fetchRows(
-  lake: Lake,
-  views: readonly PlacedView<Pick<BucketView, 'table' | 'files'>>[],
-  addresses: Float64Array,
-  names: readonly ColumnId[],
-  stats?: ReadStats,
-): Promise<ReadonlyMap<ColumnId, Column>> {
-  if (names.length === 0) return new Map();
-  const sorted = addresses.slice().sort();
-  const parts: Promise<Batch>[] = [];
-  for (let start = 0, end = 0; start < sorted.length; start = end) {
-    const { view, firstRow } = lastStartingBy(views, sorted[start]!);
-    const source = lastStartingBy(view.files, sorted[start]! - firstRow);
-    const base = firstRow + source.firstRow;
-    end = firstWhere(start + 1, sorted.length, (at) => sorted[at]! >= base + source.file.rowCount);
-    const rows = new Int32Array(end - start);
-    for (let at = start; at < end; at++) rows[at - start] = sorted[at]! - base;
-    parts.push(
-      DataFileReader.open(lake, view.table, source.file).then((reader) => readColumns(reader, names, rows, stats)),
-    );
-  }
-  const inFileOrder = concatBatches(await Promise.all(parts));
-  if (sorted.every((address, at) => address === addresses[at])) return inFileOrder.columns;
-  const places = new Int32Array(addresses.length);
-  for (let at = 0; at < places.length; at++)
-    places[at] = firstWhere(0, sorted.length, (place) => sorted[place]! >= addresses[at]!);
-  return takeBatch(inFileOrder, places).columns;
-}
-
-export function lastStartingBy<T extends { firstRow: number }>(owners: readonly T[], row: number): T {
-  return owners[firstWhere(1, owners.length, (at) => owners[at]!.firstRow > row) - 1]!;
 }

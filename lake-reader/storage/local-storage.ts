@@ -14,7 +14,7 @@ import { link, rename, rm } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { damagedFile, GrebeError, messageOf } from '../../core/errors.ts';
 import { LocalOutput, makeDirectories, syncDirectory, writing } from './local-output.ts';
-import type { OutputFile, Storage, StoredFile } from './storage.ts';
+import type { OutputFile, Spans, Storage, StoredFile } from './storage.ts';
 
 const LEAVES_ROOT = /(^|[/\\])\.\.([/\\]|$)|\0/;
 const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'ENAMETOOLONG']);
@@ -31,20 +31,27 @@ export class LocalStorage implements Storage {
     return this.#reading(path, (file) => readFileSync(file), missingFile);
   }
 
-  async readInto(path: string, offset: number, target: Uint8Array): Promise<void> {
+  readInto(path: string, offset: number, target: Uint8Array): Promise<void> {
+    return this.readSpans(path, { offsets: [offset], places: [0], lengths: [target.length] }, target);
+  }
+
+  async readSpans(path: string, { offsets, places, lengths }: Spans, target: Uint8Array): Promise<void> {
     const fill = (file: string): void => {
       const descriptor = openSync(file, 'r');
       try {
-        for (let filled = 0; filled < target.length; ) {
-          const count = readSync(
-            descriptor,
-            target,
-            filled,
-            Math.min(target.length - filled, 2 ** 30),
-            offset + filled,
-          );
-          if (count === 0) throw damagedFile(path, `it ends before byte ${offset + target.length}`);
-          filled += count;
+        for (let at = 0; at < lengths.length; at++) {
+          const [offset, length] = [offsets[at]!, lengths[at]!];
+          for (let filled = 0; filled < length; ) {
+            const count = readSync(
+              descriptor,
+              target,
+              places[at]! + filled,
+              Math.min(length - filled, 2 ** 30),
+              offset + filled,
+            );
+            if (count === 0) throw damagedFile(path, `it ends before byte ${offset + length}`);
+            filled += count;
+          }
         }
       } finally {
         closeSync(descriptor);

@@ -7,6 +7,8 @@ export interface Storage {
   read(path: string): Promise<Uint8Array>;
   /** Fills `target` from `offset`. A file that ends sooner fails with DAMAGED_FILE. */
   readInto(path: string, offset: number, target: Uint8Array): Promise<void>;
+  /** Like `readInto`, for many parts of one file. */
+  readSpans(path: string, spans: Spans, target: Uint8Array): Promise<void>;
   /** A token that changes whenever the file is replaced, or null if there is no such file. */
   version(path: string): Promise<string | null>;
   /** The names directly under a directory, in no order; none if it does not exist. */
@@ -29,6 +31,9 @@ export interface Storage {
   /** Removes a directory and all beneath it. No reader sees it half gone under its own name. */
   deleteTree(directory: string): Promise<void>;
 }
+
+/** For each part: where it lies in the file, where it goes in the target, and its length. */
+export type Spans = Readonly<{ offsets: number[]; places: number[]; lengths: number[] }>;
 
 export type StoredFile = Readonly<{ path: string; size: number; modifiedMillis: number }>;
 

@@ -1,8 +1,8 @@
 import type { Column } from '../../core/columns/column.ts';
 import { placeFiles } from '../../lake-reader/scan/bucket-view.ts';
 import { DataFileReader, type Lake } from '../../lake-reader/scan/data-file-reader.ts';
+import { fetchRows } from '../../lake-reader/scan/fetch.ts';
 import { rangesOf } from '../../lake-reader/scan/ranges.ts';
-import { fetchRows } from '../../lake-reader/scan/rows.ts';
 import { TableColumns } from '../../lake-reader/scan/table-columns.ts';
 import { vectorIndexes } from '../../lake-reader/table/options.ts';
 import { type DataFile, rowsIn, type TableDescription } from '../../lake-reader/table/scan-unit.ts';

@@ -1,66 +1,68 @@
-import { columnRef, type Expr, sameExpr, substitute } from '../../core/expressions/expr.ts';
-import type { Projection } from '../../core/operators/operator.ts';
+import { columnRef, type Expr, sameExpr } from '../../core/expressions/expr.ts';
+import { splitAggregate } from '../../core/operators/aggregate.ts';
+import type { Operator, TopK } from '../../core/operators/operator.ts';
 import { BY_ADDRESS, ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
-import { type Plan, type Step, withColumns } from '../plan.ts';
+import { type Pipeline, planOf, substituteInScope } from '../pipeline.ts';
+import { keeping, outputsOf, type Plan, readsTable } from '../plan.ts';
 
 /**
- * Splits a plan over a table between backends and the frontend. Each backend applies the first topK or limit to its own
- * rows, and the frontend applies it again to them all. Every sort ends in `$row`, so ties fall alike on any cluster.
+ * Splits a pipeline over a table between backends and the frontend. Each backend applies the first topK, limit or
+ * aggregate to its own rows, and the frontend finishes it. Every sort ends in `$row`, so ties fall alike on any cluster.
  *     topK a + b limit=10 offset=5   =>   topK $key0, $row limit=10 offset=5
  *       scan items                          gather
  *                                             topK $key0, $row limit=15
  *                                               project $key0 = a + b
  *                                                 scan items
  */
-export function distribute(root: Plan): Plan {
-  if (root.kind !== 'project' || leafOf(root).kind === 'singleRow') return root;
-  if (!isLocal(root.input)) {
-    const { plan, computed } = split(root.input);
-    return {
-      ...root,
-      input: plan,
-      outputs: root.outputs.map(({ id, expr }) => ({ id, expr: reusing(expr, computed) })),
-    };
+export function distribute(pipeline: Pipeline): Pipeline {
+  const { source } = pipeline;
+  if (!readsTable(source)) return pipeline;
+  const operators = carryingAddress(pipeline.operators);
+  const cut = operators.findIndex(({ kind }) => kind !== 'filter' && kind !== 'project');
+  const local = planOf({ source, operators: cut < 0 ? operators : operators.slice(0, cut) });
+  const [first, ...rest] = cut < 0 ? [] : operators.slice(cut);
+  switch (first?.kind) {
+    case 'topK':
+      return splitTopK(local, first, rest);
+    case 'limit':
+      return gathering(local, [{ ...first, limit: first.offset + first.limit, offset: 0 }], [first, ...rest]);
+    case 'aggregate': {
+      const split = splitAggregate(first);
+      return split
+        ? gathering(local, [split.partial], [...split.final, ...rest])
+        : gathering(local, [], [first, ...rest]);
+    }
+    default:
+      return gathering(local, [], []);
   }
-  return { kind: 'gather', input: { ...root, outputs: [...root.outputs, { id: ROW_ADDRESS.id, expr: ROW_ADDRESS }] } };
 }
 
-function leafOf(plan: Plan): Plan {
-  return 'input' in plan ? leafOf(plan.input) : plan;
+function gathering(source: Plan, onBackends: readonly Operator[], onFrontend: readonly Operator[]): Pipeline {
+  return { source: { kind: 'gather', input: planOf({ source, operators: onBackends }) }, operators: onFrontend };
 }
 
-/** Whether a plan can run on any part of the table without seeing the rest. */
-function isLocal(plan: Plan): boolean {
-  return !('input' in plan) || (plan.kind !== 'topK' && plan.kind !== 'limit' && isLocal(plan.input));
-}
-
-type Split = Readonly<{ plan: Plan; computed: readonly Projection[] }>;
-
-function split(plan: Plan): Split {
-  const step = plan as Extract<Step, { kind: 'topK' | 'limit' }>;
-  const partial = { limit: step.offset + step.limit, offset: 0 };
-  if (step.kind === 'limit')
-    return { plan: { ...step, input: { kind: 'gather', input: { ...step, ...partial } } }, computed: [] };
-
-  const keysReusing = (computed: readonly Projection[]) => [
-    ...step.keys.map((key) => ({ ...key, expr: reusing(key.expr, computed) })),
-    BY_ADDRESS,
-  ];
-  if (!isLocal(step.input)) {
-    const { plan: input, computed } = split(step.input);
-    return { plan: { ...step, input, keys: keysReusing(computed) }, computed };
-  }
-  // Computed once on the backends, a key spares the frontend the columns that it is made from.
-  const computed = step.keys.flatMap(({ expr }, at) => (expr.kind === 'call' ? [{ id: `$key${at}`, expr }] : []));
-  const keys = keysReusing(computed);
-  const input = computed.length > 0 ? withColumns(step.input, computed) : step.input;
-  const onBackends: Plan = partial.limit === Number.POSITIVE_INFINITY ? input : { ...step, ...partial, keys, input };
-  return { plan: { ...step, keys, input: { kind: 'gather', input: onBackends } }, computed };
-}
-
-function reusing(expr: Expr, computed: readonly Projection[]): Expr {
-  return substitute(expr, (part) => {
-    const known = computed.find((each) => sameExpr(each.expr, part));
-    return known && columnRef(known.id, part.type);
+/** Passes `$row` through projections and adds it to sorts, for as long as rows are the table's own. */
+function carryingAddress(operators: readonly Operator[]): Operator[] {
+  const end = operators.findIndex(({ kind }) => kind === 'aggregate');
+  return operators.map((operator, at) => {
+    if (end >= 0 && at >= end) return operator;
+    if (operator.kind === 'topK') return { ...operator, keys: [...operator.keys, BY_ADDRESS] };
+    const lacksAddress = operator.kind === 'project' && !operator.outputs.some(({ id }) => id === ROW_ADDRESS.id);
+    return lacksAddress ? { ...operator, outputs: [...operator.outputs, ...keeping([ROW_ADDRESS])] } : operator;
   });
+}
+
+function splitTopK(local: Plan, given: TopK, rest: readonly Operator[]): Pipeline {
+  // Computed once on the backends, a key spares the frontend the columns that it is made from.
+  const computed = given.keys.flatMap(({ expr }, at) => (expr.kind === 'call' ? [{ id: `$key${at}`, expr }] : []));
+  const reuse = (part: Expr): Expr | undefined => {
+    const known = computed.find(({ expr }) => sameExpr(expr, part));
+    return known && columnRef(known.id, part.type);
+  };
+  const onFrontend = computed.length > 0 ? substituteInScope([given, ...rest], reuse) : [given, ...rest];
+  const topK = onFrontend[0] as TopK;
+  const onBackends: Operator[] =
+    computed.length > 0 ? [{ kind: 'project', outputs: [...keeping(outputsOf(local)), ...computed] }] : [];
+  if (Number.isFinite(topK.limit)) onBackends.push({ ...topK, limit: topK.offset + topK.limit, offset: 0 });
+  return gathering(local, onBackends, onFrontend);
 }

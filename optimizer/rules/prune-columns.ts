@@ -1,44 +1,63 @@
 import type { ColumnId } from '../../core/columns/batch.ts';
-import { columnsUsedBy } from '../../core/expressions/expr.ts';
-import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
-import { outputsOf, type Plan } from '../plan.ts';
+import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
+import { exprsOf } from '../../core/operators/operator.ts';
+import { QUERY_NUMBER, ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
+import { mapPlanExprs } from '../pipeline.ts';
+import { idsOf, type Lateral, type Plan } from '../plan.ts';
+
+type Needed = ReadonlySet<ColumnId>;
 
 /**
  * Drops the columns that nothing above needs. A search then reads the vector column only if the query selects it.
  *     project id            =>   project id
  *       scan id, v, tenant         scan id
  */
-export function pruneColumns(root: Plan): Plan {
-  return keepOnly(root, new Set(outputsOf(root).map((column) => column.id)));
-}
-
-function keepOnly(plan: Plan, needed: ReadonlySet<ColumnId>): Plan {
+export function pruneColumns(plan: Plan, needed: Needed): Plan {
+  const using = (exprs: readonly Expr[]): Needed => columnsUsedBy(exprs, new Set(needed));
   switch (plan.kind) {
     case 'scan':
     case 'vectorSearch':
       return { ...plan, columns: plan.columns.filter((id) => needed.has(id)) };
     case 'singleRow':
+    case 'values':
       return plan;
+    case 'join': {
+      // Both sides have addresses, and neither is the joined row's.
+      const outputs = new Set([...needed].filter((id) => id !== ROW_ADDRESS.id));
+      const below = columnsUsedBy(
+        [...(plan.keys?.flat() ?? []), ...(plan.condition ? [plan.condition] : [])],
+        new Set(outputs),
+      );
+      return { ...plan, outputs, left: pruneColumns(plan.left, below), right: pruneColumns(plan.right, below) };
+    }
+    case 'lateral':
+      return pruneLateral(plan, needed);
+    case 'gather':
+      return { ...plan, input: pruneColumns(plan.input, using([ROW_ADDRESS])) };
+    case 'materialize': {
+      const early = new Set([...using([ROW_ADDRESS])].filter((id) => !plan.columns.includes(id)));
+      return { ...plan, input: pruneColumns(plan.input, early) };
+    }
     case 'project': {
       const outputs = plan.outputs.filter(({ id }) => needed.has(id));
-      return { ...plan, outputs, input: keepOnly(plan.input, columnsUsedBy(outputs.map(({ expr }) => expr))) };
+      return { ...plan, outputs, input: pruneColumns(plan.input, columnsUsedBy(outputs.map(({ expr }) => expr))) };
     }
-    case 'filter':
-      return { ...plan, input: keepOnly(plan.input, columnsUsedBy([plan.condition], new Set(needed))) };
-    case 'topK':
-      return {
-        ...plan,
-        input: keepOnly(
-          plan.input,
-          columnsUsedBy(
-            plan.keys.map(({ expr }) => expr),
-            new Set(needed),
-          ),
-        ),
-      };
-    case 'limit':
-      return { ...plan, input: keepOnly(plan.input, needed) };
-    case 'gather':
-      return { ...plan, input: keepOnly(plan.input, new Set(needed).add(ROW_ADDRESS.id)) };
+    case 'aggregate':
+      return { ...plan, input: pruneColumns(plan.input, columnsUsedBy(exprsOf(plan))) };
+    default:
+      return { ...plan, input: pruneColumns(plan.input, using(exprsOf(plan))) };
   }
+}
+
+function pruneLateral(lateral: Lateral, needed: Needed): Lateral {
+  const { left, right, batch } = lateral;
+  const kept =
+    right.kind === 'project' ? { ...right, outputs: right.outputs.filter(({ id }) => needed.has(id)) } : right;
+  const forLeft = new Set([...needed].filter((id) => id !== ROW_ADDRESS.id));
+  mapPlanExprs(kept, (expr) => {
+    columnsUsedBy([expr], forLeft);
+    return expr;
+  });
+  const pruned = batch && { ...batch, plan: pruneColumns(batch.plan, idsOf(kept).add(QUERY_NUMBER.id)) };
+  return { ...lateral, left: pruneColumns(left, forLeft), right: kept, ...(pruned && { batch: pruned }) };
 }

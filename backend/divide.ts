@@ -1,0 +1,107 @@
+import { compactColumn, sliceColumn } from '../core/columns/select.ts';
+import { columnsUsedBy } from '../core/expressions/expr.ts';
+import { BATCH_BYTES } from '../core/limits.ts';
+import type { SqlType } from '../core/types.ts';
+import { sqlTypeOf } from '../lake-reader/formats/schema.ts';
+import { rangesToScan } from '../lake-reader/scan/key-filter.ts';
+import { createSharedThreshold } from '../lake-reader/search/shared-threshold.ts';
+import { rowsIn, type ScanUnit, type TableDescription } from '../lake-reader/table/scan-unit.ts';
+import { estimateBytes } from '../optimizer/estimates.ts';
+import type { Fragment, FragmentRequest, SearchSource, UnitRef } from '../optimizer/fragment.ts';
+import type { Task } from './task.ts';
+
+/** A task and its thread. One that is not `pinned` may go to any thread that is less busy. */
+export type Job = Readonly<{ thread: number; pinned: boolean; task: Task }>;
+
+export type Division = Readonly<{
+  request: FragmentRequest;
+  table: TableDescription;
+  unitOf(ref: UnitRef): ScanUnit;
+  threads: number;
+}>;
+
+/** A search over fewer stored floats than this ends before a second thread would have paid for its messages. */
+const SPLIT_FLOATS = { index: 200e6, exact: 4e6 };
+/** A batch is cut into tasks of this many queries, so that every thread has some and none is held for long. */
+const QUERIES_PER_TASK = 64;
+
+/** Cuts a backend's request into tasks whose results, in order, make its reply. */
+export function divide(division: Division): Iterable<Job> {
+  const { source } = division.request.fragment;
+  if (source.kind === 'scan') return scanJobs(division);
+  return source.kind === 'fetch' ? fetchJobs(division, source.addresses) : searchJobs(division, source);
+}
+
+function taskOf(
+  request: FragmentRequest,
+  changes: Partial<Task>,
+  source: Fragment['source'] = request.fragment.source,
+): Task {
+  return {
+    ...request,
+    fragment: { ...request.fragment, source },
+    scan: null,
+    sharedThreshold: null,
+    firstQuery: 0,
+    ...changes,
+  };
+}
+
+function typesRead({ table, request: { fragment } }: Division): SqlType[] {
+  const read = columnsUsedBy(fragment.filter ? [fragment.filter] : [], new Set(fragment.columns));
+  return table.schema.fields.filter((field) => read.has(field.name)).map((field) => sqlTypeOf(field.type)!);
+}
+
+function* scanJobs(division: Division): Iterable<Job> {
+  const { request, table, threads } = division;
+  const types = typesRead(division);
+  for (const unit of request.units) {
+    let turn = unit.slot;
+    for (const [file, stored] of division.unitOf(unit).files.entries()) {
+      for (const range of rangesToScan(table.schema, stored, types, request.fragment.filter)) {
+        yield {
+          thread: turn++ % threads,
+          pinned: true,
+          task: taskOf(request, { units: [unit], scan: { file, range } }),
+        };
+      }
+    }
+  }
+}
+
+function* fetchJobs(division: Division, addresses: Float64Array): Iterable<Job> {
+  const { request, threads } = division;
+  const step = Math.ceil(BATCH_BYTES / 2 / typesRead(division).reduce((sum, type) => sum + estimateBytes(type), 0));
+  for (let start = 0; start < addresses.length; start += step) {
+    const task = taskOf(request, {}, { kind: 'fetch', addresses: addresses.slice(start, start + step) });
+    yield { thread: request.units[0]!.slot % threads, pinned: false, task };
+  }
+}
+
+function searchJobs({ request, unitOf, threads }: Division, source: SearchSource): Job[] {
+  const { search, queries } = source;
+  const dimension = search.query?.length ?? queries!.offsets[1]! - queries!.offsets[0]!;
+  const floats = dimension * request.units.reduce((sum, unit) => sum + rowsIn(unitOf(unit).files), 0);
+  const homeOf = (unit: UnitRef): number => unit.slot % threads;
+  const homes = [...new Set(request.units.map(homeOf))];
+  const splits = homes.length > 1 && floats >= SPLIT_FLOATS[search.index ? 'index' : 'exact'];
+  const sharedThreshold = splits && !queries ? createSharedThreshold() : null;
+  const groups = splits
+    ? homes.map((thread) => ({ thread, units: request.units.filter((unit) => homeOf(unit) === thread) }))
+    : [{ thread: homes[0]!, units: request.units }];
+
+  const jobs: Job[] = [];
+  for (let firstQuery = 0; firstQuery < (queries?.length ?? 1); firstQuery += QUERIES_PER_TASK) {
+    const some =
+      queries &&
+      compactColumn(sliceColumn(queries, firstQuery, Math.min(firstQuery + QUERIES_PER_TASK, queries.length)));
+    for (const { thread, units } of groups) {
+      jobs.push({
+        thread,
+        pinned: splits,
+        task: taskOf(request, { units, sharedThreshold, firstQuery }, { ...source, queries: some }),
+      });
+    }
+  }
+  return jobs;
+}

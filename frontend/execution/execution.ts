@@ -1,0 +1,47 @@
+import type { Batch } from '../../core/columns/batch.ts';
+import { type BatchStream, runOperator } from '../../core/operators/run.ts';
+import type { Plan } from '../../optimizer/plan.ts';
+import type { Context } from '../context.ts';
+import { gatherRows } from './gather.ts';
+import { joinRows } from './join.ts';
+import { lateralRows } from './lateral.ts';
+import { materialize } from './materialize.ts';
+import type { Meter } from './meter.ts';
+
+const ONE_ROW: Batch = { rowCount: 1, columns: new Map() };
+
+/** One statement's run on the frontend. Nothing happens until a stream is read. */
+export type Execution = Readonly<{
+  context: Context;
+  meter: Meter;
+  /** Optimizes a plan that is only complete at run time. */
+  optimize(bound: Plan): Promise<Plan>;
+  /** In a batch of searches: where its gather's rows come from. */
+  batchRows?: BatchStream;
+}>;
+
+export function execute(execution: Execution, plan: Plan): BatchStream {
+  return execution.meter.watch(plan, rowsOf(execution, plan));
+}
+
+function rowsOf(execution: Execution, plan: Plan): BatchStream {
+  switch (plan.kind) {
+    case 'singleRow':
+      return [ONE_ROW];
+    case 'values':
+      return plan.batch.rowCount > 0 ? [plan.batch] : [];
+    case 'gather':
+      return execution.batchRows ?? gatherRows(execution, plan, null);
+    case 'materialize':
+      return materialize(execution, plan, execute(execution, plan.input));
+    case 'join':
+      return joinRows(execution, plan, execute);
+    case 'lateral':
+      return lateralRows(execution, plan, execute);
+    case 'scan':
+    case 'vectorSearch':
+      throw new Error('a table is read outside a gather');
+    default:
+      return runOperator(plan, execute(execution, plan.input), execution.context.settings.exec_mem_limit);
+  }
+}

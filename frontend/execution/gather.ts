@@ -1,0 +1,51 @@
+import type { Batch } from '../../core/columns/batch.ts';
+import type { Column } from '../../core/columns/column.ts';
+import { unlessAborted } from '../../core/concurrency.ts';
+import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
+import { fragmentOf } from '../../optimizer/fragment.ts';
+import { pipelineOf } from '../../optimizer/pipeline.ts';
+import type { Gather, Scan, VectorSearch } from '../../optimizer/plan.ts';
+import { sharedCandidates } from './candidates.ts';
+import type { Execution } from './execution.ts';
+import { abandon, ask, sharesOf } from './request.ts';
+
+/** Sends each backend one request for its units. `queries` are the vectors of a batch of searches. */
+export async function* gatherRows(execution: Execution, gather: Gather, queries: Column | null): AsyncIterable<Batch> {
+  const { context } = execution;
+  const scan = pipelineOf(gather.input).source as Scan | VectorSearch;
+  const table = context.catalog.placed(scan.table);
+  const units = table.select(scan.partitionFilter, scan.filter);
+  const shares = sharesOf(table, units);
+  const fragment = fragmentOf(gather.input, queries);
+  const { signal } = context.cancel;
+  const candidates = sharedCandidates(shares, fragment, (share, asked) => ask(execution, gather, share, asked));
+  if (candidates) yield* await unlessAborted(candidates, signal);
+  else
+    yield* mergedByAddress(
+      shares.map((share) => ask(execution, gather, share, fragment)),
+      signal,
+    );
+}
+
+/** Merging by address gives a query without ORDER BY its rows in the same order on any cluster. */
+async function* mergedByAddress(
+  streams: readonly AsyncGenerator<Batch, void>[],
+  signal: AbortSignal,
+): AsyncIterable<Batch> {
+  try {
+    const heads = await unlessAborted(Promise.all(streams.map((stream) => stream.next())), signal);
+    for (;;) {
+      // Partial aggregates have no address, and need no order.
+      const addresses = heads.map(({ done, value }) =>
+        done ? Number.POSITIVE_INFINITY : Number(value.columns.get(ROW_ADDRESS.id)?.values[0] ?? 0),
+      );
+      const first = addresses.indexOf(Math.min(...addresses));
+      const head = heads[first];
+      if (!head || head.done) return;
+      yield head.value;
+      heads[first] = await unlessAborted(streams[first]!.next(), signal);
+    }
+  } finally {
+    abandon(streams);
+  }
+}

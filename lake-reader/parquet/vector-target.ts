@@ -1,0 +1,85 @@
+import { type Column, fixedColumn, listColumn } from '../../core/columns/column.ts';
+import { damagedFile } from '../../core/errors.ts';
+import { FLOAT, type SqlType } from '../../core/types.ts';
+import type { Spans } from '../storage/storage.ts';
+import type { ListRows } from './assemble.ts';
+import type { Block } from './column-chunk.ts';
+import type { VectorPage } from './vector-page.ts';
+
+/** A VECTOR column that is filled in any order. A row that is never filled is NULL. */
+export class VectorTarget {
+  readonly floats: Float32Array;
+  readonly #type: SqlType;
+  readonly #dimension: number;
+  readonly #nulls: Uint8Array;
+  #itemNulls: Uint8Array | null = null;
+
+  constructor(type: SqlType, dimension: number, rowCount: number) {
+    // Not zeroed: only the rows that are filled are kept.
+    this.floats = new Float32Array(Buffer.allocUnsafeSlow(4 * dimension * rowCount).buffer);
+    this.#type = type;
+    this.#dimension = dimension;
+    this.#nulls = new Uint8Array(rowCount).fill(1);
+  }
+
+  /** Adds to `spans` the reads that fill `places` with these rows of the file, neighbours in one read. */
+  plan(page: VectorPage, rows: Int32Array, places: Int32Array, spans: Spans): void {
+    const bytes = 4 * this.#dimension;
+    for (let at = 0; at < rows.length; at++) {
+      const start = this.#claim(page.block, page, rows[at]!, places[at]!);
+      if (start < 0) continue;
+      const [offset, place, last] = [page.valuesOffset + 4 * start, places[at]! * bytes, spans.lengths.length - 1];
+      if (
+        last >= 0 &&
+        spans.offsets[last]! + spans.lengths[last]! === offset &&
+        spans.places[last]! + spans.lengths[last]! === place
+      ) {
+        spans.lengths[last]! += bytes;
+      } else {
+        spans.offsets.push(offset);
+        spans.places.push(place);
+        spans.lengths.push(bytes);
+      }
+    }
+  }
+
+  /** Fills `places` with these rows of the file, from their decoded block. */
+  copy(block: Block, decoded: Column, rows: Int32Array, places: Int32Array): void {
+    const dimension = this.#dimension;
+    const { values, nulls } = decoded.children[0]!;
+    if (nulls) this.#itemNulls ??= new Uint8Array(this.floats.length);
+    for (let at = 0; at < rows.length; at++) {
+      const start = this.#claim(block, decoded, rows[at]!, places[at]!);
+      if (start < 0) continue;
+      this.floats.set((values as Float32Array).subarray(start, start + dimension), places[at]! * dimension);
+      if (nulls) this.#itemNulls!.set(nulls.subarray(start, start + dimension), places[at]! * dimension);
+    }
+  }
+
+  /** Marks a place as filled, and returns where its row's floats start in the block; -1 for a NULL row. */
+  #claim(block: Block, { offsets, nulls }: ListRows, fileRow: number, place: number): number {
+    const row = fileRow - block.firstRow;
+    if (nulls?.[row]) return -1;
+    const length = offsets[row + 1]! - offsets[row]!;
+    if (length !== this.#dimension)
+      throw damagedFile(block.chunk.file.path, `a vector has ${length} elements instead of ${this.#dimension}`);
+    this.#nulls[place] = 0;
+    return offsets[row]!;
+  }
+
+  finish(): Column {
+    const [dimension, nulls, itemNulls] = [this.#dimension, this.#nulls, this.#itemNulls];
+    const offsets = new Int32Array(nulls.length + 1);
+    let filled = 0;
+    for (let row = 0; row < nulls.length; row++) {
+      // A NULL row spans no floats, so the rows after it close up.
+      if (nulls[row] === 0 && filled < row * dimension) {
+        for (const items of [this.floats, itemNulls]) items?.copyWithin(filled, row * dimension, (row + 1) * dimension);
+      }
+      filled += nulls[row] === 0 ? dimension : 0;
+      offsets[row + 1] = filled;
+    }
+    const items = fixedColumn(FLOAT, this.floats.subarray(0, filled), itemNulls?.subarray(0, filled) ?? null);
+    return listColumn(this.#type, offsets, items, filled < this.floats.length ? nulls : null);
+  }
+}

@@ -1,0 +1,91 @@
+import { firstWhere } from '../../core/binary-search.ts';
+import type { ColumnId } from '../../core/columns/batch.ts';
+import type { Column } from '../../core/columns/column.ts';
+import { concatColumns, takeColumn } from '../../core/columns/select.ts';
+import type { ReadStats } from '../../core/read-stats.ts';
+import { isFloatArray } from '../../core/types.ts';
+import { VectorTarget } from '../parquet/vector-target.ts';
+import type { BucketView } from './bucket-view.ts';
+import { DataFileReader, type Lake } from './data-file-reader.ts';
+import type { PlacedView } from './rows.ts';
+
+type Files = PlacedView<Pick<BucketView, 'table' | 'files'>>;
+
+/** Ascending rows of one file, and where each belongs in the result. */
+type FileRows = Readonly<{ reader: DataFileReader; rows: Int32Array; places: Int32Array }>;
+
+/** The given columns of the rows at `addresses`, of which there is at least one, in that order. `views` ascend. */
+export async function fetchRows(
+  lake: Lake,
+  views: readonly Files[],
+  addresses: Float64Array,
+  names: readonly ColumnId[],
+  stats?: ReadStats,
+): Promise<ReadonlyMap<ColumnId, Column>> {
+  if (names.length === 0) return new Map();
+  const places = ascendingOrder(addresses);
+  const files = await groupByFile(lake, views, addresses, places);
+  const isInOrder = places.every((place, at) => place === at);
+  const sources = new Int32Array(isInOrder ? 0 : places.length);
+  for (let at = 0; at < sources.length; at++) sources[places[at]!] = at;
+
+  const fetchColumn = async (name: string): Promise<[ColumnId, Column]> => {
+    const type = views[0]!.view.table.typeOf(name);
+    if (isFloatArray(type) && type.dimension !== undefined) {
+      // Vectors are the bulk of a result, so each goes from its file straight to its place.
+      const target = new VectorTarget(type, type.dimension, addresses.length);
+      for (const { reader, rows, places: ofFile } of files)
+        await reader.column(name)?.takeInto(rows, ofFile, target, stats);
+      return [name, target.finish()];
+    }
+    const parts = await Promise.all(files.map(({ reader, rows }) => reader.read(name, rows, stats)));
+    const inFileOrder = parts.length === 1 ? parts[0]! : concatColumns(parts);
+    return [name, isInOrder ? inFileOrder : takeColumn(inFileOrder, sources)];
+  };
+  return new Map(await Promise.all(names.map(fetchColumn)));
+}
+
+/** The positions of the addresses, lowest address first. */
+function ascendingOrder(addresses: Float64Array): Int32Array {
+  const count = addresses.length;
+  const order = new Int32Array(count);
+  let highest = 0;
+  for (let at = 0; at < count; at++) {
+    order[at] = at;
+    highest = Math.max(highest, addresses[at]!);
+  }
+  if ((highest + 1) * count > Number.MAX_SAFE_INTEGER) return order.sort((a, b) => addresses[a]! - addresses[b]!);
+  // With its position in the low digits, an address can be sorted natively.
+  const packed = new Float64Array(count);
+  for (let at = 0; at < count; at++) packed[at] = addresses[at]! * count + at;
+  packed.sort();
+  for (let at = 0; at < count; at++) order[at] = packed[at]! - Math.floor(packed[at]! / count) * count;
+  return order;
+}
+
+function groupByFile(
+  lake: Lake,
+  views: readonly Files[],
+  addresses: Float64Array,
+  places: Int32Array,
+): Promise<FileRows[]> {
+  const groups: Promise<FileRows>[] = [];
+  for (let start = 0, end = 0; start < places.length; start = end) {
+    const first = addresses[places[start]!]!;
+    const { view, firstRow } = lastStartingBy(views, first);
+    const source = lastStartingBy(view.files, first - firstRow);
+    const base = firstRow + source.firstRow;
+    end = firstWhere(start + 1, places.length, (at) => addresses[places[at]!]! >= base + source.file.rowCount);
+    const ofFile = places.subarray(start, end);
+    const rows = new Int32Array(end - start);
+    for (let at = 0; at < rows.length; at++) rows[at] = addresses[ofFile[at]!]! - base;
+    groups.push(
+      DataFileReader.open(lake, view.table, source.file).then((reader) => ({ reader, rows, places: ofFile })),
+    );
+  }
+  return Promise.all(groups);
+}
+
+export function lastStartingBy<T extends { firstRow: number }>(owners: readonly T[], row: number): T {
+  return owners[firstWhere(1, owners.length, (at) => owners[at]!.firstRow > row) - 1]!;
+}

@@ -1,0 +1,72 @@
+import { type Expr, substitute } from '../core/expressions/expr.ts';
+import { mapExprs, type Operator } from '../core/operators/operator.ts';
+import type { Plan, Source } from './plan.ts';
+
+/** A source and the unbroken run of operators above it, first to last. Most rules read a plan this way. */
+export type Pipeline = Readonly<{ source: Source; operators: readonly Operator[] }>;
+
+export function pipelineOf(plan: Plan): Pipeline {
+  const operators: Operator[] = [];
+  let node = plan;
+  while ('input' in node && node.kind !== 'gather' && node.kind !== 'materialize') {
+    const { input, ...operator } = node;
+    operators.push(operator);
+    node = input;
+  }
+  return { source: node, operators: operators.reverse() };
+}
+
+export function planOf({ source, operators }: Readonly<{ source: Plan; operators: readonly Operator[] }>): Plan {
+  return operators.reduce<Plan>((input, operator) => ({ ...operator, input }), source);
+}
+
+/** Applies a rule to each pipeline, inputs first. A lateral join's right side is left for when it runs. */
+export function mapPipelines(plan: Plan, rule: (pipeline: Pipeline) => Pipeline): Plan {
+  const { source, operators } = pipelineOf(plan);
+  const below = (input: Plan): Plan => mapPipelines(input, rule);
+  switch (source.kind) {
+    case 'join':
+      return planOf(rule({ operators, source: { ...source, left: below(source.left), right: below(source.right) } }));
+    case 'lateral':
+      return planOf(rule({ operators, source: { ...source, left: below(source.left) } }));
+    default:
+      return planOf(rule({ operators, source }));
+  }
+}
+
+/** Whether the operators above one no longer see its input's columns. */
+export function endsScope(operator: Operator): boolean {
+  return operator.kind === 'project' || operator.kind === 'aggregate';
+}
+
+/** Replaces subexpressions in the operators that still see the source's columns. */
+export function substituteInScope(
+  operators: readonly Operator[],
+  replacement: (candidate: Expr) => Expr | undefined,
+): Operator[] {
+  const last = operators.findIndex(endsScope);
+  return operators.map((operator, at) =>
+    last >= 0 && at > last ? operator : mapExprs(operator, (expr) => substitute(expr, replacement)),
+  );
+}
+
+/** Changes every expression of a plan that has not been optimized. */
+export function mapPlanExprs(plan: Plan, change: (expr: Expr) => Expr): Plan {
+  const below = (input: Plan): Plan => mapPlanExprs(input, change);
+  switch (plan.kind) {
+    case 'join':
+      return {
+        ...plan,
+        left: below(plan.left),
+        right: below(plan.right),
+        condition: plan.condition && change(plan.condition),
+      };
+    case 'lateral':
+      return { ...plan, left: below(plan.left), right: below(plan.right) };
+    case 'gather':
+    case 'materialize':
+      return { ...plan, input: below(plan.input) };
+    default:
+      return 'input' in plan ? { ...mapExprs(plan, change), input: below(plan.input) } : plan;
+  }
+}

@@ -1,0 +1,27 @@
+import { conjunction, type Expr, literal } from '../../core/expressions/expr.ts';
+import { BOOLEAN, type Value } from '../../core/types.ts';
+import { pipelineOf, planOf } from '../pipeline.ts';
+import type { Plan } from '../plan.ts';
+import { inlined } from './inline-projections.ts';
+
+/**
+ * Narrows a join's streamed side to the key values that the other side turned out to hold, so that its scan can skip
+ * buckets, files and pages. It applies when the join runs, and leaves any side but a plain scan as it is.
+ */
+export function pushJoinKeys(side: Plan, key: Expr, values: readonly Value[]): Plan {
+  if (side.kind !== 'gather') return side;
+  const { source: scan, operators } = pipelineOf(side.input);
+  const [project] = operators;
+  if (scan.kind !== 'scan' || operators.length !== 1 || project?.kind !== 'project') return side;
+  const column = inlined(key, project.outputs);
+  if (column.kind !== 'column') return side;
+  const term: Expr = {
+    kind: 'call',
+    name: 'in',
+    type: BOOLEAN,
+    args: [column, ...values.map((value) => literal(value, column.type))],
+  };
+  const which = scan.table.partitionColumns.includes(column.id) ? 'partitionFilter' : 'filter';
+  const source = { ...scan, [which]: conjunction([term, ...(scan[which] ? [scan[which]] : [])]) };
+  return { ...side, input: planOf({ source, operators }) };
+}
