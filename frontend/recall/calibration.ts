@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { unlessAborted } from '../../core/concurrency.ts';
 import type { Measure } from '../../core/distance.ts';
+import { GrebeError } from '../../core/errors.ts';
 import { rowsIn, type Segment } from '../../lake-reader/table/scan-unit.ts';
 import type { SearchSettings } from '../../optimizer/search-settings.ts';
 import type { PlacedTable } from '../cluster/placed-table.ts';
@@ -24,7 +25,7 @@ const RERANK_COST = 200;
 const TYPICAL_K = 100;
 
 /** Cheapest choice first. Segment paths hold a UUID, so a key cannot mean two things, even in two warehouses. */
-const calibrations = new LRUCache<string, Promise<readonly GridPoint[]>>({ max: 256 });
+const calibrations = new LRUCache<string, GridPoint[] | Promise<GridPoint[]>>({ max: 256 });
 /** By column; null for one without a segment. */
 const keys = new WeakMap<PlacedTable, Map<string, string | null>>();
 
@@ -37,22 +38,46 @@ export async function calibratedSettings(
   if (target === 1) return EXACT;
   const key = keyOf(table, column);
   if (key === null) return {};
-  let calibration = calibrations.get(key);
-  if (!calibration) {
-    // Other queries wait for it too, so it takes neither the settings nor the fate of this one.
-    const detached = { ...context, settings: resolveSettings(), cancel: new AbortController() };
-    calibration = calibrate(detached, table, column, measure);
-    calibrations.set(key, calibration);
-    calibration.catch((error) => {
-      calibrations.delete(key);
-      detached.cancel.abort(error);
-    });
-  }
-  const point = (await unlessAborted(calibration, context.cancel.signal)).find(({ recall }) => recall >= target);
+  const known = calibrations.get(key) ?? begin(key, context, table, column, measure);
+  const points = known instanceof Promise ? await waitFor(known, context, table) : known;
+  const point = points.find(({ recall }) => recall >= target);
   if (!point) return EXACT;
   // The lists that hold the k nearest rows grow more slowly than k, so this errs on the side of recall.
   const nprobe = Math.min(Math.ceil(point.nprobe * Math.max(k / CALIBRATED_K, 1)), ALL_LISTS);
   return { nprobe, refineFactor: point.refineFactor };
+}
+
+function begin(
+  key: string,
+  context: Context,
+  table: PlacedTable,
+  column: string,
+  measure: Measure,
+): Promise<GridPoint[]> {
+  // Other queries wait for it too, so it takes neither the settings nor the fate of this one.
+  const cancel = new AbortController();
+  const calibration = calibrate({ ...context, settings: resolveSettings(), cancel }, table, column, measure);
+  calibrations.set(key, calibration);
+  calibration.then(
+    (points) => calibrations.set(key, points),
+    (error) => {
+      calibrations.delete(key);
+      cancel.abort(error);
+    },
+  );
+  return calibration;
+}
+
+function waitFor(
+  calibration: Promise<GridPoint[]>,
+  { settings, cancel }: Context,
+  table: PlacedTable,
+): Promise<GridPoint[]> {
+  const timer = setTimeout(() => {
+    const problem = `The index of ${table.state.name} is still being calibrated for recall_target.`;
+    cancel.abort(new GrebeError('QUERY_TIMEOUT', `${problem} Ask again shortly, or raise query_timeout.`));
+  }, settings.query_timeout * 1000);
+  return unlessAborted(calibration, cancel.signal).finally(() => clearTimeout(timer));
 }
 
 async function calibrate(context: Context, table: PlacedTable, column: string, measure: Measure): Promise<GridPoint[]> {

@@ -115,7 +115,8 @@ export class LancePeer {
   }
 
   async ids(query: readonly number[], wanted: LanceSearch, settings: LanceSettings): Promise<number[]> {
-    return [...(await this.search(query, wanted, settings)).getChild('id')!.toArray()];
+    const found = await this.search(query, { ...wanted, columns: ['id'] }, settings);
+    return [...(found.getChild('id')?.toArray() ?? [])];
   }
 
   /** The fastest settings that reach the wanted recall on these very queries. */
@@ -128,11 +129,9 @@ export class LancePeer {
     let best = { settings: { index: 'none' } as LanceSettings, ms: Number.POSITIVE_INFINITY };
     for (const ladder of [[best.settings], ...ladders]) {
       for (const settings of ladder) {
-        const ask = (query: readonly number[]): Promise<number[]> => this.ids(query, wanted, settings);
-        const { answers, times } = await timeEach(queries, ask);
+        const { answers, times } = await timeEach(queries, (query) => this.ids(query, wanted, settings));
         if (overlap(answers, exact, wanted.k) >= WANTED_RECALL) {
-          // The first round may have read lists.
-          const ms = Math.min(median(times), median((await timeEach(queries.slice(0, 20), ask)).times));
+          const ms = median((await timeEach(queries, (query) => this.search(query, wanted, settings))).times);
           if (ms < best.ms) best = { settings, ms };
           break;
         }

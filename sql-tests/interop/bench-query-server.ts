@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { finished } from 'node:stream/promises';
 import { RecordBatchReader } from 'apache-arrow';
 import { type Dispatcher, Pool } from 'undici';
 import { type NodeProcess, startNode } from '../../deploy/node-process.ts';
@@ -33,7 +34,10 @@ export class Server {
   async stream(statement: Statement): Promise<number> {
     const body = await this.#post(statement, 'application/vnd.apache.arrow.stream');
     let rows = 0;
-    for await (const batch of await RecordBatchReader.from(body as AsyncIterable<Uint8Array>)) rows += batch.numRows;
+    // The reader stops at the end marker, and would cut the connection if it were given the body itself.
+    const chunks: AsyncIterable<Uint8Array> = body.iterator({ destroyOnReturn: false });
+    for await (const batch of await RecordBatchReader.from(chunks)) rows += batch.numRows;
+    await finished(body.resume());
     return rows;
   }
 
