@@ -107,8 +107,7 @@ export class ColumnReader {
 
   /** The stored bytes that taking these vectors reads. It is the same whatever is cached. */
   async bytesToTake(rows: Int32Array): Promise<number> {
-    const blocks = await blocksBetween(this.#leaves[0]!, rows[0]!, rows.at(-1)! + 1);
-    const sizes = groupRows(blocks, rows, (block) => block).map(async ([block, inBlock]) => {
+    const sizes = (await rowsByBlock(this.#leaves[0]!, rows)).map(async ([block, inBlock]) => {
       const page = await locateVectors(block);
       if (!page) return block.length;
       const { offsets } = page;

@@ -1,4 +1,5 @@
 import { extname } from 'node:path/posix';
+import type { Batch, ColumnId } from '../../core/columns/batch.ts';
 import { type Column, nullColumn } from '../../core/columns/column.ts';
 import { damagedFile } from '../../core/errors.ts';
 import { castColumn } from '../../core/expressions/cast.ts';
@@ -106,6 +107,20 @@ export class DataFileReader {
     const stored = this.#table.storedAs(name, this.#file.schemaId);
     return ofRowGroups && stored ? this.stored(stored).pageZones(ofRowGroups) : ofRowGroups;
   }
+}
+
+export function countOf(rows: RowSelection): number {
+  return rows instanceof Int32Array ? rows.length : rows.end - rows.start;
+}
+
+export async function readColumns(
+  reader: DataFileReader,
+  names: readonly ColumnId[],
+  rows: RowSelection,
+  stats?: ReadStats,
+): Promise<Batch> {
+  const columns = await Promise.all(names.map((name) => reader.read(name, rows, stats)));
+  return { rowCount: countOf(rows), columns: new Map(names.map((name, at) => [name, columns[at]!])) };
 }
 
 function asType(column: Column, type: SqlType): Column {

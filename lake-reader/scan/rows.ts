@@ -4,26 +4,12 @@ import type { Expr } from '../../core/expressions/expr.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
 import type { BucketView } from './bucket-view.ts';
-import { DataFileReader, type Lake, type RowSelection } from './data-file-reader.ts';
+import { countOf, DataFileReader, type Lake, readColumns } from './data-file-reader.ts';
 import type { FileRange } from './ranges.ts';
 import { selectRows } from './select-rows.ts';
 
 /** A bucket, and the address of its first row within the snapshot. */
 export type PlacedView<View = BucketView> = Readonly<{ view: View; firstRow: number }>;
-
-export function countOf(rows: RowSelection): number {
-  return rows instanceof Int32Array ? rows.length : rows.end - rows.start;
-}
-
-export async function readColumns(
-  reader: DataFileReader,
-  names: readonly ColumnId[],
-  rows: RowSelection,
-  stats?: ReadStats,
-): Promise<Batch> {
-  const columns = await Promise.all(names.map((name) => reader.read(name, rows, stats)));
-  return { rowCount: countOf(rows), columns: new Map(names.map((name, at) => [name, columns[at]!])) };
-}
 
 export type RangeScan = Readonly<{ file: number; range: FileRange; columns: readonly ColumnId[]; filter: Expr | null }>;
 

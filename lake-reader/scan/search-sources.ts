@@ -1,6 +1,5 @@
 import type { Column } from '../../core/columns/column.ts';
 import { RowMask } from '../../core/columns/row-mask.ts';
-import { concatColumns } from '../../core/columns/select.ts';
 import { allPositions } from '../../core/expressions/kernel.ts';
 import { BATCH_BYTES } from '../../core/limits.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
@@ -8,6 +7,7 @@ import type { SearchSource } from '../search/request.ts';
 import { type DataFile, rowsIn, type Segment } from '../table/scan-unit.ts';
 import type { BucketView, ViewFile } from './bucket-view.ts';
 import { DataFileReader, type Lake } from './data-file-reader.ts';
+import { fetchRows } from './fetch.ts';
 import { filterMask, type KeyedFilter } from './filter-masks.ts';
 import { isCheapToGather, leavesFewRows } from './selectivity.ts';
 
@@ -127,18 +127,20 @@ class BucketDivision {
         .map(async ({ file, firstRow, allowed }) => {
           const rows = allowed?.rowsBetween(0, file.rowCount) ?? allPositions(file.rowCount);
           const reader = await this.#open(file);
-          return { file, firstRow, rows, bytes: (await reader.column(column)?.bytesToTake(rows)) ?? 0 };
+          return { firstRow, rows, bytes: (await reader.column(column)?.bytesToTake(rows)) ?? 0 };
         }),
     );
     const bytes = picks.reduce((sum, pick) => sum + pick.bytes, 0);
     if (!isCheapToGather(bytes, segment)) return false;
 
-    const bucketRows = picks.flatMap(({ firstRow, rows }) => Array.from(rows, (row) => firstRow + row));
+    const bucketRows = Float64Array.from(
+      picks.flatMap(({ firstRow, rows }) => Array.from(rows, (row) => firstRow + row)),
+    );
     const rowCount = bucketRows.length;
-    const load = async (): Promise<Column> =>
-      concatColumns(
-        await Promise.all(picks.map(async ({ file, rows }) => (await this.#open(file)).read(column, rows))),
-      );
+    const load = async (): Promise<Column> => {
+      const bucket = [{ view: this.#view, firstRow: 0 }];
+      return (await fetchRows(this.#lake, bucket, bucketRows, [column])).get(column)!;
+    };
     const key = `${this.#view.key}\0${segment.path}\0${filter!.key}`;
     const source = { kind: 'vectors', key, perFilter: true, load, rowCount, allowed: null } as const;
     this.#parts.push({ source, rowCount, allowed: null, runStarts: allPositions(rowCount), bucketRows });

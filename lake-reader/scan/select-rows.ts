@@ -4,10 +4,9 @@ import { matchingRows } from '../../core/expressions/evaluate.ts';
 import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
 import { composePositions } from '../../core/expressions/kernel.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
-import type { DataFileReader, RowSelection } from './data-file-reader.ts';
+import { countOf, type DataFileReader, type RowSelection, readColumns } from './data-file-reader.ts';
 import { fixedValues, rowsHolding } from './key-filter.ts';
 import type { FileRange } from './ranges.ts';
-import { countOf, readColumns } from './rows.ts';
 import { rangesThatMayMatch } from './statistics.ts';
 
 /** The rows of a range that are in `live` and pass `filter`, as positions in the file. No other row is evaluated. */
