@@ -9,6 +9,10 @@ export const LIMITS = {
   operatorChain: 500, // Levels of one expression, as in a + b + c + ..; AND and OR chains are flat and do not count.
   statementTokens: 1_000_000, // Words, symbols and values. A list of numbers in brackets is one.
   parsedTokens: 100_000, // The same with each IN list of constants as one; the parser needs about a second for these.
+  queryDepth: 64, // Subqueries, CTEs and joins in parentheses, one within another.
+  relations: 500, // Tables, joins and subqueries in one statement. A CTE counts at each use, so a chain can double.
+  subqueryValues: 4_000_000, // Of one IN (SELECT ..), which are sent to every backend.
+  subqueryBytes: 256 * MiB, // The same values; 4 million strings of 60 bytes.
   computedBytes: 256 * MiB, // What a function that makes values longer may return for one batch.
   vectorDimensions: 65_536, // 256 KiB per vector; the widest embedding models give 4,096.
   decompressedBytes: 1 * GiB, // One Parquet page or Avro block; writers aim at 1 MiB.

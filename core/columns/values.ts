@@ -88,6 +88,12 @@ export function columnOf(type: SqlType, values: readonly Value[]): Column {
 function itemsColumn(type: SqlType, lists: readonly (Float32Array | readonly Value[])[]): Column {
   // A query vector is wrapped as it is.
   if (lists.length === 1 && lists[0] instanceof Float32Array) return fixedColumn(type, lists[0]);
+  if ((type.kind === 'float' || type.kind === 'double') && !lists.some((list) => (list as Value[]).includes(null))) {
+    const offsets = offsetsOf(lists);
+    const floats = allocateValues(type, offsets[lists.length]!) as Float32Array | Float64Array;
+    for (const [row, list] of lists.entries()) floats.set(list as ArrayLike<number>, offsets[row]);
+    return fixedColumn(type, floats);
+  }
   return columnOf(
     type,
     lists.flatMap((list) => [...list]),

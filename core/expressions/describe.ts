@@ -6,7 +6,7 @@ const SHOWN_ITEMS = 4;
 const SHOWN_CHARACTERS = 60;
 
 const INFIX = new Set('and or xor = <> < <= > >= <=> + - * / % div & | ^'.split(' '));
-const PREFIX_OR_SUFFIX = new Set(['not', 'is null', 'in', 'between', 'like']);
+const PREFIX_OR_SUFFIX = new Set(['not', 'is null', 'in', 'in set', 'between', 'like']);
 
 /** SQL-like text for EXPLAIN and for errors. Long lists and strings are cut short. */
 export function describeExpr(expr: Expr): string {
@@ -46,6 +46,8 @@ function describeCall({ name, args, type }: Call): string {
       return `${operand(0)} IS NULL`;
     case 'in':
       return `${operand(0)} IN (${abbreviate(args.slice(1), describeExpr)})`;
+    case 'in set':
+      return `${operand(0)} IN (${operand(2)} values)`;
     case 'between':
       return `${operand(0)} BETWEEN ${operand(1)} AND ${operand(2)}`;
     case 'like':

@@ -5,6 +5,7 @@ import { CASTS } from './functions/casts.ts';
 import { COMPARISONS } from './functions/comparisons.ts';
 import { CONDITIONALS } from './functions/conditionals.ts';
 import { DISTANCES } from './functions/distances.ts';
+import { IN_SET } from './functions/in-set.ts';
 import { LIKE } from './functions/like.ts';
 import { LOGIC } from './functions/logic.ts';
 import { MATHS } from './functions/maths.ts';
@@ -13,7 +14,7 @@ import { STRINGS } from './functions/strings.ts';
 /** Every function and operator, under the headings of docs/functions.md. */
 export const FUNCTION_GROUPS: Readonly<Record<string, readonly FunctionDefinition[]>> = {
   'Vector distances': DISTANCES,
-  Comparison: [...COMPARISONS, LIKE],
+  Comparison: [...COMPARISONS, IN_SET, LIKE],
   Logic: LOGIC,
   Conditionals: CONDITIONALS,
   Arithmetic: ARITHMETIC,

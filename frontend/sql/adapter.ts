@@ -1,7 +1,20 @@
+import { LRUCache } from 'lru-cache';
 import mysqlBuild from 'node-sql-parser/build/mysql.js';
-import { type Lowered, lower, type Piece } from './lower.ts';
+import { MiB } from '../../core/limits.ts';
+import type { Cursor } from './cursor.ts';
+import { type Lowered, lower, type NestedReader, type Piece } from './lower.ts';
 import { groupByPrecedence, type Link } from './operators.ts';
-import type { Constant, Expression, OrderItem, Select, SelectItem, TableReference, TokenIndex } from './syntax.ts';
+import type {
+  Constant,
+  Expression,
+  OrderItem,
+  Relation,
+  Select,
+  SelectItem,
+  Subquery,
+  TokenIndex,
+  WithSubqueries,
+} from './syntax.ts';
 import { type Source, syntaxError, unsupported } from './tokens.ts';
 
 // The only module that knows node-sql-parser. Its own typings do not match its output, so these describe that.
@@ -20,8 +33,10 @@ type ParsedSelect = {
   type: string;
   columns: { expr: Parsed; as: string | null }[];
   into: object;
-  from: { table: string; as: string | null }[] | null;
+  from: [{ table: string }] | null;
   where: Parsed | null;
+  groupby: { columns: Parsed[] } | null;
+  having: Parsed | null;
   orderby: { expr: Parsed }[] | null;
   limit: { seperator: string; value: Term[] } | null;
 };
@@ -38,17 +53,41 @@ const NODE_FIELDS: Readonly<Record<Parsed['type'], readonly string[]>> = {
 
 const parser = new mysqlBuild.Parser();
 
-/** The query that starts at token `start`, as our own tree. */
-export function parseSelect(source: Source, start: TokenIndex): Select {
-  const lowered = lower(source, start);
-  let parsed: unknown;
+/** Expressions that differ only in names and constants have one text, as the rows of a long VALUES tend to. */
+const parsedByText = new LRUCache<string, ParsedSelect>({ maxSize: 4 * MiB });
+const TREE_BYTES_PER_CHARACTER = 50;
+
+/** The clauses from the SELECT at the cursor on, as our own tree. */
+export function parseSelect(cursor: Cursor, nested: NestedReader): Select {
+  const { source, at } = cursor;
+  const lowered = lower(cursor, nested, 'select');
+  return new Adapter(source, lowered, at).select(parse(source, lowered));
+}
+
+export function parseExpression(cursor: Cursor, nested: NestedReader): WithSubqueries & { expression: Expression } {
+  const { source, at } = cursor;
+  const next = cursor.peek(1)?.key;
+  if (cursor.peek()?.constant && (next === ',' || next === ')' || next === undefined)) {
+    return { expression: { kind: 'constant', at: cursor.at++ }, subqueries: [] };
+  }
+  const lowered = lower(cursor, nested, 'expression');
+  const expression = new Adapter(source, lowered, at).expression(parse(source, lowered).where!);
+  return { expression, subqueries: subqueriesOf(lowered) };
+}
+
+function parse(source: Source, { text, tokenAt }: Lowered): ParsedSelect {
   try {
-    parsed = parser.astify(lowered.text, { trimQuery: false });
+    const parsed = parsedByText.get(text) ?? (parser.astify(text, { trimQuery: false }) as unknown as ParsedSelect);
+    parsedByText.set(text, parsed, { size: text.length * TREE_BYTES_PER_CHARACTER });
+    return parsed;
   } catch (error) {
     const offset = (error as { location?: { start: { offset: number } } }).location?.start.offset;
-    throw offset === undefined ? error : syntaxError(source, lowered.tokenAt(offset));
+    throw offset === undefined ? error : syntaxError(source, tokenAt(offset));
   }
-  return new Adapter(source, lowered, start).select(parsed as ParsedSelect);
+}
+
+function subqueriesOf({ pieces }: Lowered): Subquery[] {
+  return pieces.filter((piece) => piece.kind === 'subquery');
 }
 
 class Adapter {
@@ -64,12 +103,17 @@ class Adapter {
   }
 
   select(node: ParsedSelect): Select {
-    this.#checkFields(node, ['type', 'columns', 'into', 'from', 'where', 'orderby', 'limit']);
+    this.#checkFields(node, ['type', 'columns', 'into', 'from', 'where', 'groupby', 'having', 'orderby', 'limit']);
     this.#checkFields(node.into, []);
     return {
+      commonTables: [],
+      subqueries: subqueriesOf(this.#lowered),
+      distinct: this.#lowered.distinct,
       items: node.columns.map((column, at) => this.#item(column, at)),
       from: node.from && this.#from(node.from),
-      where: node.where && this.#expression(node.where),
+      where: node.where && this.expression(node.where),
+      groupBy: node.groupby?.columns.map((key) => this.expression(key)) ?? [],
+      having: node.having && this.expression(node.having),
       orderBy: node.orderby?.map((item) => this.#orderItem(item)) ?? [],
       ...this.#limit(node.limit),
     };
@@ -99,18 +143,14 @@ class Adapter {
   #item(column: ParsedSelect['columns'][number], at: number): SelectItem {
     this.#checkFields(column, ['expr', 'as']);
     const [first, last] = this.#lowered.itemSpans[at]!;
-    const expression = this.#expression(column.expr);
+    const expression = this.expression(column.expr);
     const alias = this.#alias(column.as);
     if (expression.kind === 'star' && alias !== null) throw syntaxError(this.#source, this.#at, '* takes no alias.');
     return { expression, alias, first, last };
   }
 
-  #from(tables: NonNullable<ParsedSelect['from']>): TableReference {
-    const piece = this.#piece(tables.at(-1)!.table);
-    if (tables.length > 1) throw unsupported(this.#source, piece.at, 'JOIN, nor several tables in FROM');
-    if (piece.kind !== 'table') throw syntaxError(this.#source, piece.at);
-    this.#checkFields(tables[0]!, ['table', 'as']);
-    return { ...piece.table, alias: this.#alias(tables[0]!.as) };
+  #from([{ table }]: NonNullable<ParsedSelect['from']>): Relation {
+    return (this.#piece(table) as Extract<Piece, { kind: 'from' }>).relation;
   }
 
   #orderItem(item: { expr: Parsed }): OrderItem {
@@ -134,7 +174,7 @@ class Adapter {
     return { limit: limit!, offset: offset ?? null };
   }
 
-  #expression(node: Parsed): Expression {
+  expression(node: Parsed): Expression {
     return this.#group(this.#termsOf(node));
   }
 
@@ -167,13 +207,14 @@ class Adapter {
       case 'expr_list':
         throw syntaxError(
           this.#source,
-          this.#expression(node.value[1]!).at,
+          this.expression(node.value[1]!).at,
           'Join conditions with AND or OR, not with a comma.',
         );
       default: {
         const piece = this.#piece(node.type === 'column_ref' ? node.column : node.value);
         const { kind } = piece;
-        if (kind === 'constant' || kind === 'name' || kind === 'star' || kind === 'operator') return piece;
+        if (kind === 'constant' || kind === 'name' || kind === 'star' || kind === 'operator' || kind === 'subquery')
+          return piece;
         throw syntaxError(this.#source, piece.at);
       }
     }
@@ -185,23 +226,25 @@ class Adapter {
     if (name === 'cast' || name === 'try_cast') {
       const [operand, last] = parsedArgs;
       const target = last?.type === 'column_ref' ? this.#piece(last.column) : undefined;
-      if (target?.kind !== 'castTarget') throw syntaxError(this.#source, at, 'Write CAST(value AS type).');
-      return { kind: 'cast', at, operand: this.#expression(operand!), ...target.target };
+      if (target?.kind !== 'castTarget' || 'distinct' in callee)
+        throw syntaxError(this.#source, at, 'Write CAST(value AS type).');
+      return { kind: 'cast', at, operand: this.expression(operand!), ...target.target };
     }
-    const args = parsedArgs.map((arg) => this.#expression(arg));
+    const args = parsedArgs.map((arg) => this.expression(arg));
     if (callee.kind === 'groupStart') {
       if (args.length > 1) throw unsupported(this.#source, at, 'row values such as (a, b)');
       if (args.length === 0) throw syntaxError(this.#source, at + 1);
       return args[0]!;
     }
     if (callee.kind === 'listStart') return { kind: 'list', at, items: args };
+    if (callee.kind === 'name' && callee.distinct) return { kind: 'function', at, name, args, distinct: true };
     return { kind: 'function', at, name: callee.kind === 'arrayStart' ? 'array' : name, args };
   }
 
   #case({ expr, args: branches }: Extract<Parsed, { type: 'case' }>): Expression {
     const args = [expr, ...branches.flatMap(({ cond, result }) => [cond, result])]
       .filter((node) => node != null)
-      .map((node) => this.#expression(node));
+      .map((node) => this.expression(node));
     const { at } = args[0]!;
     if (branches.at(-1)!.cond) args.push({ kind: 'null', at });
     return { kind: 'operation', at, name: expr ? 'case of' : 'case', args };

@@ -1,17 +1,29 @@
+import type { Column } from '../../core/columns/column.ts';
+import { valueAt } from '../../core/columns/values.ts';
 import { DISTANCE_FUNCTIONS } from '../../core/distance.ts';
 import { bindCall } from '../../core/expressions/bind-call.ts';
+import { bindInValues } from '../../core/expressions/bind-in.ts';
 import { castTo, coerce, toCondition, toNumber } from '../../core/expressions/coerce.ts';
+import { evaluate } from '../../core/expressions/evaluate.ts';
 import { type Expr, literal } from '../../core/expressions/expr.ts';
 import { CALLABLE_NAMES } from '../../core/expressions/registry.ts';
 import { LIMITS } from '../../core/limits.ts';
-import { BOOLEAN, FLOAT_ARRAY, INT, isFloatArray, NULL, sameType } from '../../core/types.ts';
+import { AGGREGATES_BY_NAME } from '../../core/operators/aggregate-functions.ts';
+import { BOOLEAN, FLOAT_ARRAY, INT, isFloatArray, NULL, sameType, type Value } from '../../core/types.ts';
 import { chainTooLong } from './operators.ts';
-import { AGGREGATE_FUNCTIONS } from './refusals.ts';
+import { REFUSED_AGGREGATES } from './refusals.ts';
 import { suggestion } from './suggest.ts';
-import type { Cast, Expression, FunctionCall, Name, Operation } from './syntax.ts';
+import type { Cast, Expression, FunctionCall, Name, Operation, Subquery } from './syntax.ts';
 import { located, locatedError, type Source, syntaxError, unsupported } from './tokens.ts';
 
-export type Names = Readonly<{ source: Source; resolve(name: Name): Expr }>;
+/** What an expression can refer to. Aggregates and subqueries are refused where their field is missing. */
+export type Names = Readonly<{
+  source: Source;
+  resolve(name: Name): Expr;
+  aggregate?(call: FunctionCall, depth: number): Expr;
+  /** Each subquery's values: one, unless it is a list. */
+  subqueries?: ReadonlyMap<Subquery, Column>;
+}>;
 
 /** Types an expression and folds its constants. */
 export function bindExpression(node: Expression, names: Names, depth = 0): Expr {
@@ -27,6 +39,10 @@ export function bindExpression(node: Expression, names: Names, depth = 0): Expr 
         return names.resolve(node);
       case 'star':
         throw syntaxError(source, node.at, '* stands for columns only as a whole item of the select list.');
+      case 'subquery': {
+        const result = resultOf(node, names);
+        return literal(valueAt(result, 0), result.type);
+      }
       case 'cast':
         return bindCast(node, bindExpression(node.operand, names, depth + 1));
       case 'function':
@@ -39,17 +55,47 @@ export function bindExpression(node: Expression, names: Names, depth = 0): Expr 
   }
 }
 
+export function bindCondition(node: Expression, names: Names, clause = 'WHERE'): Expr {
+  try {
+    return toCondition(bindExpression(node, names), clause);
+  } catch (error) {
+    throw located(error, names.source, node.at);
+  }
+}
+
+/** The value of an expression without columns. Binding leaves one unfolded only if it fails, so this raises that error. */
+export function constantValue(expr: Expr): Value {
+  return expr.kind === 'literal' ? expr.value : valueAt(evaluate(expr, { rowCount: 1, columns: new Map() }), 0);
+}
+
+function resultOf(subquery: Subquery, { source, subqueries }: Names): Column {
+  const result = subqueries?.get(subquery);
+  if (result) return result;
+  throw unsupported(source, subquery.at, 'subqueries here; use INSERT .. SELECT');
+}
+
 function bindCast({ type, maxLength }: Cast, operand: Expr): Expr {
   const cast = castTo(operand, type);
   return maxLength === undefined ? cast : bindCall('left', [cast, literal(maxLength, INT)]);
 }
 
-function bindFunction({ name, args, at }: FunctionCall, names: Names, depth: number): Expr {
-  if (AGGREGATE_FUNCTIONS.has(name)) throw unsupported(names.source, at, `aggregate functions such as ${name}()`);
+function bindFunction(node: FunctionCall, names: Names, depth: number): Expr {
+  const { name, args, at } = node;
+  if (AGGREGATES_BY_NAME.has(name)) {
+    if (names.aggregate) return names.aggregate(node, depth);
+    const remedy = 'Use it in the select list, HAVING or ORDER BY, and not inside another.';
+    throw locatedError(names.source, at, 'INVALID_ARGUMENT', `The aggregate ${name}() cannot stand here. ${remedy}`);
+  }
+  if (REFUSED_AGGREGATES.has(name)) throw unsupported(names.source, at, `the aggregate function ${name}()`);
   if (!CALLABLE_NAMES.has(name)) {
-    const advice = suggestion(name, CALLABLE_NAMES, 'See docs/functions.md for the functions.');
+    const advice = suggestion(
+      name,
+      [...CALLABLE_NAMES, ...AGGREGATES_BY_NAME.keys()],
+      'See docs/functions.md for the functions.',
+    );
     throw locatedError(names.source, at, 'UNKNOWN_FUNCTION', `Unknown function ${name}. ${advice}`);
   }
+  if (node.distinct) throw syntaxError(names.source, at, `${name} is not an aggregate. Leave DISTINCT out.`);
   const bindArgument = DISTANCE_FUNCTIONS.has(name) ? bindVector : bindExpression;
   return bindCall(
     name,
@@ -67,7 +113,11 @@ function bindVector(node: Expression, names: Names, depth: number): Expr {
 }
 
 function bindOperation({ name, args: nodes }: Operation, names: Names, depth: number): Expr {
-  const list = nodes.at(-1)!.kind === 'constant' ? names.source.tokens[nodes.at(-1)!.at]!.list : undefined;
+  const last = nodes.at(-1)!;
+  if (last.kind === 'subquery' && last.form === 'list') {
+    return bindInValues(bindExpression(nodes[0]!, names, depth), resultOf(last, names));
+  }
+  const list = last.kind === 'constant' ? names.source.tokens[last.at]!.list : undefined;
   if (list) return bindCall(name, [bindExpression(nodes[0]!, names, depth), ...list]);
   const args = nodes.map((node) => bindExpression(node, names, depth));
   const [operand, ...rest] = args as [Expr, ...Expr[]];

@@ -5,12 +5,12 @@ import { broadcast } from '../../core/expressions/kernel.ts';
 import type { Field } from '../../core/types.ts';
 import { fieldNamed } from '../../lake-writer/schema/names.ts';
 import type { TargetColumn } from '../../lake-writer/target.ts';
-import type { Plan, TableInfo } from '../../optimizer/plan.ts';
-import { type BoundQuery, bindQuery } from './bind.ts';
+import type { Plan } from '../../optimizer/plan.ts';
+import { type BoundQuery, bindQuery, type Environment } from './bind.ts';
 import { assignedConstant, valuesColumn } from './bind-values.ts';
 import { sameName } from './scope.ts';
 import { suggestion } from './suggest.ts';
-import type { Insert, Name, TableName, TokenIndex, Truncate, ValuesRow } from './syntax.ts';
+import type { Insert, Name, TokenIndex, Truncate, ValuesRow } from './syntax.ts';
 import { locatedError, type Source } from './tokens.ts';
 
 export type BoundInsert = Readonly<{
@@ -24,7 +24,7 @@ export type BoundInsert = Readonly<{
 export async function bindInsert(
   statement: Insert,
   target: readonly TargetColumn[],
-  resolveTable: (name: TableName) => Promise<TableInfo>,
+  environment: Environment,
 ): Promise<BoundInsert> {
   const { source, text } = statement;
   const staticPartition = bindPartition(statement, target);
@@ -41,7 +41,7 @@ export async function bindInsert(
     }
     return bound(filled, { kind: 'rows', batch: valuesBatch(source.rows, filled, [...staticPartition.values()]) });
   }
-  const query = await bindQuery(source.query, resolveTable);
+  const query = await bindQuery(source.query, environment);
   const filled = filledColumns(statement, target, staticPartition, query.columns.length);
   if (query.columns.length !== filled.length) {
     throw wrongCount('The query', query.columns.length, filled, text, source.query.select.items[0]!.first);

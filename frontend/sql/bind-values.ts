@@ -3,13 +3,12 @@ import { concatColumns, takeColumn } from '../../core/columns/select.ts';
 import { columnOf, valueAt } from '../../core/columns/values.ts';
 import { GrebeError } from '../../core/errors.ts';
 import { castValue } from '../../core/expressions/cast.ts';
-import { evaluate } from '../../core/expressions/evaluate.ts';
 import { type Expr, type Literal, literal } from '../../core/expressions/expr.ts';
 import { isFloating } from '../../core/expressions/numbers.ts';
 import { DOUBLE, type SqlType, STRING, typeName, type Value } from '../../core/types.ts';
 import { assignColumn, BadValue } from '../../lake-writer/conform.ts';
 import type { TargetColumn } from '../../lake-writer/target.ts';
-import { bindExpression, type Names } from './bind-expression.ts';
+import { bindExpression, constantValue, type Names } from './bind-expression.ts';
 import type { Expression, Name, Term } from './syntax.ts';
 import { located, locatedError, type Source } from './tokens.ts';
 
@@ -57,8 +56,7 @@ function constantOf({ expression, source }: Term, target: SqlType): Literal {
   const expr = bindAssigned(expression, target, { source, resolve });
   if (expr.kind === 'literal') return expr;
   try {
-    // Binding leaves a constant unfolded only if computing it fails, so this brings out the error.
-    return literal(valueAt(evaluate(expr, { rowCount: 1, columns: new Map() }), 0), expr.type);
+    return literal(constantValue(expr), expr.type);
   } catch (error) {
     throw located(error, source, expression.at);
   }
@@ -95,8 +93,11 @@ function inRow(error: unknown, row: number, { source, expression }: Term): unkno
 }
 
 /** The value of a term without columns, in the target's type. */
-export function assignedConstant(term: Term, target: TargetColumn): Literal {
-  const { type, value } = constantOf(term, target.type);
+export function assignedConstant(
+  term: Term,
+  target: TargetColumn,
+  { type, value }: Literal = constantOf(term, target.type),
+): Literal {
   try {
     return literal(valueAt(assignColumn(columnOf(type, [value]), target), 0), target.type);
   } catch (error) {

@@ -45,7 +45,9 @@ test.each([
   ["default.order FOR VERSION AS OF 'v1'", { database: 'default', table: 'order', version: 'v1' }],
 ])('FROM %s', async (from, name) => {
   const asked = [];
-  await bindQuery(parseStatement(`SELECT 1 FROM ${from}`, []).query, async (table) => asked.push(table) && t.info);
+  await bindQuery(parseStatement(`SELECT 1 FROM ${from}`, []).query, {
+    resolveTable: async (table) => asked.push(table) && t.info,
+  });
   expect(asked).toEqual([name]);
 });
 

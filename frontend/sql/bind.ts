@@ -1,130 +1,179 @@
-import { isDeepStrictEqual } from 'node:util';
-import { DISTANCE_FUNCTIONS } from '../../core/distance.ts';
-import { toCondition } from '../../core/expressions/coerce.ts';
-import type { Expr } from '../../core/expressions/expr.ts';
-import { isExact } from '../../core/expressions/numbers.ts';
+import { type Expr, sameExpr } from '../../core/expressions/expr.ts';
 import type { SortKey } from '../../core/operators/operator.ts';
-import { formatValue } from '../../core/text/format.ts';
 import type { Field } from '../../core/types.ts';
-import type { Plan, TableInfo } from '../../optimizer/plan.ts';
-import { bindExpression } from './bind-expression.ts';
-import { type NamedExpr, Scope, sameName } from './scope.ts';
-import type { Constant, Expression, Name, OrderItem, Query, SelectItem, TableName, TableReference } from './syntax.ts';
-import { located, locatedError, type Source } from './tokens.ts';
+import type { Plan } from '../../optimizer/plan.ts';
+import { bindCondition, bindExpression, type Names } from './bind-expression.ts';
+import { bindFrom } from './bind-from.ts';
+import { namesWith } from './bind-subqueries.ts';
+import { type BoundSelect, type Environment, outermost, type Place } from './binding.ts';
+import { Grouping } from './grouping.ts';
+import { rowCountOf, wholeNumber } from './row-counts.ts';
+import { type NamedExpr, NO_TABLES, named, Scope } from './scope.ts';
+import type { Constant, Expression, Name, OrderItem, Query, Select, SelectItem, TokenIndex } from './syntax.ts';
+import { locatedError, type Source } from './tokens.ts';
+
+export type { Environment } from './binding.ts';
 
 export type BoundQuery = Readonly<{ plan: Extract<Plan, { kind: 'project' }>; columns: readonly Field[] }>;
 
 /** The query's plan before any rewriting, and its result's columns, which the plan calls `$0`, `$1` and so on. */
-export async function bindQuery(
-  { select, source }: Query,
-  resolveTable: (name: TableName) => Promise<TableInfo>,
-): Promise<BoundQuery> {
-  const table = select.from && (await resolveTable(versionedName(select.from, source)));
-  const aliases = select.items.map((item) => item.alias).filter((alias) => alias !== null);
-  const scope = new Scope(source, select.from, table, aliases);
-  const results: NamedExpr[] = [];
-  for (const item of select.items) for (const result of bindItem(item, scope)) results.push(result);
-
-  let plan: Plan = table
-    ? { kind: 'scan', table, columns: table.columns.map((field) => field.name), filter: null }
-    : { kind: 'singleRow' };
-  if (select.where) plan = { kind: 'filter', input: plan, condition: bindCondition(select.where, scope) };
-  const limit = select.limit ? rowCount(select.limit, source) : Infinity;
-  const offset = select.offset ? rowCount(select.offset, source) : 0;
-  if (select.orderBy.length > 0) {
-    const keys = select.orderBy.map((item) => bindSortKey(item, scope, results));
-    plan = { kind: 'topK', input: plan, keys, limit, offset };
-  } else if (select.limit) {
-    plan = { kind: 'limit', input: plan, limit, offset };
-  }
+export async function bindQuery({ select, source }: Query, environment: Environment): Promise<BoundQuery> {
+  const { input, results } = await bindSelect(select, outermost(source, environment), 'root');
   return {
-    plan: { kind: 'project', input: plan, outputs: results.map(({ expr }, at) => ({ id: `$${at}`, expr })) },
+    plan: { kind: 'project', input, outputs: results.map(({ expr }, at) => ({ id: `$${at}`, expr })) },
     columns: results.map(({ name, expr }) => ({ name, type: expr.type })),
   };
 }
 
-/** The constant's digits, if it is a whole number and not negative. */
-function wholeNumber({ at }: Constant, source: Source): string | undefined {
-  const { value, type } = source.tokens[at]!.constant!;
-  if (!isExact(type) && !(type.kind === 'double' && Number.isInteger(value))) return undefined;
-  const digits = type.kind === 'double' ? String(BigInt(value as number)) : formatValue(value, type);
-  return /^\d+$/.test(digits) ? digits : undefined;
-}
-
-function versionedName({ name, version }: TableReference, source: Source): TableName {
-  if (!version) return name;
-  const { value } = source.tokens[version.at]!.constant!;
-  if (typeof value === 'string') return { ...name, version: value };
-  const snapshotId = wholeNumber(version, source);
-  if (snapshotId !== undefined) return { ...name, version: BigInt(snapshotId) };
-  throw locatedError(source, version.at, 'INVALID_ARGUMENT', "This is no version. Write a snapshot id or a 'tag'.");
-}
-
-/** More rows than any table has, and small enough that a limit plus an offset is exact. */
-const MOST_ROWS = 2 ** 52 - 1;
-
-function rowCount(count: Constant, source: Source): number {
-  const digits = wholeNumber(count, source);
-  if (digits !== undefined) return Math.min(Number(digits), MOST_ROWS);
-  throw locatedError(
-    source,
-    count.at,
-    'INVALID_ARGUMENT',
-    'LIMIT and OFFSET count rows. Use a whole number, 0 or more.',
+/** A `root` is a plan of its own. If it reads just one table, that table's columns keep their names as ids. */
+export async function bindSelect(select: Select, around: Place, role: 'root' | 'nested'): Promise<BoundSelect> {
+  let place = around;
+  for (const definition of select.commonTables) place = { ...place, commonTable: { definition, place } };
+  const from = select.from ? await bindFrom(select.from, place, role === 'root') : NO_TABLES;
+  const scope = new Scope(
+    place,
+    from,
+    select.items.map((item) => item.alias),
   );
+  const names = select.subqueries.length > 0 ? await namesWith(scope, select.subqueries) : scope;
+  return new Clauses(scope, names).bind(select, from.plan);
 }
 
-function bindItem({ expression, alias, first, last }: SelectItem, scope: Scope): NamedExpr[] {
-  if (expression.kind === 'star') return scope.expand(expression);
-  const expr = bindExpression(expression, scope);
-  if (alias !== null) return [{ name: alias, expr }];
-  if (expression.kind === 'name' && expr.kind === 'column') return [{ name: expr.id, expr }];
-  const { sql, tokens } = scope.source;
-  return [{ name: sql.slice(tokens[first]!.start, tokens[last]!.end), expr }];
-}
+type Result = NamedExpr & Readonly<{ at: TokenIndex }>;
 
-export function bindCondition(node: Expression, scope: Scope): Expr {
-  try {
-    return toCondition(bindExpression(node, scope), 'WHERE');
-  } catch (error) {
-    throw located(error, scope.source, node.at);
+/** Binds the clauses after FROM as topK or limit(distinct(having(aggregate(where)))), leaving out what is not written. */
+class Clauses {
+  readonly #scope: Scope;
+  /** For an expression over single rows. */
+  readonly #rowNames: Names;
+  readonly #grouping: Grouping;
+  #results: Result[] = [];
+  #keys: SortKey[] = [];
+
+  constructor(scope: Scope, rowNames: Names) {
+    this.#scope = scope;
+    this.#rowNames = rowNames;
+    this.#grouping = new Grouping(scope.place);
   }
-}
 
-function bindSortKey(
-  { expression, descending, nullsFirst }: OrderItem,
-  scope: Scope,
-  results: readonly NamedExpr[],
-): SortKey {
-  const expr = bindSortExpression(expression, scope, results);
-  const isDistance = hasDistance(expr);
-  return { expr, descending, nullsFirst: nullsFirst ?? !(isDistance || descending), nanWithNulls: isDistance };
-}
+  bind(select: Select, from: Plan): BoundSelect {
+    const { source, place } = this.#scope;
+    const itemNames = this.#namesWithAggregates(this.#scope.resolve);
+    for (const item of select.items) this.#addItem(item, itemNames);
+    let plan = from;
+    if (select.where) plan = { kind: 'filter', input: plan, condition: bindCondition(select.where, this.#rowNames) };
+    for (const key of select.groupBy) this.#grouping.addKey(this.#groupKey(key), key.at);
+    let having = select.having && bindCondition(select.having, this.#namesAfterSelect(true), 'HAVING');
+    this.#keys = select.orderBy.map((item) => this.#sortKey(item));
 
-/** A bare name means a result column before a table's column. Inside an expression it is the other way round. */
-function bindSortExpression(node: Expression, scope: Scope, results: readonly NamedExpr[]): Expr {
-  const { source } = scope;
-  const token = source.tokens[node.at]!;
-  if (node.kind === 'constant' && token.kind === 'number' && /^\d+$/.test(token.text)) {
-    const result = results[Number(token.constant!.value) - 1];
+    if (!this.#grouping.isEmpty) {
+      const grouped = this.#grouping.over(
+        plan,
+        (column) => `${column} can differ within a group. Add it to GROUP BY, or use an aggregate such as any_value().`,
+      );
+      this.#rewrite(select, grouped.regroup);
+      having &&= grouped.regroup(having, select.having!.at);
+      plan = grouped.plan;
+    }
+    if (having) plan = { kind: 'filter', input: plan, condition: having };
+    if (select.distinct) {
+      const distinct = new Grouping(place);
+      for (const { expr, at } of this.#results) distinct.addKey(expr, at);
+      const grouped = distinct.over(
+        plan,
+        () => 'SELECT DISTINCT sorts only by what it selects. Add this to the select list.',
+      );
+      this.#rewrite(select, grouped.regroup);
+      plan = grouped.plan;
+    }
+
+    const limit = select.limit ? rowCount(select.limit, source) : Infinity;
+    const offset = select.offset ? rowCount(select.offset, source) : 0;
+    if (this.#keys.length > 0) plan = { kind: 'topK', input: plan, keys: this.#keys, limit, offset };
+    else if (select.limit) plan = { kind: 'limit', input: plan, limit, offset };
+    return { input: plan, results: this.#results };
+  }
+
+  #rewrite({ orderBy }: Select, change: (expr: Expr, at: TokenIndex) => Expr): void {
+    this.#results = this.#results.map((result) => ({ ...result, expr: change(result.expr, result.at) }));
+    this.#keys = this.#keys.map((key, at) => ({ ...key, expr: change(key.expr, orderBy[at]!.expression.at) }));
+  }
+
+  #namesWithAggregates(resolve: Names['resolve']): Names {
+    const { source, subqueries } = this.#rowNames;
+    return {
+      source,
+      subqueries,
+      resolve,
+      aggregate: (call, depth) => this.#grouping.addAggregate(call, this.#rowNames, depth),
+    };
+  }
+
+  /** A table's column hides an alias, except in HAVING or once rows are grouped, where only a key of GROUP BY does. */
+  #namesAfterSelect(isHaving: boolean): Names {
+    return this.#namesWithAggregates((name) => {
+      const result = this.#findResult(name);
+      if (!result) return this.#scope.resolve(name);
+      const prefersResult = isHaving || !this.#grouping.isEmpty;
+      const columns = this.#scope.candidates(name);
+      const column = columns.length === 1 ? columns[0]!.expr : undefined;
+      return column && (!prefersResult || this.#grouping.isKey(column)) ? column : result;
+    });
+  }
+
+  #addItem({ expression, alias, first, last }: SelectItem, names: Names): void {
+    const { at } = expression;
+    if (expression.kind === 'star') {
+      for (const { name, expr } of this.#scope.expand(expression)) this.#results.push({ name, expr, at });
+    } else if (expression.kind === 'name') {
+      const { name, expr } = this.#scope.column(expression);
+      this.#results.push({ name: alias ?? name, expr, at });
+    } else {
+      const { sql, tokens } = names.source;
+      const name = alias ?? sql.slice(tokens[first]!.start, tokens[last]!.end);
+      this.#results.push({ name, expr: bindExpression(expression, names), at });
+    }
+  }
+
+  #groupKey(node: Expression): Expr {
+    const resolve = (name: Name): Expr =>
+      (this.#scope.candidates(name).length !== 1 && this.#findResult(name)) || this.#scope.resolve(name);
+    const { source, subqueries } = this.#rowNames;
+    return this.#numbered(node, 'GROUP BY') ?? bindExpression(node, { source, subqueries, resolve });
+  }
+
+  /** A bare name means a result column before a table's column. */
+  #sortKey({ expression, descending, nullsFirst }: OrderItem): SortKey {
+    const expr =
+      this.#numbered(expression, 'ORDER BY') ??
+      (expression.kind === 'name' ? this.#findResult(expression) : undefined) ??
+      bindExpression(expression, this.#namesAfterSelect(false));
+    const isDistance = this.#scope.place.binding.hasDistance(expr);
+    return { expr, descending, nullsFirst: nullsFirst ?? !(isDistance || descending), nanWithNulls: isDistance };
+  }
+
+  /** The result column that a bare whole number stands for. */
+  #numbered(node: Expression, clause: string): Expr | undefined {
+    const { source } = this.#scope;
+    const token = source.tokens[node.at]!;
+    if (node.kind !== 'constant' || token.kind !== 'number' || !/^\d+$/.test(token.text)) return undefined;
+    const result = this.#results[Number(token.constant!.value) - 1];
     if (result) return result.expr;
-    const message = `ORDER BY ${token.constant!.value} names no result column. Use 1 to ${results.length}.`;
+    const message = `${clause} ${token.constant!.value} names no result column. Use 1 to ${this.#results.length}.`;
     throw locatedError(source, node.at, 'UNKNOWN_COLUMN', message);
   }
-  if (node.kind === 'name') return findResult(node, results, source) ?? scope.resolve(node);
-  const resolve = (name: Name): Expr => scope.find(name) ?? findResult(name, results, source) ?? scope.resolve(name);
-  return bindExpression(node, { source, resolve });
+
+  #findResult({ parts, at }: Name): Expr | undefined {
+    if (parts.length > 1) return undefined;
+    const found = named(this.#results, parts[0]!);
+    if (found.every(({ expr }) => sameExpr(expr, found[0]!.expr))) return found[0]?.expr;
+    const message = `Several result columns are called ${parts[0]}. Give them different aliases.`;
+    throw locatedError(this.#scope.source, at, 'INVALID_ARGUMENT', message);
+  }
 }
 
-function findResult({ parts, at }: Name, results: readonly NamedExpr[], source: Source): Expr | undefined {
-  if (parts.length > 1) return undefined;
-  const exact = results.filter(({ name }) => name === parts[0]);
-  const [first, ...others] = exact.length > 0 ? exact : results.filter(({ name }) => sameName(name, parts[0]!));
-  if (others.every(({ expr }) => isDeepStrictEqual(expr, first!.expr))) return first?.expr;
-  const message = `Several result columns are called ${parts[0]}. Give them different aliases.`;
-  throw locatedError(source, at, 'INVALID_ARGUMENT', message);
-}
-
-function hasDistance(expr: Expr): boolean {
-  return expr.kind === 'call' && (DISTANCE_FUNCTIONS.has(expr.name) || expr.args.some(hasDistance));
+function rowCount({ at }: Constant, source: Source): number {
+  const digits = wholeNumber(source.tokens[at]!.constant!);
+  if (digits !== undefined) return rowCountOf(digits);
+  throw locatedError(source, at, 'INVALID_ARGUMENT', 'LIMIT and OFFSET count rows. Use a whole number, 0 or more.');
 }

@@ -1,9 +1,9 @@
 import { LIMITS } from '../../core/limits.ts';
-import { Cursor } from './cursor.ts';
+import type { Cursor } from './cursor.ts';
 import { AFTER_OPERAND, BEFORE_OPERAND, type Operator, type Spelling, SUBSCRIPT } from './operators.ts';
 import { REFUSED_AFTER_OPERAND, REFUSED_BEFORE_OPERAND, refuseListed } from './refusals.ts';
-import type { CastTarget, Constant, Name, SortOrder, Star, TableReference, TokenIndex } from './syntax.ts';
-import { isName, locatedError, type Source, syntaxError, tooManyTokens, unsupported } from './tokens.ts';
+import type { CastTarget, Constant, Name, Relation, Select, SortOrder, Star, Subquery, TokenIndex } from './syntax.ts';
+import { isName, locatedError, syntaxError, tooManyTokens } from './tokens.ts';
 
 /*
  * Rewrites a query into text that node-sql-parser reads correctly. The parser finds the clauses, lists, calls, CASEs
@@ -14,22 +14,29 @@ import { isName, locatedError, type Source, syntaxError, tooManyTokens, unsuppor
  *
  * Operators become terms of one sum, for the adapter to group. The parser gives AND and OR one precedence, reads
  * `NOT (a) = b` as a call, and rejects `a = b IS NULL` and `THEN a OR b`; a sum it reads the same way everywhere.
- * Parentheses become calls, since it takes `CASE (a)` for one.
+ * Parentheses become calls, since it takes `CASE (a)` for one. A FROM clause or a subquery is read on its own and becomes
+ * one stand-in: the parser's time on an error doubles with each level of them.
  */
 
 export type Piece =
   | Constant
-  | Name
+  /** `distinct` marks the name of a call whose arguments begin with that word. */
+  | (Name & Readonly<{ distinct?: true }>)
   | Star
+  | Subquery
   | Readonly<{ kind: 'operator'; at: TokenIndex; operator: Operator }>
   /** Stands as a function's name before an IN list or subscript, an array literal, or plain parentheses. */
   | Readonly<{ kind: 'listStart' | 'arrayStart' | 'groupStart'; at: TokenIndex }>
   | Readonly<{ kind: 'castTarget'; at: TokenIndex; target: CastTarget }>
   | Readonly<{ kind: 'sortOrder'; at: TokenIndex; order: SortOrder }>
-  | Readonly<{ kind: 'table'; at: TokenIndex; table: Omit<TableReference, 'alias'> }>;
+  | Readonly<{ kind: 'from'; at: TokenIndex; relation: Relation }>;
+
+/** Each reads what is at the cursor, and moves it on. */
+export type NestedReader = Readonly<{ subquery(): Select; from(): Relation }>;
 
 export type Lowered = Readonly<{
   text: string;
+  distinct: boolean;
   pieces: readonly Piece[];
   /** The tokens that begin and end each item of the select list. */
   itemSpans: readonly (readonly [TokenIndex, TokenIndex])[];
@@ -37,33 +44,54 @@ export type Lowered = Readonly<{
   tokenAt(offset: number): TokenIndex;
 }>;
 
-const CLAUSE_WORDS = new Set(['select', 'from', 'where', 'order', 'by', 'limit']);
+const CLAUSE_WORDS = new Set(['select', 'from', 'where', 'group', 'having', 'order', 'by', 'limit']);
 const PASSED_WORDS = new Set([...CLAUSE_WORDS, 'as', 'when', 'then', 'else', ',']);
 
-export function lower(source: Source, start: TokenIndex): Lowered {
-  if (source.tokens.length > LIMITS.parsedTokens) throw tooManyTokens(LIMITS.parsedTokens);
-  return new Lowering(new Cursor(source, start)).run();
+/** The parser reads only whole statements, so an expression is given to it as the condition of this one. */
+const BEFORE_EXPRESSION = 'select 1 where ';
+
+export function startsSubquery(cursor: Cursor): boolean {
+  return cursor.sees('(', 'select') || cursor.sees('(', 'with') || (cursor.sees('(') && startsValues(cursor, 1));
+}
+
+export function startsValues(cursor: Cursor, ahead = 0): boolean {
+  const next = cursor.peek(ahead + 1)?.key;
+  return cursor.peek(ahead)?.key === 'values' && (next === '(' || next === 'row');
+}
+
+/** A SELECT ends with the tokens or at a `)` that it did not open, and an expression at whatever cannot continue it. */
+export function lower(cursor: Cursor, nested: NestedReader, what: 'select' | 'expression'): Lowered {
+  return new Lowering(cursor, nested, what === 'expression').run();
 }
 
 class Lowering {
   readonly #cursor: Cursor;
+  readonly #nested: NestedReader;
+  readonly #isExpression: boolean;
   readonly #pieces: Piece[] = [];
   readonly #itemSpans: [TokenIndex, TokenIndex][] = [];
   /** Where the text of each step ends, and the token that the step began at. */
   readonly #steps: { end: number; at: TokenIndex }[] = [];
   /** What must close each open bracket or CASE. */
   readonly #closers: string[] = [];
-  #text = '';
-  #clause = '';
+  #text: string;
+  /** The word that began the clause. */
+  #clause: string;
   #afterOperand = false;
+  #distinct = false;
 
-  constructor(cursor: Cursor) {
+  constructor(cursor: Cursor, nested: NestedReader, isExpression: boolean) {
     this.#cursor = cursor;
+    this.#nested = nested;
+    this.#isExpression = isExpression;
+    this.#text = isExpression ? BEFORE_EXPRESSION : '';
+    this.#clause = isExpression ? 'where' : '';
   }
 
   run(): Lowered {
     const cursor = this.#cursor;
-    while (cursor.peek()) {
+    while (cursor.peek() && !this.#isOver()) {
+      if (this.#steps.length === LIMITS.parsedTokens) throw tooManyTokens(LIMITS.parsedTokens);
       const { at } = cursor;
       const isSeparator = this.#closers.length === 0 && (cursor.sees(',') || CLAUSE_WORDS.has(cursor.peek()!.key));
       const words = this.#step(at);
@@ -76,7 +104,17 @@ class Lowering {
     if (this.#closers.length > 0) throw cursor.expected(this.#closers.at(-1)!.toUpperCase());
     if (!this.#afterOperand) throw syntaxError(cursor.source, cursor.at);
     const tokenAt = (offset: number): TokenIndex => this.#steps.find(({ end }) => offset < end)?.at ?? cursor.at;
-    return { text: this.#text, pieces: this.#pieces, itemSpans: this.#itemSpans, tokenAt };
+    return { text: this.#text, distinct: this.#distinct, pieces: this.#pieces, itemSpans: this.#itemSpans, tokenAt };
+  }
+
+  #isOver(): boolean {
+    const cursor = this.#cursor;
+    if (this.#closers.length > 0) return false;
+    if (cursor.sees(')')) return true;
+    if (!this.#isExpression || !this.#afterOperand) return false;
+    refuseListed(cursor, REFUSED_AFTER_OPERAND);
+    const continues = cursor.sees('(') || cursor.sees('[') || cursor.sees('is');
+    return !continues && !AFTER_OPERAND.some(({ keys }) => cursor.sees(...keys));
   }
 
   /** Reads one or more tokens and gives their text. */
@@ -94,6 +132,7 @@ class Lowering {
       cursor.at++;
       return this.#operand(key === 'end' ? key : ')');
     }
+    if (this.#clause === 'from' && !CLAUSE_WORDS.has(key)) throw syntaxError(cursor.source, at);
     if (!PASSED_WORDS.has(key)) return this.#afterOperand ? this.#stepAfterOperand(at) : this.#stepBeforeOperand(at);
     return this.#keyword(key);
   }
@@ -103,13 +142,15 @@ class Lowering {
     const cursor = this.#cursor;
     const isClause = CLAUSE_WORDS.has(key);
     const pair = `${cursor.peek(-1)?.key} ${key}`;
-    const fits =
-      key === 'select' ? this.#clause === '' : this.#afterOperand || pair === 'order by' || pair === 'case when';
+    const isSecondWord = pair === 'order by' || pair === 'group by' || pair === 'case when';
+    const fits = key === 'select' ? this.#clause === '' : this.#afterOperand || isSecondWord;
     if (!fits) throw cursor.expected(this.#afterOperand ? 'the end of the statement' : this.#nameOrValue());
     if (isClause && this.#closers.length > 0) throw cursor.expected(this.#closers.at(-1)!.toUpperCase());
     if (isClause && this.#clause === 'limit') throw syntaxError(cursor.source, cursor.at, 'LIMIT is the last clause.');
-    if (isClause) this.#clause = key;
-    cursor.at++;
+    if (isClause && key !== 'by') this.#clause = key;
+    const at = ++cursor.at;
+    if (key === 'from') return `from p${this.#piece({ kind: 'from', at, relation: this.#nested.from() })}`;
+    if (key === 'select') this.#distinct = !cursor.accept('all') && cursor.accept('distinct');
     this.#afterOperand = false;
     return key;
   }
@@ -117,9 +158,9 @@ class Lowering {
   #stepBeforeOperand(at: TokenIndex): string {
     const cursor = this.#cursor;
     const token = cursor.peek()!;
-    if (cursor.peek(-1)?.key === 'from' && this.#clause === 'from' && this.#closers.length === 0)
-      return this.#table(at);
     if (token.constant) return this.#operand(`${this.#piece(this.#constant())}`);
+    if (cursor.accept('exists')) return this.#subquery('exists', at);
+    if (startsSubquery(cursor)) return this.#subquery('scalar', at);
     if (cursor.sees('(')) return this.#open(`p${this.#piece({ kind: 'groupStart', at })} (`, ')');
     if (cursor.sees('case')) return this.#open('case', 'end');
     if (cursor.sees('[')) return this.#open(`p${this.#piece({ kind: 'arrayStart', at })} (`, ']');
@@ -133,12 +174,15 @@ class Lowering {
 
   #stepAfterOperand(at: TokenIndex): string {
     const cursor = this.#cursor;
-    if (cursor.sees('(') && this.#pieces.at(-1)?.kind === 'name' && cursor.peek(-1)!.kind !== 'symbol') {
-      return this.#open('(', ')');
+    const callee = this.#pieces.at(-1);
+    if (cursor.sees('(') && callee?.kind === 'name' && cursor.peek(-1)!.kind !== 'symbol') {
+      const opener = this.#open('(', ')');
+      if (cursor.accept('distinct')) this.#pieces[this.#pieces.length - 1] = { ...callee, distinct: true };
+      return opener;
     }
     const operator = cursor.sees('[') ? SUBSCRIPT : this.#operator(AFTER_OPERAND);
     if (operator) return `+ :p${this.#piece({ kind: 'operator', at, operator })}${this.#afterOperator(operator)}`;
-    const order = this.#clause === 'by' && this.#sortOrder();
+    const order = this.#clause === 'order' && this.#sortOrder();
     if (order) return `+ :p${this.#piece({ kind: 'sortOrder', at, order })}`;
     if (this.#clause === 'limit' && cursor.accept('offset')) {
       this.#afterOperand = false;
@@ -159,7 +203,7 @@ class Lowering {
     }
     if (cursor.peek()?.list) return ` + ${this.#piece(this.#constant())}`;
     if (operator !== SUBSCRIPT && !cursor.sees('(')) throw cursor.expected('a list in parentheses');
-    refuseListed(cursor, REFUSED_BEFORE_OPERAND);
+    if (startsSubquery(cursor)) return ` + ${this.#subquery('list', cursor.at)}`;
     const list = this.#piece({ kind: 'listStart', at: cursor.at });
     return this.#open(` + p${list} (`, operator === SUBSCRIPT ? ']' : ')');
   }
@@ -167,20 +211,13 @@ class Lowering {
   #nameOrValue(): string {
     const token = this.#cursor.peek()!;
     const before = this.#cursor.peek(-1)?.key;
-    if (before === 'order') return 'BY';
-    const wanted = before === 'as' || before === 'from' ? 'a name' : 'a value or a name';
+    if (before === 'order' || before === 'group') return 'BY';
+    const wanted = before === 'as' ? 'a name' : 'a value or a name';
     return token.kind === 'word' ? `${wanted}; ${token.key.toUpperCase()} is a name only in backticks` : wanted;
   }
 
-  #table(at: TokenIndex): string {
-    const cursor = this.#cursor;
-    const name = cursor.tableName();
-    if (cursor.sees('(')) throw unsupported(cursor.source, at, `table functions such as ${name.table}()`);
-    const isVersioned = cursor.accept('for', 'version');
-    if (isVersioned) cursor.expect('as', 'of');
-    if (isVersioned && !cursor.peek()?.constant) throw cursor.expected("a snapshot id or a 'tag'");
-    const version = isVersioned ? this.#constant() : null;
-    return this.#operand(`p${this.#piece({ kind: 'table', at, table: { name, version } })}`);
+  #subquery(form: Subquery['form'], at: TokenIndex): string {
+    return this.#operand(`:p${this.#piece({ kind: 'subquery', at, form, select: this.#nested.subquery() })}`);
   }
 
   #star(at: TokenIndex, qualifier: readonly string[]): Star {

@@ -99,25 +99,29 @@ test.each([
 });
 
 test.each([
-  ['SELECT i FROM t LEFT JOIN u ON a', 'JOIN'],
-  ['SELECT i FROM t, u', 'JOIN'],
-  ['SELECT i FROM t GROUP BY i', 'GROUP BY'],
-  ['SELECT i FROM t HAVING a', 'HAVING'],
-  ['SELECT count(*) FROM t', 'aggregate'],
-  ['SELECT DISTINCT i FROM t', 'DISTINCT'],
-  ['SELECT i FROM (SELECT 1) x', 'subqueries'],
-  ['SELECT i FROM t WHERE i IN (SELECT 1)', 'subqueries'],
-  ['SELECT i FROM t WHERE NOT EXISTS (SELECT 1)', 'subqueries'],
-  ['WITH x AS (SELECT 1) SELECT 1', 'WITH'],
+  ['SELECT i FROM t LEFT SEMI JOIN u ON a', 'SEMI'],
+  ['SELECT i FROM t NATURAL JOIN u', 'NATURAL JOIN'],
+  ['SELECT i FROM t RIGHT JOIN LATERAL (SELECT 1) x ON TRUE', 'RIGHT JOIN LATERAL'],
+  ['SELECT i FROM t GROUP BY i WITH ROLLUP', 'ROLLUP'],
+  ['SELECT i FROM t GROUP BY CUBE (i)', 'CUBE'],
+  ['SELECT median(i) FROM t', 'median()'],
+  ['SELECT i FROM t WHERE EXISTS (SELECT 1 FROM u WHERE u.i = t.j)', 'correlated subqueries (t.j)'],
+  ['SELECT 1 FROM t, LATERAL (WITH c AS (SELECT t.i) SELECT (SELECT * FROM c)) x', 'correlated'],
+  ['SELECT 1 FROM t, LATERAL (VALUES (t.i)) x', 'correlated'],
+  ['SELECT i FROM t WHERE i > ALL (SELECT 1)', 'ALL'],
+  ['WITH RECURSIVE x AS (SELECT 1) SELECT 1', 'WITH RECURSIVE'],
+  ['SELECT * FROM ((SELECT 1) UNION (SELECT 2)) x', 'UNION'],
+  ['SELECT i FROM t EXCEPT SELECT 1', 'EXCEPT'],
+  ['SELECT count(*) OVER () FROM t', 'window'],
   ['SELECT 1 UNION ALL SELECT 2', 'UNION'],
   ['SELECT rank() OVER (ORDER BY i) FROM t', 'window'],
   ['SELECT i FROM t FOR UPDATE', 'locking'],
   ["SELECT i FROM t FOR TIME AS OF '2024-01-01'", 'FOR TIME AS OF'],
-  ["SELECT i FROM vector_search('table'='t')", 'table functions'],
+  ["SELECT i FROM numbers('number'='3')", 'table functions'],
   ['SELECT (i, j) = (1, 2) FROM t', 'row values'],
   ['SELECT i + INTERVAL 1 DAY FROM t', 'INTERVAL'],
   ['SELECT /*+ LEADING(t) */ 1', 'hint LEADING'],
-  ['EXPLAIN ANALYZE SELECT 1', 'EXPLAIN ANALYZE'],
+  ['EXPLAIN VERBOSE SELECT 1', 'EXPLAIN VERBOSE'],
   ['MERGE INTO t USING u ON a', 'MERGE'],
   ['CREATE VIEW u AS SELECT 1', 'CREATE VIEW'],
   ['SHOW CATALOGS', 'SHOW CATALOGS'],
@@ -144,7 +148,8 @@ test.each([
 test('hints are read, also on EXPLAIN', () => {
   const sql = "EXPLAIN SELECT /*+ SET_VAR(ivf_nprobe = 64, use_vector_index = false) SET_VAR(m = 'one-pass') */ 1";
   const hints = { ivf_nprobe: 64, use_vector_index: false, m: 'one-pass' };
-  expect(parseStatement(sql, [])).toMatchObject({ kind: 'explain', hints });
+  expect(parseStatement(sql, [])).toMatchObject({ kind: 'explain', analyze: false, hints });
+  expect(parseStatement('EXPLAIN ANALYZE SELECT 1', [])).toMatchObject({ kind: 'explain', analyze: true });
 });
 
 test('parameters are values of their own type, and their number must match', async () => {
@@ -179,6 +184,16 @@ describe('large statements', () => {
     expect((await failure(`SELECT ${nest(5000, wrap, 'i')} FROM t`, t)).code).toBe('LIMIT_EXCEEDED');
   });
 
+  test('nested queries', async () => {
+    const query = (depth, core) => nest(depth, (inner) => `SELECT i FROM (${inner}) x`, core);
+    expect((await bind(query(LIMITS.queryDepth, 'SELECT i FROM t'), t)).columns).toEqual([{ name: 'i', type: INT }]);
+    expect((await failure(query(LIMITS.queryDepth, 'SELECT i j k FROM t'), t)).code).toBe('SYNTAX_ERROR');
+    expect((await failure(query(5000, 'SELECT 1'), t)).code).toBe('LIMIT_EXCEEDED');
+    const doubling = Array.from({ length: 60 }, (_, at) => `c${at + 1} AS (SELECT a.i FROM c${at} a, c${at} b)`);
+    expect((await failure(`WITH c0 AS (SELECT 1 i), ${doubling} SELECT * FROM c60`, t)).code).toBe('LIMIT_EXCEEDED');
+    expect((await failure(`SELECT 1 FROM t${', t'.repeat(20_000)}`, t)).code).toBe('LIMIT_EXCEEDED');
+  });
+
   test('the deepest and the longest expression run, and can be sent to a backend', async () => {
     expect(await texts(nest(LIMITS.expressionDepth, NESTINGS.results, 'i'), t)).toEqual(['1', '2']);
     const sum = Array(LIMITS.operatorChain).fill('i').join(' + ');
@@ -202,8 +217,10 @@ describe('large statements', () => {
 test('any run of tokens is a query or an error for the user, never a crash', async () => {
   const words =
     `SELECT FROM WHERE ORDER BY LIMIT OFFSET t i a * , , ( ) ( ) [ ] 1 -1 'x' + - = NOT AND OR IS NULL IN LIKE
-    BETWEEN ESCAPE CASE WHEN THEN ELSE END CAST( AS INT DESC NULLS LAST abs( . EXCEPT [1,2] DATE ;`.split(/\s+/);
+    BETWEEN ESCAPE CASE WHEN THEN ELSE END CAST( AS INT DESC NULLS LAST abs( . EXCEPT [1,2] DATE ;
+    JOIN LEFT ON USING LATERAL GROUP HAVING DISTINCT count( WITH VALUES u`.split(/\s+/);
   const starts = ['', 'i', 'i FROM', 'i FROM t', 'i FROM t WHERE', 'i FROM t ORDER BY', 'i FROM t LIMIT', 'CASE'];
+  starts.push('1 FROM t JOIN', '1 FROM t JOIN u ON', '1 FROM (', '1 FROM (VALUES (', '1 FROM t GROUP BY', 'count(');
   const tokens = fc.array(fc.constantFrom(...words), { maxLength: 6 });
   const property = fc.asyncProperty(fc.constantFrom(...starts), tokens, async (start, rest) => {
     await bind(`SELECT ${start} ${rest.join(' ')}`, t).catch((error) => {

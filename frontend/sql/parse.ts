@@ -20,9 +20,7 @@ const READERS: ReadonlyMap<string, (cursor: Cursor, hints: Hints) => Statement> 
 const FIRST_WORDS = 'SELECT EXPLAIN INSERT UPDATE DELETE TRUNCATE CREATE ALTER DROP CALL SET USE SHOW DESCRIBE'.split(
   ' ',
 );
-const EXPLAIN_MODES = new Set(
-  'analyze verbose graph plan parsed analyzed logical optimized physical shape memo'.split(' '),
-);
+const EXPLAIN_MODES = new Set('verbose graph plan parsed analyzed logical optimized physical shape memo'.split(' '));
 
 /** One statement, with `params` bound to its `?` marks in order. */
 export function parseStatement(sql: string, params: readonly unknown[]): Statement {
@@ -31,8 +29,10 @@ export function parseStatement(sql: string, params: readonly unknown[]): Stateme
   const isExplain =
     cursor.sees('explain') || (/^desc(ribe)?$/.test(cursor.peek()?.key ?? '') && startsQuery(cursor, 1));
   if (isExplain) cursor.at++;
+  const analyze = isExplain && cursor.accept('analyze');
   if (startsQuery(cursor, 0)) {
-    return { kind: isExplain ? 'explain' : 'query', query: readQuery(cursor), hints: readHints(source) };
+    const [query, hints] = [readQuery(cursor), readHints(source)];
+    return isExplain ? { kind: 'explain', analyze, query, hints } : { kind: 'query', query, hints };
   }
   const word = cursor.peek()?.key ?? '';
   if (REFUSED_STATEMENTS.has(word) || (isExplain && (EXPLAIN_MODES.has(word) || READERS.has(word)))) {

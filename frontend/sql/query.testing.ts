@@ -32,10 +32,15 @@ export function tableOf(columns: Record<string, [SqlType, Value[]]>): TestTable 
   };
 }
 
+/** Every name resolves to the one table, and nothing can run. */
+export function environmentOf(info?: TableInfo) {
+  return { resolveTable: async () => info!, run: () => Promise.reject(new Error('this test runs no subquery')) };
+}
+
 export async function bind(sql: string, table?: TestTable, params: unknown[] = []) {
   const statement = parseStatement(sql, params);
   if (statement.kind !== 'query') throw new Error(`not a query: ${sql}`);
-  return bindQuery(statement.query, async () => table!.info);
+  return bindQuery(statement.query, environmentOf(table?.info));
 }
 
 export function nodeOf<Kind extends Plan['kind']>(plan: Plan, kind: Kind): Extract<Plan, { kind: Kind }> {

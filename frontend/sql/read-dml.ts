@@ -1,5 +1,5 @@
 import type { Cursor } from './cursor.ts';
-import { readQuery, startsQuery, TermReader } from './read-query.ts';
+import { readQuery, readTerm, startsQuery } from './read-query.ts';
 import { REFUSED_AFTER_CHANGE, REFUSED_BEFORE_ROWS, refuseListed } from './refusals.ts';
 import type { Hints, Insert, PartitionSpec, Statement, TableName, Term } from './syntax.ts';
 import { isName } from './tokens.ts';
@@ -31,8 +31,7 @@ function readRows(cursor: Cursor): Insert['source'] {
   refuseListed(cursor, REFUSED_BEFORE_ROWS);
   if (startsQuery(cursor)) return { kind: 'query', query: readQuery(cursor) };
   if (!cursor.accept('values') && !cursor.accept('value')) throw cursor.expected('VALUES or SELECT');
-  const terms = new TermReader(cursor);
-  const rows = cursor.list(() => ({ at: cursor.at, values: cursor.listInParentheses(() => terms.read()) }));
+  const rows = cursor.list(() => ({ at: cursor.at, values: cursor.listInParentheses(() => readTerm(cursor)) }));
   refuseListed(cursor, REFUSED_AFTER_CHANGE);
   return { kind: 'values', rows };
 }
@@ -59,12 +58,11 @@ function readUpdate(cursor: Cursor, hints: Hints): Statement {
   const table = readTarget(cursor);
   const alias = readAlias(cursor);
   cursor.expect('set');
-  const terms = new TermReader(cursor);
   const assignments = cursor.list(() => {
     if (cursor.sees('(')) throw cursor.unsupported('SET (a, b) = ..; set one column at a time');
     const column = cursor.columnName();
     cursor.expect('=');
-    return { column, value: terms.read() };
+    return { column, value: readTerm(cursor) };
   });
   return { kind: 'update', table, alias, assignments, where: readWhere(cursor), hints, text: cursor.source };
 }
@@ -86,7 +84,7 @@ function readAlias(cursor: Cursor): string | null {
 }
 
 function readWhere(cursor: Cursor): Term | null {
-  const where = cursor.accept('where') ? new TermReader(cursor).read() : null;
+  const where = cursor.accept('where') ? readTerm(cursor) : null;
   refuseListed(cursor, REFUSED_AFTER_CHANGE);
   return where;
 }

@@ -16,12 +16,8 @@ function byFirstKey(features: Readonly<Record<string, string>>): Refusals {
   return refusals;
 }
 
-const SUBQUERIES = { subqueries: '( select, ( with, exists (, ( values' };
-
 export const REFUSED_BEFORE_OPERAND: Refusals = byFirstKey({
-  ...SUBQUERIES,
-  'WITH (common table expressions)': 'with',
-  DISTINCT: 'distinct',
+  'ROLLUP, CUBE and GROUPING SETS': 'rollup (, cube (, grouping sets, grouping (',
   'ALL, ANY and SOME': 'all, any (, some (',
   variables: '@, @@',
   'MAP and STRUCT literals': '{',
@@ -32,12 +28,13 @@ export const REFUSED_BEFORE_OPERAND: Refusals = byFirstKey({
 });
 
 export const REFUSED_AFTER_OPERAND: Refusals = byFirstKey({
-  ...SUBQUERIES,
-  JOIN:
-    'join, inner join, cross join, natural join, full join, full outer, straight_join, left join, left outer, ' +
-    'left semi, left anti, right join, right outer, right semi, right anti',
-  'GROUP BY': 'group by',
-  HAVING: 'having',
+  'NATURAL JOIN; list the columns in USING': 'natural',
+  STRAIGHT_JOIN: 'straight_join',
+  'SEMI and ANTI joins; write [NOT] IN (SELECT ..)':
+    'left semi, left anti, right semi, right anti, semi join, anti join',
+  'ASOF JOIN': 'asof join, asof left, asof inner',
+  'ROLLUP, CUBE and GROUPING SETS': 'with rollup, with cube',
+  'FILTER after an aggregate; put a CASE inside it': 'filter ( where',
   QUALIFY: 'qualify',
   UNION: 'union',
   INTERSECT: 'intersect',
@@ -121,6 +118,5 @@ const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
 export const REFUSED_STATEMENTS = words(`replace merge load export copy rename
   switch refresh analyze grant revoke begin start commit rollback prepare execute kill values admin`);
 
-export const AGGREGATE_FUNCTIONS = words(`count sum avg min max min_by max_by any_value group_concat array_agg
-  collect_list collect_set stddev stddev_pop stddev_samp variance var_pop var_samp median percentile percentile_approx
-  approx_count_distinct ndv`);
+export const REFUSED_AGGREGATES = words(`min_by max_by group_concat array_agg collect_list collect_set stddev stddev_pop
+  stddev_samp variance var_pop var_samp median percentile percentile_approx approx_count_distinct ndv`);

@@ -1,12 +1,14 @@
-import { type ColumnRef, columnRef, type Expr } from '../../core/expressions/expr.ts';
-import type { Field } from '../../core/types.ts';
-import { fieldNamed } from '../../lake-writer/schema/names.ts';
+import { columnRef, type Expr } from '../../core/expressions/expr.ts';
 import type { TableInfo } from '../../optimizer/plan.ts';
+import type { BoundRelation, Place } from './binding.ts';
 import { suggestion } from './suggest.ts';
-import type { Name, Star, TableReference, TokenIndex } from './syntax.ts';
+import type { Name, Star, TableName, TokenIndex } from './syntax.ts';
 import { locatedError, type Source, unsupported } from './tokens.ts';
 
 export type NamedExpr = Readonly<{ name: string; expr: Expr }>;
+
+/** One table of a FROM clause. Any ending of `path` qualifies its columns. `table` is null unless it is stored. */
+export type Member = Readonly<{ path: readonly string[]; columns: readonly NamedExpr[]; table: TableInfo | null }>;
 
 const DEFAULT_CATALOG = 'internal';
 
@@ -14,87 +16,148 @@ export function sameName(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();
 }
 
+/** Those with exactly this name, or else those with it in another case. */
+export function named(columns: readonly NamedExpr[], name: string): NamedExpr[] {
+  const exact = columns.filter((column) => column.name === name);
+  return exact.length > 0 ? exact : columns.filter((column) => sameName(column.name, name));
+}
+
+const storedColumns = new WeakMap<TableInfo, readonly NamedExpr[]>();
+
+/** A scan of every column, under the columns' own names. */
+export function storedRelation(
+  table: TableInfo,
+  name: TableName,
+  alias: string | null,
+): BoundRelation & { plan: { kind: 'scan' } } {
+  let columns = storedColumns.get(table);
+  if (!columns) {
+    columns = table.columns.map(({ name, type }) => ({ name, expr: columnRef(name, type) }));
+    storedColumns.set(table, columns);
+  }
+  const path =
+    alias === null
+      ? [name.catalog ?? DEFAULT_CATALOG, name.database ?? table.name.split('.')[0]!, name.table]
+      : [alias];
+  const plan = { kind: 'scan', table, columns: columns.map((column) => column.name), filter: null } as const;
+  return { plan, members: [{ path, columns, table }], columns };
+}
+
+export const NO_TABLES: BoundRelation = { plan: { kind: 'singleRow' }, members: [], columns: [] };
+
 /** The columns that a query's expressions can name. */
 export class Scope {
   readonly source: Source;
-  readonly #table: TableInfo | null;
-  readonly #reference: TableReference | null;
-  readonly #aliases: readonly string[];
+  readonly place: Place;
+  readonly #tables: Omit<BoundRelation, 'plan'>;
+  readonly #aliases: readonly (string | null)[];
 
   /** `aliases` are those of the select list, which only serve to explain an error. */
-  constructor(source: Source, reference: TableReference | null, table: TableInfo | null, aliases: readonly string[]) {
-    this.source = source;
-    this.#reference = reference;
-    this.#table = table;
+  constructor(place: Place, tables: Omit<BoundRelation, 'plan'>, aliases: readonly (string | null)[] = []) {
+    this.source = place.source;
+    this.place = place;
+    this.#tables = tables;
     this.#aliases = aliases;
   }
 
-  find({ parts, at }: Name): ColumnRef | undefined {
-    if (!this.#table || !this.#isQualifier(parts.slice(0, -1))) return undefined;
-    const name = parts.at(-1)!;
-    const field = this.#field(name);
-    if (field) return columnRef(field.name, field.type);
-    this.#refuseUnreadable(at, (column) => sameName(column, name));
+  /** The columns of the query's own tables that the name could mean. */
+  candidates({ parts }: Name): NamedExpr[] {
+    return named(this.#columnsUnder(parts.slice(0, -1)), parts.at(-1)!);
+  }
+
+  #find(name: Name): NamedExpr | undefined {
+    const { parts, at } = name;
+    const found = this.candidates(name);
+    if (found.length === 1) return found[0];
+    if (found.length > 1) {
+      const message = `Several columns are called ${parts.join('.')}. Put its table's name before it, or use aliases.`;
+      throw locatedError(this.source, at, 'INVALID_ARGUMENT', message);
+    }
+    this.#refuseUnreadable(parts.slice(0, -1), at, (column) => sameName(column, parts.at(-1)!));
     return undefined;
   }
 
-  resolve(name: Name): ColumnRef {
-    const column = this.find(name);
-    if (column) return column;
+  /** Among the query's own tables and then those further out. */
+  column(name: Name): NamedExpr {
     const { parts, at } = name;
-    if (parts.slice(0, -1).some((part) => this.#field(part)?.type.kind === 'row')) {
+    for (let scope: Scope | null = this; scope; scope = scope.place.outer) {
+      const column = scope.#find(name);
+      if (column && scope.place.level === this.place.level) return column;
+      if (column) {
+        throw unsupported(this.source, at, `correlated subqueries (${parts.join('.')}); write a JOIN or JOIN LATERAL`);
+      }
+    }
+    if (parts.slice(0, -1).some((part) => named(this.#tables.columns, part)[0]?.expr.type.kind === 'row')) {
       throw unsupported(this.source, at, 'reading one field of a ROW');
     }
     throw locatedError(this.source, at, 'UNKNOWN_COLUMN', `Unknown column ${parts.join('.')}. ${this.#advice(parts)}`);
   }
 
-  expand({ qualifier, except, at }: Star): NamedExpr[] {
-    if (!this.#table || !this.#isQualifier(qualifier)) {
+  readonly resolve = (name: Name): Expr => this.column(name).expr;
+
+  expand({ qualifier, except, at }: Star): readonly NamedExpr[] {
+    const members = this.#membersUnder(qualifier);
+    if (members.length === 0) {
       const star = [...qualifier, '*'];
       throw locatedError(this.source, at, 'UNKNOWN_COLUMN', `${star.join('.')} has no table. ${this.#advice(star)}`);
     }
-    const { columns, unreadableColumns } = this.#table;
+    const columns = this.#columnsUnder(qualifier);
     const names = (name: Name, column: string): boolean => sameName(name.parts.at(-1)!, column);
-    this.#refuseUnreadable(at, (column) => !except.some((name) => names(name, column)));
-    const dropped = except
-      .filter((name) => ![...unreadableColumns.keys()].some((column) => names(name, column)))
-      .map((name) => this.resolve(name).id);
-    const kept = columns.filter(({ name }) => !dropped.includes(name));
+    this.#refuseUnreadable(qualifier, at, (column) => !except.some((name) => names(name, column)));
+    const unreadable = members.flatMap(({ table }) => [...(table?.unreadableColumns.keys() ?? [])]);
+    const dropped = except.flatMap((name) => {
+      const found = name.parts.length === 1 ? named(columns, name.parts[0]!) : [];
+      return found.length > 0 || unreadable.some((column) => names(name, column)) ? found : [this.column(name)];
+    });
+    const kept = columns.filter((column) => !dropped.includes(column));
     if (kept.length === 0)
       throw locatedError(this.source, at, 'INVALID_ARGUMENT', 'EXCEPT leaves no column. Keep one.');
-    return kept.map(({ name, type }) => ({ name, expr: columnRef(name, type) }));
+    return kept;
   }
 
-  #field(name: string): Field | undefined {
-    return fieldNamed(this.#table?.columns ?? [], name);
+  #membersUnder(qualifier: readonly string[]): readonly Member[] {
+    return this.#tables.members.filter(
+      ({ path }) =>
+        qualifier.length <= path.length &&
+        qualifier.every((part, at) => sameName(part, path.at(at - qualifier.length)!)),
+    );
   }
 
-  #isQualifier(parts: readonly string[]): boolean {
-    if (parts.length === 0) return true;
-    const { name, alias } = this.#reference!;
-    const database = name.database ?? this.#table!.name.split('.')[0]!;
-    const full = alias === null ? [name.catalog ?? DEFAULT_CATALOG, database, name.table] : [alias];
-    return parts.length <= full.length && parts.every((part, at) => sameName(part, full.at(at - parts.length)!));
+  #columnsUnder(qualifier: readonly string[]): readonly NamedExpr[] {
+    if (qualifier.length === 0) return this.#tables.columns;
+    const members = this.#membersUnder(qualifier);
+    return members.length === 1 ? members[0]!.columns : members.flatMap((member) => member.columns);
   }
 
-  #refuseUnreadable(at: TokenIndex, isWanted: (column: string) => boolean): void {
-    for (const [column, type] of this.#table!.unreadableColumns) {
-      if (!isWanted(column)) continue;
-      const problem = `Grebe cannot read ${column}, whose type is ${type}.`;
-      throw locatedError(this.source, at, 'UNSUPPORTED', `${problem} Leave it out, as in * EXCEPT (${column}).`);
+  #refuseUnreadable(qualifier: readonly string[], at: TokenIndex, isWanted: (column: string) => boolean): void {
+    for (const { table } of this.#membersUnder(qualifier)) {
+      for (const [column, type] of table?.unreadableColumns ?? []) {
+        if (!isWanted(column)) continue;
+        const problem = `Grebe cannot read ${column}, whose type is ${type}.`;
+        throw locatedError(this.source, at, 'UNSUPPORTED', `${problem} Leave it out, as in * EXCEPT (${column}).`);
+      }
     }
   }
 
   #advice(parts: readonly string[]): string {
-    if (!this.#table) return 'The query has no FROM; add one, or put text in single quotes.';
-    if (!this.#isQualifier(parts.slice(0, -1))) {
-      return `The table is called ${this.#reference!.alias ?? this.#reference!.name.table} in this query.`;
+    if (this.#tables.members.length === 0) return 'The query has no FROM; add one, or put text in single quotes.';
+    const qualifier = parts.slice(0, -1);
+    const members = this.#membersUnder(qualifier);
+    if (members.length === 0) {
+      const names = this.#tables.members.flatMap(({ path }) => path.slice(-1));
+      if (names.length === 0) return 'Give the subquery in FROM an alias.';
+      return `The table${names.length === 1 ? ' is' : 's are'} called ${names.join(', ')} in this query.`;
     }
     const name = parts.at(-1)!;
-    if (this.#aliases.some((alias) => sameName(alias, name))) {
-      return 'An alias from the select list works only in ORDER BY; repeat its expression here.';
+    if (this.#aliases.some((alias) => alias !== null && sameName(alias, name))) {
+      return 'An alias from the select list works only in ORDER BY, GROUP BY and HAVING; repeat its expression here.';
     }
-    const known = this.#table.columns.map((field) => field.name);
-    return suggestion(name, known, `DESC ${this.#table.name} lists the columns.`);
+    const known = this.#columnsUnder(qualifier).map((column) => column.name);
+    const table = members.length === 1 && members[0]!.table;
+    return suggestion(
+      name,
+      known,
+      table ? `DESC ${table.name} lists the columns.` : `The columns are ${known.join(', ')}.`,
+    );
   }
 }

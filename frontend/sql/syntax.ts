@@ -12,7 +12,7 @@ export type Hints = Readonly<Record<string, SettingValue>>;
 
 export type Statement =
   | Readonly<{ kind: 'query'; query: Query; hints: Hints }>
-  | Readonly<{ kind: 'explain'; query: Query; hints: Hints }>
+  | Readonly<{ kind: 'explain'; analyze: boolean; query: Query; hints: Hints }>
   /** Names are in lower case. Null returns a setting to its default. */
   | Readonly<{ kind: 'set'; assignments: Readonly<Record<string, SettingValue | null>> }>
   | Readonly<{ kind: 'use'; catalog?: string; database: string }>
@@ -49,7 +49,7 @@ export type CreateTableAs = Readonly<{
 export type PartitionSpec = readonly Readonly<{ column: Name; value: Constant | null }>[];
 
 /** An expression outside a query, with the tokens that its nodes point to. */
-export type Term = Readonly<{ expression: Expression; source: Source }>;
+export type Term = Readonly<{ expression: Expression; source: Source; subqueries?: readonly Subquery[] }>;
 
 /** `at` is the row's opening parenthesis. */
 export type ValuesRow = Readonly<{ at: TokenIndex; values: readonly Term[] }>;
@@ -99,14 +99,27 @@ export type Query = Readonly<{ select: Select; source: Source }>;
 
 export type TokenIndex = number;
 
-export type Select = Readonly<{
-  items: readonly SelectItem[];
-  from: TableReference | null;
-  where: Expression | null;
-  orderBy: readonly OrderItem[];
-  limit: Constant | null;
-  offset: Constant | null;
-}>;
+/** `subqueries` are those in the node's own expressions. They run before these are bound. */
+export type WithSubqueries = Readonly<{ subqueries: readonly Subquery[] }>;
+
+/** `VALUES (..), ..` is `SELECT *` from those rows. */
+export type Select = WithSubqueries &
+  Readonly<{
+    commonTables: readonly CommonTable[];
+    distinct: boolean;
+    items: readonly SelectItem[];
+    from: Relation | null;
+    where: Expression | null;
+    groupBy: readonly Expression[];
+    having: Expression | null;
+    orderBy: readonly OrderItem[];
+    limit: Constant | null;
+    offset: Constant | null;
+  }>;
+
+/** `columnNames` is null unless they are listed after the name. */
+type NamedQuery = Readonly<{ select: Select; columnNames: readonly string[] | null }>;
+export type CommonTable = NamedQuery & Readonly<{ at: TokenIndex; name: string }>;
 
 /** `first` and `last` span the item's text. */
 export type SelectItem = Readonly<{
@@ -116,7 +129,31 @@ export type SelectItem = Readonly<{
   last: TokenIndex;
 }>;
 
-export type TableReference = Readonly<{ name: TableName; version: Constant | null; alias: string | null }>;
+export type TableReference = Node<'table', { name: TableName; version: Constant | null; alias: string | null }>;
+export type DerivedTable = Node<'derived', NamedQuery & { alias: string | null }>;
+export type ValuesTable = Node<
+  'values',
+  WithSubqueries & { rows: readonly Readonly<{ at: TokenIndex; values: readonly Expression[] }>[] }
+>;
+export type VectorSearchCall = Node<
+  'vectorSearch',
+  WithSubqueries & { args: readonly Readonly<{ key: Constant; value: Expression }>[]; alias: string | null }
+>;
+export type JoinType = 'inner' | 'left' | 'right' | 'full';
+/** A cross join is an inner one with neither `on` nor `using`. */
+export type Join = Node<
+  'join',
+  WithSubqueries & {
+    type: JoinType;
+    lateral: boolean;
+    left: Relation;
+    right: Relation;
+    on: Expression | null;
+    using: readonly Name[];
+  }
+>;
+
+export type Relation = TableReference | DerivedTable | ValuesTable | VectorSearchCall | Join;
 
 /** `nullsFirst` is null unless it is written. */
 export type SortOrder = Readonly<{ descending: boolean; nullsFirst: boolean | null }>;
@@ -130,11 +167,14 @@ export type Constant = Node<'constant'>;
 export type Name = Node<'name', { parts: readonly string[] }>;
 export type Star = Node<'star', { qualifier: readonly string[]; except: readonly Name[] }>;
 /** A function that the user named; `name` is in lower case. */
-export type FunctionCall = Node<'function', { name: string; args: readonly Expression[] }>;
+export type FunctionCall = Node<'function', { name: string; args: readonly Expression[]; distinct?: true }>;
 /** An operator or CASE, under its name in the function registry, or `is true` or `is false`. */
 export type Operation = Node<'operation', { name: string; args: readonly Expression[] }>;
 /** `maxLength` is the n of CHAR(n) and VARCHAR(n). */
 export type CastTarget = Readonly<{ type: SqlType; maxLength?: number }>;
 export type Cast = Node<'cast', CastTarget & { operand: Expression }>;
 
-export type Expression = Constant | Name | Star | FunctionCall | Operation | Cast | Node<'null'>;
+/** A `list` is the last argument of `in`. */
+export type Subquery = Node<'subquery', { form: 'scalar' | 'exists' | 'list'; select: Select }>;
+
+export type Expression = Constant | Name | Star | FunctionCall | Operation | Cast | Subquery | Node<'null'>;

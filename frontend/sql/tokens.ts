@@ -7,8 +7,7 @@ import type { CastTarget, TokenIndex } from './syntax.ts';
 /** A lexeme, or a run of them that lift.ts has merged and given one of the optional fields. */
 export type Token = Lexeme & Readonly<{ constant?: Literal; list?: readonly Literal[]; castTarget?: CastTarget }>;
 
-/** `following` is the token after the last, if these are only a part of a statement. */
-export type Source = Readonly<{ sql: string; tokens: readonly Token[]; following?: Token }>;
+export type Source = Readonly<{ sql: string; tokens: readonly Token[] }>;
 
 /** The tokens of `sql` from `start` to its end. */
 export function tokenize(sql: string, start = 0): Source {
@@ -40,7 +39,7 @@ export function isName(token: Token | undefined): boolean {
 
 /** An error at a token, or after the last one if `at` is past it. `describe` is given the place in words. */
 function errorAt(source: Source, at: TokenIndex, code: ErrorCode, describe: (place: string) => string): GrebeError {
-  const offset = (source.tokens[at] ?? source.following)?.start ?? source.tokens.at(-1)?.end ?? 0;
+  const offset = source.tokens[at]?.start ?? source.tokens.at(-1)?.end ?? 0;
   const lines = source.sql.slice(0, offset).split('\n');
   const position = { line: lines.length, column: [...lines.at(-1)!].length + 1 };
   return new GrebeError(code, describe(`line ${position.line}, column ${position.column}`), { position });
@@ -60,7 +59,7 @@ export function located(thrown: unknown, source: Source, at: TokenIndex): unknow
 const QUOTED_CHARACTERS = 30;
 
 export function syntaxError(source: Source, at: TokenIndex, advice?: string): GrebeError {
-  const start = (source.tokens[at] ?? source.following)?.start;
+  const start = source.tokens[at]?.start;
   const near = start === undefined ? undefined : source.sql.slice(start, start + QUOTED_CHARACTERS).split(/[\r\n]/)[0];
   const where = near === undefined ? 'at the end of the statement' : `near "${near}"`;
   const usual = near === undefined ? 'Complete the statement.' : 'Check the text there and just before it.';

@@ -8,7 +8,7 @@ import { targetColumns } from '../../lake-writer/target.ts';
 import { bindChange } from './bind-change.ts';
 import { bindInsert, bindPartition, requirePartitionColumns } from './bind-insert.ts';
 import { parseStatement, parseTableName } from './parse.ts';
-import { nodeOf, tableOf } from './query.testing.ts';
+import { environmentOf, nodeOf, tableOf } from './query.testing.ts';
 import type { Statement } from './syntax.ts';
 
 const parse = <Kind extends Statement['kind']>(kind: Kind, sql: string, params: unknown[] = []) => {
@@ -29,7 +29,7 @@ const { info } = tableOf({
 });
 
 const insert = async (sql: string, table = ITEMS, params: unknown[] = []) =>
-  bindInsert(parse('insert', sql, params), targetOf(table), async () => info);
+  bindInsert(parse('insert', sql, params), targetOf(table), environmentOf(info));
 
 /** Each filled column's values, as text. */
 async function inserted(sql: string, table = ITEMS, params: unknown[] = []) {
@@ -112,6 +112,7 @@ test.each([
   ['(v) VALUES (NULL), ([1, 2, 3])', 'DIMENSION_MISMATCH', /Row 2/],
   ['(day) VALUES (NULL), ([1, 2])', 'TYPE_MISMATCH', /Row 2.*takes DATE/],
   ['(id) VALUES (1), (1, 2)', 'INVALID_ARGUMENT', /Row 2 of VALUES gives 2 values, but 1/],
+  ['(id) VALUES ((SELECT 1))', 'UNSUPPORTED', /subqueries here/],
   ['SELECT 1', 'INVALID_ARGUMENT', /The query gives 1 value, but 4/],
   ['(nam) VALUES (1)', 'UNKNOWN_COLUMN', /Did you mean name/],
   ['(id, ID) VALUES (1, 1)', 'INVALID_ARGUMENT', /twice/],
@@ -126,10 +127,11 @@ test.each([
   });
 });
 
-test("UPDATE and DELETE bind over the table's columns", () => {
+test("UPDATE and DELETE bind over the table's columns", async () => {
+  const change = (kind, sql, params) => bindChange(parse(kind, sql, params), info, environmentOf(info));
   const sql =
     "UPDATE t AS x SET x.NAME = concat(name, ?), v = [1, 2], day = NULL, id = id IS DISTINCT FROM 2 WHERE x.id IN (1, 2) OR name = 'a' AND id > 3";
-  const { where, assignments } = bindChange(parse('update', sql, ['!']), info);
+  const { where, assignments } = await change('update', sql, ['!']);
   expect(describeExpr(where!)).toBe("id IN (1, 2) OR (name = 'a' AND id > 3)");
   expect([...assignments].map(([name, { type }]) => `${name} ${typeName(type)}`)).toEqual([
     'name STRING',
@@ -137,10 +139,10 @@ test("UPDATE and DELETE bind over the table's columns", () => {
     'day DATE',
     'id BOOLEAN',
   ]);
-  expect(bindChange(parse('delete', 'DELETE FROM t'), info)).toEqual({ where: null, assignments: new Map() });
-  expect(describeExpr(bindChange(parse('delete', 'DELETE FROM t u WHERE u.id = ?', [4]), info).where!)).toBe('id = 4');
-  expect(() => bindChange(parse('update', 'UPDATE t SET v = [1, 2, 3]'), info)).toThrow(/3 elements/);
-  expect(() => bindChange(parse('update', 'UPDATE t SET id = 1, ID = 2'), info)).toThrow(/twice/);
+  expect(await change('delete', 'DELETE FROM t')).toEqual({ where: null, assignments: new Map() });
+  expect(describeExpr((await change('delete', 'DELETE FROM t u WHERE u.id = ?', [4])).where!)).toBe('id = 4');
+  await expect(change('update', 'UPDATE t SET v = [1, 2, 3]')).rejects.toThrow(/3 elements/);
+  await expect(change('update', 'UPDATE t SET id = 1, ID = 2')).rejects.toThrow(/twice/);
 });
 
 test('TRUNCATE takes values for partition columns only', () => {
@@ -203,7 +205,6 @@ test.each([
   ['INSERT IGNORE INTO t VALUES (1)', 'INSERT IGNORE'],
   ['INSERT INTO t VALUES (1) ON DUPLICATE KEY UPDATE a = 1', 'ON DUPLICATE KEY'],
   ['INSERT INTO t VALUES (DEFAULT)', 'DEFAULT'],
-  ['INSERT INTO t VALUES ((SELECT 1))', 'subqueries'],
   ['INSERT INTO t BY NAME SELECT 1', 'BY NAME'],
   ['UPDATE t SET a = 1 FROM u', 'several tables'],
   ['UPDATE t JOIN u SET a = 1', 'several tables'],
