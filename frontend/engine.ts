@@ -1,6 +1,7 @@
 import type { Batch } from '../core/columns/batch.ts';
 import type { Storage } from '../lake-reader/storage/storage.ts';
 import { Warehouse } from '../lake-reader/table/warehouse.ts';
+import { requireWritable } from '../lake-writer/schema/writable.ts';
 import { TableWriter } from '../lake-writer/table-writer.ts';
 import { type TargetColumn, targetColumns, type WriteOutcome } from '../lake-writer/target.ts';
 import { Catalog, requireCatalog } from './catalog.ts';
@@ -63,8 +64,8 @@ export class Engine {
         return runner.result(await runner.bind(statement.query));
       }
       case 'explain': {
-        const runner = new QueryRunner(context, 'analyze' in statement && statement.analyze === true);
-        return runner.explain(await runner.bind(statement.query), 'analyze' in statement && statement.analyze === true);
+        const runner = new QueryRunner(context, statement.analyze);
+        return runner.explain(await runner.bind(statement.query), statement.analyze);
       }
       case 'insert':
         return writeResult(await insert(context, statement));
@@ -105,6 +106,13 @@ export class Engine {
   ): Promise<WriteOutcome> {
     const state = await this.#catalog.warehouse.table(database, table);
     return this.#writer.write(state, { rows: () => produce(targetColumns(state.schema)), idempotencyKey, signal });
+  }
+
+  /** What a load's rows must satisfy. */
+  async loadColumns({ database, table }: LoadRequest): Promise<TargetColumn[]> {
+    const { name, schema } = await this.#catalog.warehouse.table(database, table);
+    requireWritable(name, schema);
+    return targetColumns(schema);
   }
 
   async isReady(): Promise<boolean> {

@@ -5,7 +5,6 @@ import { GrebeError } from '../core/errors.ts';
 import { cancelOnHangUp } from '../core/http/send.ts';
 import { FORMAT_NAMES, FORMATS, formatOfMediaType } from '../lake-writer/load/formats.ts';
 import type { Input } from '../lake-writer/load/input.ts';
-import type { TargetColumn } from '../lake-writer/target.ts';
 import type { Engine } from './engine.ts';
 
 const ROUTE = '/v1/tables/:database/:table/load';
@@ -35,15 +34,7 @@ export function loadRoutes(engine: Engine): (scope: FastifyInstance) => Promise<
     });
 
     // For a client that checks rows before it sends them, as `grebe import` does.
-    scope.get<Route>(ROUTE, async (request, reply) => {
-      let columns: readonly TargetColumn[] = [];
-      const noRows = (target: readonly TargetColumn[]): AsyncIterable<never> => {
-        columns = target;
-        return (async function* () {})();
-      };
-      await engine.load(request.params, noRows, cancelOnHangUp(reply));
-      return { columns };
-    });
+    scope.get<Route>(ROUTE, async ({ params }) => ({ columns: await engine.loadColumns(params) }));
   };
 }
 

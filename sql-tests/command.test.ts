@@ -1,25 +1,12 @@
-import { execFile, execSync, spawn, spawnSync } from 'node:child_process';
+import { execSync, spawn, spawnSync } from 'node:child_process';
 import { on } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { Cluster, scratchWarehouse } from './cluster.testing.ts';
+import { GREBE, grebe } from './command.testing.ts';
 
-const GREBE = createRequire(import.meta.url).resolve('#grebe');
 const warehouse = scratchWarehouse('flat_l2');
-
-function grebe(args, { env = {}, input = '' } = {}) {
-  return new Promise((resolve) => {
-    const child = execFile(
-      process.execPath,
-      [GREBE, ...args],
-      { env: { ...process.env, ...env } },
-      (_, stdout, stderr) => resolve({ status: child.exitCode, stdout, stderr }),
-    );
-    child.stdin.end(input);
-  });
-}
 
 let cluster;
 beforeAll(async () => {

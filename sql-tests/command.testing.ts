@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createRequire } from 'node:module';
 
-const GREBE = createRequire(import.meta.url).resolve('#grebe');
+export const GREBE = createRequire(import.meta.url).resolve('#grebe');
 
 /** Runs the built command to its end. */
 export function grebe(args, { env = {}, input = '' } = {}) {

@@ -80,6 +80,15 @@ describe('over 100 lists', () => {
     }
   });
 
+  test('with one probe, a Top-K under a far bound finds every row in the range', async () => {
+    // In many dimensions the rows in range are scattered over lists that are far down the order.
+    const [query, ...scattered] = randomVectors(3001, 64, 8);
+    const wide = indexed(scattered, { bits: null, centroids: scattered.slice(0, 150) });
+    const all = await search(searcher, [wide], query, { k: Infinity });
+    const range = between(-Infinity, all[9].value);
+    expect(await search(searcher, [wide], query, { k: 10, range, nprobe: 1 })).toEqual(all.slice(0, 10));
+  });
+
   test('the lists probed depend on neither k, other sources, other threads nor the cache', async () => {
     const [query] = queries;
     const all = await everything(query);

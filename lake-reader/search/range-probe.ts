@@ -16,12 +16,15 @@ export class RangeProbe {
   readonly #scan: Scan;
   /** Whether the first round is as wide as a search for the nearest rows would be. */
   readonly #startsWideEnough: boolean;
+  /** A Top-K owes K rows if K are in the range, wherever they lie. */
+  readonly #owesRows: boolean;
   #before: Readonly<{ size: number; threshold: number; tooNear: number }>;
 
   constructor(probe: Probe, scan: Scan, widthK: number) {
     this.probe = probe;
     this.#scan = scan;
     this.#startsWideEnough = widthK <= STABLE_K;
+    this.#owesRows = Number.isFinite(widthK);
     this.top.reset(Math.max(widthK, STABLE_K), null, scan.ranks);
     this.#before = { size: 0, threshold: this.top.threshold, tooNear: 0 };
   }
@@ -48,6 +51,6 @@ export class RangeProbe {
     this.#before = { size, threshold, tooNear };
     // Rows that are too near count as well: they show that the range is still ahead.
     const yielded = size > before.size || threshold < before.threshold || tooNear > before.tooNear;
-    return yielded && this.probe.extend();
+    return (yielded || (this.#owesRows && top.missing > 0)) && this.probe.extend();
   }
 }
