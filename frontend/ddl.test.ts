@@ -168,15 +168,14 @@ test('columns keep their ids, and options follow them', async () => {
   expect((await schemaOf('t')).options).toEqual(kept);
 });
 
-test('turning compaction on records the newest snapshot', async () => {
+test('turning compaction on records the new schema', async () => {
   await run('CREATE TABLE t (a INT)');
   const since = async (value: string) => {
     await run(`ALTER TABLE t SET ('grebe.compaction' = '${value}')`);
-    return (await schemaOf('t')).options['grebe.compaction.since-snapshot'];
+    return (await schemaOf('t')).options['grebe.compaction.since-schema'];
   };
-  expect(await since('auto')).toBe('0');
-  plant('default.db/t/snapshot/snapshot-12');
-  expect([await since('auto'), await since('off')]).toEqual(['12', undefined]);
+  expect(await since('auto')).toBe('1');
+  expect([await since('auto'), await since('off')]).toEqual(['2', undefined]);
   await refused("ALTER TABLE t SET ('grebe.compaction' = 'on')", 'INVALID_OPTION', 'auto or off');
 });
 

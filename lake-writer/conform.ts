@@ -278,7 +278,8 @@ function meaningChange(source: Column, cast: Column): ((at: number) => boolean) 
     if (firstNonFinite(cast.values as Float32Array) < 0) return undefined;
     return (at) => Number.isFinite(source.values[at]) && !Number.isFinite(cast.values[at]);
   }
-  if (isInteger(to) && isFloating(from)) return (at) => !Number.isInteger(source.values[at]);
+  // Past 2^53 a float may already stand for a neighbour of the number that was meant.
+  if (isInteger(to) && isFloating(from)) return (at) => !Number.isSafeInteger(source.values[at]);
   const narrows =
     (isInteger(to) && from.kind === 'decimal') ||
     (to.kind === 'boolean' && isNumeric(from)) ||

@@ -1,4 +1,4 @@
-import { Turns } from '../core/concurrency.ts';
+import { Turns, unlessAborted } from '../core/concurrency.ts';
 import type { BatchStream } from '../core/operators/run.ts';
 import type { Value } from '../core/types.ts';
 import { bucketKey, type ManifestEntry } from '../lake-reader/formats/manifest.ts';
@@ -33,6 +33,9 @@ export type Write = Readonly<{
   signal: AbortSignal;
 }>;
 
+/** What a write took from the table, which another writer can make untrue. */
+type Basis = Readonly<{ readsTable?: boolean; numbers?: RowNumbers }>;
+
 type InTurn = <T>(work: () => Promise<T>) => Promise<T>;
 const ALREADY_IN_TURN: InTurn = (work) => work();
 
@@ -45,6 +48,7 @@ export class TableWriter {
   readonly #warehouse: Warehouse;
   readonly #runner: JobRunner;
   readonly #turns = new Turns();
+  readonly #numberingTurns = new Turns();
 
   constructor(warehouse: Warehouse, runner: JobRunner) {
     this.#warehouse = warehouse;
@@ -53,19 +57,23 @@ export class TableWriter {
   }
 
   /** Writes rows that do not depend on what the table holds. It waits for its turn only once they have all arrived. */
-  write(table: TableState, write: Write): Promise<WriteOutcome> {
+  async write(table: TableState, write: Write): Promise<WriteOutcome> {
     const inTurn: InTurn = (work) => this.#turns.take(table.path, work);
-    if (!targetColumns(table.schema).some((column) => column.generated))
-      return this.#write(table, write, inTurn, false);
-    // Row numbers go on from the last write's, so this one cannot begin before that has committed.
-    return inTurn(async () => {
-      return this.#write(
-        { ...(await latestOf(this.#warehouse, table)), schema: table.schema },
-        write,
-        ALREADY_IN_TURN,
-        false,
-      );
+    const generated = targetColumns(table.schema).find((column) => column.generated);
+    if (!generated) return this.#write(table, write, inTurn, {});
+
+    // Row numbers go on from the last write's, so writes that need them take a turn of their own until they end.
+    let end = (): void => {};
+    const ended = new Promise<void>((resolve) => {
+      end = resolve;
     });
+    const numbers = new RowNumbers(generated, async () => {
+      const begun = this.#numberingTurns.take(table.path, async () => {});
+      this.#numberingTurns.take(table.path, () => ended);
+      await unlessAborted(begun, write.signal);
+      return latestOf(this.#warehouse, table);
+    });
+    return this.#write(table, write, inTurn, { numbers }).finally(end);
   }
 
   /** Writes rows made from the table's own. If another writer changes those first, `prepare` is asked again. */
@@ -73,17 +81,16 @@ export class TableWriter {
     return this.#turns.take(table.path, () =>
       despiteConflicts(async () => {
         const current = await this.#warehouse.table(table.database, table.table);
-        return this.#write(current, await prepare(current), ALREADY_IN_TURN, true);
+        return this.#write(current, await prepare(current), ALREADY_IN_TURN, { readsTable: true });
       }),
     );
   }
 
-  async #write(table: TableState, write: Write, inTurn: InTurn, readsTable: boolean): Promise<WriteOutcome> {
+  async #write(table: TableState, write: Write, inTurn: InTurn, basis: Basis): Promise<WriteOutcome> {
     requireWritable(table.name, table.schema);
     const earlier = await this.#earlierLoad(table, write);
-    if (earlier) return earlier;
-    const generated = targetColumns(table.schema).find((column) => column.generated);
-    const numbers = generated && new RowNumbers(generated, table);
+    // The first attempt may have ended between its commit and its compaction.
+    if (earlier) return inTurn(() => this.#compacted(table, earlier));
 
     return Staging.during(this.#warehouse.storage, this.#runner, table, async (staging) => {
       const buffer = new RowBuffer(staging, write.rowKind ?? ROW_KINDS.insert);
@@ -91,22 +98,22 @@ export class TableWriter {
       for await (const batch of write.rows()) {
         write.signal.throwIfAborted();
         rows += batch.rowCount;
-        await buffer.add(numbers ? numbers.fill(batch) : batch);
+        await buffer.add(basis.numbers ? await basis.numbers.fill(batch) : batch);
       }
       return inTurn(async () => {
         const written = await buffer.finish(await latestOf(this.#warehouse, table));
-        const dependsOnRows = readsTable || (numbers?.used === true && !write.overwrite);
-        const { changed, ...outcome } = await this.#commit(
-          staging,
-          write,
-          written,
-          write.replaces?.changedRows ?? rows,
-          dependsOnRows,
-        );
-        const notice = changed ? await this.maintenance.afterWrite(table) : undefined;
-        return { ...outcome, ...(notice && !write.overwrite && { notice }) };
+        const changedRows = write.replaces?.changedRows ?? rows;
+        const { changed, ...outcome } = await this.#commit(staging, write, written, changedRows, basis);
+        if (!changed && !outcome.duplicate && !basis.readsTable) return outcome;
+        const noticed = await this.#compacted(table, outcome);
+        return write.overwrite || outcome.rows === 0 ? outcome : noticed;
       });
     });
+  }
+
+  async #compacted(table: TableState, outcome: WriteOutcome): Promise<WriteOutcome> {
+    const notice = await this.maintenance.afterWrite(table);
+    return notice ? { ...outcome, notice } : outcome;
   }
 
   async #commit(
@@ -114,7 +121,7 @@ export class TableWriter {
     write: Write,
     flushed: readonly Bucket[],
     rows: number,
-    dependsOnRows: boolean,
+    { readsTable, numbers }: Basis,
   ): Promise<WriteOutcome & { changed: boolean }> {
     const { table } = staging;
     const { overwrite, replaces, idempotencyKey: key } = write;
@@ -131,7 +138,9 @@ export class TableWriter {
       changed = false;
       earlier = await this.#earlierLoad(latest, write);
       if (earlier) return staging.propose(null);
-      if (dependsOnRows && (await rowsChangedSince(this.#warehouse, table, latest, touched))) {
+      if (!overwrite && numbers?.mayBeTakenIn(latest))
+        throw conflict(table.name, 'another writer used the same row numbers');
+      if (readsTable && (await rowsChangedSince(this.#warehouse, table, latest, touched))) {
         throw conflict(table.name, 'another writer changed the same buckets');
       }
       if (isKeyTable && !overwrite) written = await numberedAfter(staging, latest, written, ++attempt);

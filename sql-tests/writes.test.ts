@@ -102,6 +102,59 @@ describe('statements', () => {
   });
 });
 
+test.each([
+  ['(id BIGINT, x FLOAT) PARTITIONED BY (x)', 'partition column x'],
+  ['(id BIGINT, x DOUBLE, PRIMARY KEY (id, x)) PARTITIONED BY (x)', 'partition column x'],
+  ["(id BIGINT) TBLPROPERTIES ('grebe.row-number-column' = 'id')", 'whole primary key'],
+  ["(k BIGINT, id BIGINT, PRIMARY KEY (k, id)) TBLPROPERTIES ('grebe.row-number-column' = 'id')", 'whole primary key'],
+])('a table %s is refused', async (definition, cause) => {
+  expect((await one.failure(`CREATE TABLE refused ${definition}`)).message).toContain(cause);
+});
+
+test('numbers past 2^53 keep every digit, or are refused', async () => {
+  await one.sql('CREATE TABLE wide (id BIGINT PRIMARY KEY, ids ARRAY<BIGINT>, amount DECIMAL(30, 2))');
+  // As text, since JSON.stringify cannot write these numbers.
+  const send = async (sql, params) =>
+    (await fetch(`${one.url}/v1/sql`, { method: 'POST', body: `{"sql": "${sql}", "params": [${params}]}` })).status;
+  const odd = 2n ** 53n + 1n;
+  expect(
+    await send('INSERT INTO wide VALUES (?, ?, ?), (?, NULL, NULL)', `${odd}, [${odd}, 1], ${odd}, ${odd - 1n}`),
+  ).toBe(200);
+  await one.sql(`INSERT INTO wide VALUES (1, [${odd}, 1], ${odd}.25)`);
+  expect(await send('DELETE FROM wide WHERE id = ?', odd - 1n)).toBe(200);
+  expect(await send('INSERT INTO wide (id) VALUES (?)', `${odd}.0`)).toBe(400);
+  expect(await one.rows('SELECT * FROM wide ORDER BY id')).toEqual([
+    [1, [odd, 1], `${odd}.25`],
+    [odd, [odd, 1], `${odd}.00`],
+  ]);
+});
+
+test('a server that is stopped amid commits leaves whole writes, and every acknowledged one', async () => {
+  await createItems('stopped', { bucket: 3 });
+  let n = 0;
+  for (const [signal, delay] of [
+    ['SIGTERM', 5],
+    ['SIGTERM', 15],
+    ['SIGKILL', 25],
+  ]) {
+    const doomed = await Cluster.start(warehouse);
+    const write = () =>
+      doomed.sql(...insertInto('stopped', items(0, 30, n + 1))).then(
+        () => ++n,
+        () => false,
+      );
+    await write();
+    setTimeout(() => doomed.child.kill(signal), delay);
+    while (await write());
+    const seen = await one.column('SELECT n FROM stopped');
+    expect([n, n + 1]).toContain(seen[0]);
+    expect(seen).toEqual(Array(30).fill(seen[0]));
+    n++;
+  }
+  await one.sql(...insertInto('stopped', items(30, 31)));
+  expect(await levelsOf('stopped')).not.toContain(0);
+}, 60_000);
+
 describe('compaction', () => {
   test('a small write leaves a large index alone', async () => {
     await createItems('large');

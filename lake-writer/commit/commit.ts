@@ -15,6 +15,7 @@ import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts
 import { ManifestWriter } from '../manifests/manifest-writer.ts';
 import { requireWritable } from '../schema/writable.ts';
 import { COMMIT_USER, type KeyedLoad, ledgerOf, ledgerProperties } from './ledger.ts';
+import { changedRule } from './schema-rules.ts';
 
 /** One snapshot's difference from the last. */
 export type Change = Readonly<{
@@ -80,21 +81,22 @@ async function backOff(attempt: number): Promise<void> {
 export async function latestOf(warehouse: Warehouse, base: TableState): Promise<TableState> {
   const latest = await warehouse.table(base.database, base.table);
   if (latest.identity !== base.identity) throw conflict(base.name, 'it was dropped and created again meanwhile');
-  const layout = ({ schema }: TableState): string => JSON.stringify(LAYOUT_OPTIONS.map((key) => schema.options[key]));
-  if (layout(latest) !== layout(base))
-    throw conflict(base.name, 'its buckets, directories or deletion vectors were reconfigured meanwhile');
-  if (latest.schema.id !== base.schema.id) requireWritable(latest.name, latest.schema);
+  if (latest.schema.id === base.schema.id) return latest;
+  const rule = changedRule(base.schema, latest.schema);
+  if (rule) throw conflict(base.name, `${rule} was changed meanwhile`);
+  requireWritable(latest.name, latest.schema);
   return latest;
 }
 
-const LAYOUT_OPTIONS = [
-  'bucket',
-  'deletion-vectors.enabled',
-  'data-file.path-directory',
-  'index-file-in-data-file-dir',
-  'partition.default-name',
-  'partition.legacy-name',
-];
+/** Snapshot ids are used again after a rollback or a DROP, and ALTER makes no snapshot. */
+function isSameState(a: TableState, b: TableState): boolean {
+  return (
+    a.identity === b.identity &&
+    a.schema.id === b.schema.id &&
+    a.snapshot?.id === b.snapshot?.id &&
+    a.snapshot?.deltaManifestList === b.snapshot?.deltaManifestList
+  );
+}
 
 /** Null if another writer got there first. */
 async function tryCommit(warehouse: Warehouse, latest: TableState, change: Change): Promise<number | null> {
@@ -104,7 +106,7 @@ async function tryCommit(warehouse: Warehouse, latest: TableState, change: Chang
   try {
     const snapshot = await writeSnapshot(warehouse, manifests, latest, change);
     // Once the predecessor has expired or been dropped, a free name proves nothing.
-    if ((await warehouse.table(latest.database, latest.table)).snapshot?.id !== latest.snapshot?.id) return null;
+    if (!isSameState(await warehouse.table(latest.database, latest.table), latest)) return null;
     won = await storage
       .putIfAbsent(numberedPath(latest.path, 'snapshot', snapshot.id), encodeSnapshot(snapshot))
       .catch((error) => {

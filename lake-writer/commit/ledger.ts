@@ -1,20 +1,21 @@
 import { hash, randomUUID } from 'node:crypto';
+import { decoding } from '../../core/errors.ts';
 import { MILLISECONDS_PER_DAY } from '../../core/text/format.ts';
 import type { Snapshot } from '../../lake-reader/formats/snapshot.ts';
+import { numberedPath } from '../../lake-reader/table/layout.ts';
 import { isEnabled } from '../../lake-reader/table/options.ts';
 import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
 import { COMPACTION_OPTION, COMPACTION_SINCE_OPTION } from '../schema/option-values.ts';
 
 /** What Grebe must remember for longer than snapshots are kept. Each of its commits hands it on in the snapshot's properties. */
 export type Ledger = Readonly<{
-  /** The newest snapshot in which another engine compacted or overwrote the table, or may have; 0 if there is none. */
-  foreignCompaction: number;
+  /** The newest snapshot in which another engine compacted or overwrote the table, or may have. */
+  foreignCompaction: Readonly<{ snapshotId: number; schemaId: number }> | null;
   /** Recent idempotency keys, oldest first: a hash of the key, the snapshot, its rows and its time in milliseconds. */
   loads: readonly (readonly [key: string, snapshotId: number, rows: number, millis: number])[];
 }>;
 
 const PROPERTY = 'grebe.ledger.v1';
-const EMPTY: Ledger = { foreignCompaction: 0, loads: [] };
 
 /** A key is forgotten after three days, as in Doris, or once this many have followed it. */
 const KEY_LIFETIME_MILLIS = 3 * MILLISECONDS_PER_DAY;
@@ -31,18 +32,20 @@ export async function ledgerOf(warehouse: Warehouse, state: TableState): Promise
 }
 
 async function findLedger(warehouse: Warehouse, state: TableState): Promise<Ledger> {
-  let foreignCompaction = 0;
-  for (let id = state.snapshot?.id ?? 0; id > 0; id--) {
-    const snapshot = id === state.snapshot!.id ? state.snapshot : await warehouse.snapshot(state.path, id);
-    if (!snapshot) return { ...EMPTY, foreignCompaction: foreignCompaction || id };
-    const stored = snapshot.commitUser.startsWith('grebe-') && snapshot.properties?.[PROPERTY];
+  let foreignCompaction: Ledger['foreignCompaction'] = null;
+  for (let { snapshot } = state; snapshot; ) {
+    const { id, schemaId, commitUser, commitKind, properties } = snapshot;
+    const stored = commitUser.startsWith('grebe-') && properties?.[PROPERTY];
     if (stored) {
-      const ledger: Ledger = JSON.parse(stored);
-      return { ...ledger, foreignCompaction: foreignCompaction || ledger.foreignCompaction };
+      const ledger: Ledger = decoding(numberedPath(state.path, 'snapshot', id), () => JSON.parse(stored));
+      return { ...ledger, foreignCompaction: foreignCompaction ?? ledger.foreignCompaction };
     }
-    if (snapshot.commitKind === 'COMPACT' || snapshot.commitKind === 'OVERWRITE') foreignCompaction ||= id;
+    if (commitKind === 'COMPACT' || commitKind === 'OVERWRITE') foreignCompaction ??= { snapshotId: id, schemaId };
+    snapshot = id > 1 ? await warehouse.snapshot(state.path, id - 1) : null;
+    // What has expired may have been a compaction.
+    if (!snapshot && id > 1) foreignCompaction ??= { snapshotId: id - 1, schemaId };
   }
-  return { ...EMPTY, foreignCompaction };
+  return { loads: [], foreignCompaction };
 }
 
 export type KeyedLoad = Readonly<{ key: string; rows: number }>;
@@ -77,5 +80,6 @@ export async function whyNotMaintained(warehouse: Warehouse, state: TableState):
   if (options[COMPACTION_OPTION]?.toLowerCase() !== 'auto') return `its option '${COMPACTION_OPTION}' is not 'auto'`;
   const { foreignCompaction } = await ledgerOf(warehouse, state);
   const since = Number(options[COMPACTION_SINCE_OPTION] ?? 0);
-  return foreignCompaction > since ? `another engine has compacted it (snapshot ${foreignCompaction})` : null;
+  if (!foreignCompaction || foreignCompaction.schemaId < since) return null;
+  return `another engine has compacted it (snapshot ${foreignCompaction.snapshotId})`;
 }

@@ -67,7 +67,7 @@ export class Maintenance {
     try {
       if (isKeyTable)
         await despiteConflicts(() => this.#round(table, { planner: planLevel0, automatic: true, inBackground: false }));
-      const reason = await whyNotMaintained(this.#warehouse, await latestOf(this.#warehouse, table));
+      const reason = await whyNotMaintained(this.#warehouse, await this.#warehouse.table(table.database, table.table));
       if (reason)
         return isKeyTable
           ? `The rows are committed to level 0. Grebe does not compact ${table.name}, because ${reason}. ${remedy}`
@@ -82,7 +82,6 @@ export class Maintenance {
 
   /** What `CALL sys.compact` does, to the buckets that `selects`. Returns how many it changed. */
   compact(table: TableState, scope: 'full' | 'minor', selects: (bucket: Bucket) => boolean): Promise<number> {
-    requireWritable(table.name, table.schema);
     const planner: Planner = (schema, bucket) => {
       if (!selects(bucket)) return null;
       if (schema.primaryKeys.length === 0) return planAppendMerge(schema, bucket, scope === 'full');
@@ -123,8 +122,10 @@ export class Maintenance {
     const warehouse = this.#warehouse;
     const isForbidden = async (state: TableState): Promise<boolean> =>
       automatic && (await whyNotMaintained(warehouse, state)) !== null;
-    const table = await latestOf(warehouse, base);
+    // Nothing is written for `base` yet, so whatever has happened to the table since is no conflict.
+    const table = await warehouse.table(base.database, base.table);
     if (await isForbidden(table)) return 0;
+    requireWritable(table.name, table.schema);
     return Staging.during(warehouse.storage, this.#runner, table, async (staging) => {
       // One bucket at a time in the background, which leaves the other threads to writes.
       const compactions = await compactBuckets(

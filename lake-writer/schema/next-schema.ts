@@ -19,7 +19,7 @@ export function nextSchema(
   newestSnapshot: number,
 ): TableSchema {
   const old = history.at(-1)!;
-  const schema = { ...changes.reduce((each, change) => changed(each, change, newestSnapshot), old), id: old.id + 1 };
+  const schema = { ...changes.reduce((each, change) => changed(each, change), old), id: old.id + 1 };
   if (newestSnapshot > 0) checkKeepsData(old, schema, changes);
   checkSchema(name, schema);
   const [index] = vectorIndexes(schema);
@@ -38,7 +38,7 @@ export function nextSchema(
   return oldMetric ? schema : withDefaults(schema, indexDefaults(schema));
 }
 
-function changed(schema: TableSchema, change: SchemaChange, newestSnapshot: number): TableSchema {
+function changed(schema: TableSchema, change: SchemaChange): TableSchema {
   switch (change.kind) {
     case 'addColumn':
       return addColumn(schema, change.column, change.position);
@@ -48,9 +48,9 @@ function changed(schema: TableSchema, change: SchemaChange, newestSnapshot: numb
       if (change.ifExists && !fieldNamed(schema.fields, change.name)) return schema;
       return dropColumn(schema, requireColumn(schema, change.name, 'DROP COLUMN'));
     case 'setOption':
-      return setOption(schema, change.key, change.value, newestSnapshot);
+      return setOption(schema, change.key, change.value);
     case 'removeOption':
-      return setOption(schema, change.key, null, newestSnapshot);
+      return setOption(schema, change.key, null);
   }
 }
 
@@ -117,13 +117,13 @@ function dropColumn(schema: TableSchema, field: StoredField): TableSchema {
 }
 
 /** Null removes the option. */
-function setOption(schema: TableSchema, key: string, value: string | null, newestSnapshot: number): TableSchema {
+function setOption(schema: TableSchema, key: string, value: string | null): TableSchema {
   checkSettable(key);
   const options = new Map(Object.entries(schema.options));
   if (value === null) options.delete(key);
   else options.set(key, value);
   if (key === COMPACTION_OPTION) {
-    if (value === 'auto') options.set(COMPACTION_SINCE_OPTION, String(newestSnapshot));
+    if (value === 'auto') options.set(COMPACTION_SINCE_OPTION, String(schema.id + 1));
     else options.delete(COMPACTION_SINCE_OPTION);
   }
   const next = { ...schema, options: Object.fromEntries(options) };

@@ -7,8 +7,8 @@ import type { Options } from './definition.ts';
 
 /** `auto` lets Grebe compact the table and expire its snapshots unasked. */
 export const COMPACTION_OPTION = 'grebe.compaction';
-/** The newest snapshot when ALTER set `auto`. Other engines' compactions up to it no longer count. */
-export const COMPACTION_SINCE_OPTION = 'grebe.compaction.since-snapshot';
+/** The schema in which ALTER set `auto`. Compactions under earlier ones no longer count; a rollback reuses no schema id. */
+export const COMPACTION_SINCE_OPTION = 'grebe.compaction.since-schema';
 
 type Form = Readonly<{ wanted: string; accepts(value: string): boolean }>;
 

@@ -5,6 +5,7 @@ import {
   unsupportedFeature,
   vectorIndexes,
 } from '../../lake-reader/table/options.ts';
+import { ROW_NUMBER_OPTION } from '../target.ts';
 import { genericKey } from './option-values.ts';
 
 const INDEX_TYPES = ['ivf-rq', 'ivf-flat'];
@@ -69,6 +70,14 @@ function* unwritableFeatures(schema: TableSchema): Generator<[feature: string, r
   }
   for (const { name, type } of schema.fields) {
     if (!sqlTypeOf(type)) yield [`the type ${storedTypeName(type)} of column ${name}`, 'Leave the column out'];
+    // Versions of Java print some floats differently, so they would look for the files in another directory.
+    if (schema.partitionKeys.includes(name) && /^(FLOAT|DOUBLE)$/.test(storedTypeName(type))) {
+      yield [`the ${storedTypeName(type)} partition column ${name}`, 'Partition by a DECIMAL or a STRING'];
+    }
+  }
+  const numbered = schema.options[ROW_NUMBER_OPTION];
+  if (numbered !== undefined && schema.primaryKeys.join() !== numbered) {
+    yield [`row numbers in ${numbered}, which is not the whole primary key`, `Leave '${ROW_NUMBER_OPTION}' out`];
   }
   if (schema.primaryKeys.length === 0) return;
   if (!MERGE_ENGINES.includes(mergeEngine(schema))) {
