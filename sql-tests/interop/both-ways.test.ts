@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { asOracleRows, Cluster, scratchWarehouse } from '../cluster.testing.ts';
 import { loadExpected } from '../fixtures/fixtures.ts';
 import { indexOptions, insertInto, properties, seeded } from '../model.testing.ts';
+import { NEWEST_SNAPSHOT_ONLY } from './histories/history.ts';
 import { JavaOracle, PythonOracle } from './oracle.ts';
 
 // Grebe and Java take turns on one table, and both must agree with a Map after every step.
@@ -187,4 +188,60 @@ test.each([
   await grebe.sql(isKeyed ? `INSERT INTO ${table} SELECT * FROM ${table}` : `UPDATE ${table} SET id = id`);
   await grebe.sql(`CALL sys.compact('${table}')`);
   expect([await javaRows(table), await grebeRows(table)]).toEqual([sorted(rows), sorted(rows)]);
+});
+
+test("Java streams Grebe's commits, reads between them and expires them", async () => {
+  await grebe.sql(
+    `CREATE TABLE streamed (id INT, n INT NOT NULL, embedding VECTOR<FLOAT, 2> NOT NULL) ${properties({ 'primary-key': 'id', ...indexOptions() })}`,
+  );
+  await grebe.sql('INSERT INTO streamed VALUES (1, 1, [1, 0]), (2, 1, [2, 0]), (3, 1, [3, 0])');
+  await grebe.sql('UPDATE streamed SET n = 2 WHERE id = 2');
+  await grebe.sql('DELETE FROM streamed WHERE id = 1');
+  expect((await java.stream(ref('streamed'), 1)).map(([kind, [id]]) => `${kind} ${id}`)).toEqual([
+    '+I 1',
+    '+I 2',
+    '+I 3',
+    '+U 2',
+    '-D 1',
+  ]);
+  expect((await java.read(ref('streamed', { 'incremental-between': '2,4' }))).rows).toEqual([[2, 2, [2, 0]]]);
+
+  // Its expiry must spare the files that Grebe moved up from level 0 under their old names.
+  await grebe.sql('INSERT INTO streamed VALUES (4, 1, [4, 0])');
+  await grebe.sql('INSERT OVERWRITE streamed SELECT * FROM streamed');
+  await grebe.sql(...insertInto('streamed', [[5, 1, [5, 0]]]));
+  await java.write(ref('streamed', NEWEST_SNAPSHOT_ONLY), [[6, 1, [6, 0]]]);
+  expect((await grebe.failure('SELECT id FROM streamed FOR VERSION AS OF 2')).code).toBe('UNKNOWN_SNAPSHOT');
+  expect(await grebe.column('SELECT id FROM streamed ORDER BY id')).toEqual([2, 3, 4, 5, 6]);
+  expect(await javaRows('streamed')).toEqual(await grebeRows('streamed'));
+  expect((await grebe.sql('DELETE FROM streamed WHERE id = 6')).notice).toContain('another engine');
+});
+
+test("rows that Java's deletion vectors hide in an append table stay hidden when Grebe rewrites it", async () => {
+  const columns = ['id', 'n'].map((name) => ({ name, type: 'INT' }));
+  await java.create(ref('masked'), { columns, options: { 'deletion-vectors.enabled': 'true' } });
+  for (const first of [0, 10, 20])
+    await java.write(
+      ref('masked'),
+      [0, 1, 2].map((at) => [first + at, 0]),
+    );
+  await java.deleteAt(ref('masked'), 1);
+  for (const [statement, ids] of [
+    ['UPDATE masked SET n = 1 WHERE id < 5', [0, 2, 10, 12, 20, 22]],
+    ['DELETE FROM masked WHERE id = 10', [0, 2, 12, 20, 22]],
+    ["CALL sys.compact('masked')", [0, 2, 12, 20, 22]],
+  ]) {
+    await grebe.sql(statement);
+    const rows = sorted(ids.map((id) => [id, Number(id < 5)]));
+    expect([await grebeRows('masked'), await javaRows('masked')]).toEqual([rows, rows]);
+  }
+});
+
+test("Java's table with a FLOAT partition is not written", async () => {
+  const columns = [
+    { name: 'id', type: 'INT' },
+    { name: 'x', type: 'FLOAT' },
+  ];
+  await java.create(ref('floating'), { columns, partitionBy: ['x'] });
+  expect((await grebe.failure('INSERT INTO floating VALUES (1, 0.5)')).message).toContain('partition column x');
 });

@@ -10,6 +10,7 @@ import type {
   IndexBuild,
   IndexHits,
   IndexSearch,
+  Row,
   Rows,
   SchemaChange,
   Search,
@@ -121,6 +122,16 @@ export class JavaOracle {
     return this.#process.call('writeVectors', { ...table, ...vectors });
   }
 
+  /** Writes, compacts and indexes a table `(id BIGINT, embedding VECTOR)` on every core. */
+  bulkLoad(table: TableRef, vectors: Pick<BulkVectors, 'vectorsFile' | 'dimension'>): Promise<Committed> {
+    return this.#process.call('bulkLoad', { ...table, ...vectors });
+  }
+
+  /** Gives every file of an append table a deletion vector that hides the row at `position`. */
+  deleteAt(table: TableRef, position: number): Promise<Committed> {
+    return this.#process.call('deleteAt', { ...table, position });
+  }
+
   /** `level0` is the compaction that a writer would run by itself: with deletion vectors, it empties level 0. */
   compact(table: TableRef, scope: 'level0' | 'full'): Promise<Committed> {
     return this.#process.call('compact', { ...table, scope });
@@ -139,6 +150,11 @@ export class JavaOracle {
   /** A batch read, which skips level 0 of a table with deletion vectors. */
   read(table: TableRef, version: Version = {}): Promise<Rows> {
     return this.#process.call('read', { ...table, ...version });
+  }
+
+  /** What a streaming reader gets from snapshot `from` to the newest. */
+  stream(table: TableRef, from: number): Promise<[kind: string, row: Row][]> {
+    return this.#process.call('stream', { ...table, from });
   }
 
   search(table: TableRef, search: Search): Promise<Hits> {

@@ -61,10 +61,13 @@ public final class Main {
         return switch (op) {
             case "write" -> Writes.write(request);
             case "writeVectors" -> Writes.writeVectors(request);
+            case "bulkLoad" -> BulkLoad.run(request);
+            case "deleteAt" -> Writes.deleteAt(request);
             case "compact" -> Writes.compact(request);
             case "openWriter" -> OpenWriter.open(request);
             case "writerCommit" -> OpenWriter.of(request).commit(request);
             case "read" -> Reads.read(request);
+            case "stream" -> Reads.stream(request);
             case "search" -> Reads.search(request);
             case "describe" -> Descriptions.table(request);
             case "describeParquet" -> ParquetFooters.describe(request);

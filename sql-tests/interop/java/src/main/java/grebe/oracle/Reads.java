@@ -14,11 +14,12 @@ import org.apache.paimon.reader.RecordReader;
 import org.apache.paimon.reader.ScoreRecordIterator;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.ReadBuilder;
+import org.apache.paimon.table.source.StreamTableScan;
 import org.apache.paimon.table.source.TableScan;
 import org.apache.paimon.table.source.VectorSearchBuilder;
 import org.apache.paimon.types.RowType;
 
-/** Batch reads and vector searches. */
+/** Batch and streaming reads, and vector searches. */
 final class Reads {
     record Rows(List<Types.Column> columns, List<List<Object>> rows) {}
 
@@ -35,6 +36,21 @@ final class Reads {
             reader.forEachRemaining(row -> rows.add(ToJson.row(row, table.rowType())));
         }
         return new Rows(Types.columns(table.rowType()), rows);
+    }
+
+    /** Each change is its kind, such as +I, followed by its row. */
+    static List<List<Object>> stream(JsonNode request) throws Exception {
+        FileStoreTable table = Tables.open(request, options(request, Map.of("from", "scan.snapshot-id")));
+        ReadBuilder builder = table.newReadBuilder();
+        StreamTableScan scan = builder.newStreamScan();
+        List<List<Object>> changes = new ArrayList<>();
+        do {
+            try (RecordReader<InternalRow> reader = builder.newRead().createReader(scan.plan())) {
+                reader.forEachRemaining(
+                        row -> changes.add(List.of(row.getRowKind().shortString(), ToJson.row(row, table.rowType()))));
+            }
+        } while (scan.checkpoint() <= table.snapshotManager().latestSnapshotId());
+        return changes;
     }
 
     static Hits search(JsonNode request) throws Exception {

@@ -7,17 +7,26 @@ import java.io.FileInputStream;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.List;
 import java.util.Map;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.BinaryVector;
 import org.apache.paimon.data.GenericArray;
 import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.deletionvectors.BitmapDeletionVector;
+import org.apache.paimon.deletionvectors.append.BaseAppendDeleteFileMaintainer;
 import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.io.CompactIncrement;
+import org.apache.paimon.io.DataIncrement;
 import org.apache.paimon.manifest.BucketEntry;
+import org.apache.paimon.manifest.IndexManifestEntry;
+import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.TableWrite;
 import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.RowType;
@@ -59,6 +68,25 @@ final class Writes {
     static Committed compact(JsonNode request) throws Exception {
         FileStoreTable table = Tables.open(request, Map.of("write-only", "false"));
         return commit(table, false, write -> compactBuckets(table, write, request));
+    }
+
+    /** Marks one position in every file of an unpartitioned append table, as Spark's DELETE would. */
+    static Committed deleteAt(JsonNode request) throws Exception {
+        FileStoreTable table = Tables.open(request);
+        var maintainer = BaseAppendDeleteFileMaintainer.forUnawareAppend(
+                table.store().newIndexFileHandler(), table.snapshotManager().latestSnapshot(), BinaryRow.EMPTY_ROW);
+        for (ManifestEntry entry : table.store().newScan().plan().files()) {
+            BitmapDeletionVector vector = new BitmapDeletionVector();
+            vector.delete(request.required("position").asLong());
+            maintainer.notifyNewDeletionVector(entry.fileName(), vector);
+        }
+        DataIncrement increment = DataIncrement.indexIncrement(
+                maintainer.persist().stream().map(IndexManifestEntry::indexFile).toList());
+        try (BatchTableCommit commit = table.newBatchWriteBuilder().newCommit()) {
+            commit.commit(List.of(
+                    new CommitMessageImpl(BinaryRow.EMPTY_ROW, 0, null, increment, CompactIncrement.emptyIncrement())));
+        }
+        return Committed.of(table);
     }
 
     static void writeChanges(FileStoreTable table, TableWrite write, JsonNode request) throws Exception {
