@@ -42,7 +42,7 @@ export async function insert(context: Context, statement: Insert): Promise<Write
   const { schema } = table;
   requirePartitionColumns(statement, schema.partitionKeys);
   const runner = new QueryRunner(context);
-  const { columns, source, staticPartition } = await bindInsert(statement, targetColumns(schema), runner.resolveTable);
+  const { columns, source, staticPartition } = await bindInsert(statement, targetColumns(schema), runner);
   const rows = (): BatchStream =>
     conformed(source.kind === 'rows' ? [source.batch] : runner.stream(source.plan), columns, schema);
   // With every partition column given, and so also without any, the partition is emptied even if no row goes there.

@@ -29,7 +29,7 @@ export async function modify(context: Context, statement: Update | Delete): Prom
     const [unreadable] = info.unreadableColumns.keys();
     if (unreadable !== undefined)
       throw unsupportedFeature(table.name, `the column name ${unreadable}`, 'Rename the column.');
-    const change = bindChange(statement, info);
+    const change = await bindChange(statement, info, new QueryRunner(context).pin(statement.table, info));
     const isKeyTable = table.schema.primaryKeys.length > 0;
     if (isKeyTable) refuseIneffective(table, statement.kind, change);
     const write = isKeyTable

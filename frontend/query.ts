@@ -54,7 +54,7 @@ export class QueryRunner {
   readonly run = (plan: Plan): Promise<Batch[]> => collect(this.stream(plan));
 
   bind(query: Query): Promise<ResultPlan> {
-    return bindQuery(query, this.resolveTable);
+    return bindQuery(query, this);
   }
 
   /** Optimizes and runs a bound plan as its batches are read. */
