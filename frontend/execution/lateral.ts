@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { type Batch, concatBatches, sliceBatch, takeBatch } from '../../core/columns/batch.ts';
 import { type Column, fixedColumn, nullColumn } from '../../core/columns/column.ts';
 import { takeColumn } from '../../core/columns/select.ts';
@@ -27,6 +28,8 @@ type Run = Readonly<{ execution: Execution; lateral: Lateral; execute: Execute }
 /** Emits the left rows in order, each with the rows that the right side gives for it. */
 export async function* lateralRows(execution: Execution, lateral: Lateral, execute: Execute): AsyncIterable<Batch> {
   const run = { execution, lateral, execute };
+  // Each request in flight listens for the cancel, and Node would report more than ten as a leak.
+  setMaxListeners(0, execution.context.cancel.signal);
   const search =
     lateral.batch &&
     nodesOf(lateral.batch.plan).find((node): node is VectorSearch => node.kind === 'vectorSearch')!.search;
