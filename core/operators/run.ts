@@ -1,6 +1,5 @@
-import { type Batch, batchBytes, sliceBatch, takeBatch } from '../columns/batch.ts';
+import { type Batch, inPieces, sliceBatch, takeBatch } from '../columns/batch.ts';
 import { evaluate, matchingRows } from '../expressions/evaluate.ts';
-import { BATCH_BYTES } from '../limits.ts';
 import { runAggregate } from './aggregate.ts';
 import type { Operator } from './operator.ts';
 import { TopK, topKOfEach } from './top-k.ts';
@@ -41,12 +40,6 @@ export async function* runOperator(operator: Operator, input: BatchStream, memor
     case 'limit':
       yield* limited(input, operator.offset, operator.limit);
   }
-}
-
-function* inPieces(batch: Batch, firstRow: number): Iterable<Batch> {
-  const step = Math.ceil((batch.rowCount * BATCH_BYTES) / Math.max(batchBytes(batch), BATCH_BYTES));
-  for (let start = firstRow; start < batch.rowCount; start += step)
-    yield sliceBatch(batch, start, Math.min(start + step, batch.rowCount));
 }
 
 async function* limited(input: BatchStream, offset: number, limit: number): AsyncIterable<Batch> {
