@@ -173,11 +173,14 @@ describe.each([0, 2])('on %i backends', (backends) => {
   afterAll(() => cluster.close());
 
   test.each(Object.entries(QUERIES))('random %s agree with DuckDB', async (_, queries) => {
+    let withRows = 0;
     for (const query of fc.sample(fc.noBias(queries), { seed: SEED + backends, numRuns: RUNS })) {
       const ours = await cluster.rows(query).catch((error) => [[error.message]]);
       const theirs = (await duckdb.runAndReadAll(query)).getRowsJson();
       expect(normalized(ours), query).toEqual(normalized(theirs));
+      if (theirs.length > 0) withRows++;
     }
+    expect(withRows).toBeGreaterThan(RUNS / 2);
   });
 
   test('groups come out sorted by key', async () => {
