@@ -8,7 +8,7 @@ import { createSharedThreshold } from '../lake-reader/search/shared-threshold.ts
 import { rowsIn, type ScanUnit, type TableDescription } from '../lake-reader/table/scan-unit.ts';
 import { estimateBytes } from '../optimizer/estimates.ts';
 import type { Fragment, FragmentRequest, SearchSource, UnitRef } from '../optimizer/fragment.ts';
-import type { Task } from './task.ts';
+import type { ScanPiece, Task } from './task.ts';
 
 /** A task and its thread. One that is not `pinned` may go to any thread that is less busy. */
 export type Job = Readonly<{ thread: number; pinned: boolean; task: Task }>;
@@ -25,10 +25,14 @@ const SPLIT_FLOATS = { index: 200e6, exact: 4e6 };
 /** A batch is cut into tasks of this many queries, so that every thread has some and none is held for long. */
 const QUERIES_PER_TASK = 64;
 
+/** About five million narrow rows. A thread serves nothing else during a task, and cannot be cancelled. */
+const PIECES_PER_TASK = 80;
+
 /** Cuts a backend's request into tasks whose results, in order, make its reply. */
 export function divide(division: Division): Iterable<Job> {
   const { source } = division.request.fragment;
-  if (source.kind === 'scan') return scanJobs(division);
+  if (source.kind === 'scan')
+    return reduces(division.request.fragment) ? joined(scanJobs(division)) : scanJobs(division);
   return source.kind === 'fetch' ? fetchJobs(division, source.addresses) : searchJobs(division, source);
 }
 
@@ -40,7 +44,7 @@ function taskOf(
   return {
     ...request,
     fragment: { ...request.fragment, source },
-    scan: null,
+    scans: [],
     sharedThreshold: null,
     firstQuery: 0,
     ...changes,
@@ -62,11 +66,33 @@ function* scanJobs(division: Division): Iterable<Job> {
         yield {
           thread: turn++ % threads,
           pinned: true,
-          task: taskOf(request, { units: [unit], scan: { file, range } }),
+          task: taskOf(request, { units: [unit], scans: [{ unit: 0, file, range }] }),
         };
       }
     }
   }
+}
+
+/** Whether a fragment gives back far fewer rows than it reads, and in no particular order. */
+function reduces({ operators }: Fragment): boolean {
+  return operators.some(({ kind }) => kind === 'aggregate' || kind === 'topK');
+}
+
+/** Joins each thread's scans into long tasks, so that groups, cut-offs and hash tables serve many rows. */
+function* joined(jobs: Iterable<Job>): Iterable<Job> {
+  const open = new Map<number, { task: Task; units: UnitRef[]; scans: ScanPiece[] }>();
+  const close = (thread: number): Job => {
+    const { task, units, scans } = open.get(thread)!;
+    open.delete(thread);
+    return { thread, pinned: true, task: { ...task, units, scans } };
+  };
+  for (const { thread, task } of jobs) {
+    const { units, scans } = open.get(thread) ?? open.set(thread, { task, units: [], scans: [] }).get(thread)!;
+    if (units.at(-1) !== task.units[0]) units.push(task.units[0]!);
+    scans.push({ ...task.scans[0]!, unit: units.length - 1 });
+    if (scans.length === PIECES_PER_TASK) yield close(thread);
+  }
+  for (const thread of [...open.keys()]) yield close(thread);
 }
 
 function* fetchJobs(division: Division, addresses: Float64Array): Iterable<Job> {

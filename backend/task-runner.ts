@@ -8,11 +8,12 @@ import { ReadCache } from '../lake-reader/cache.ts';
 import { type BucketView, resolveBucketView, viewBytes } from '../lake-reader/scan/bucket-view.ts';
 import type { Lake } from '../lake-reader/scan/data-file-reader.ts';
 import { fetchRows } from '../lake-reader/scan/fetch.ts';
-import { type PlacedView, scanRange } from '../lake-reader/scan/rows.ts';
+import type { PlacedView } from '../lake-reader/scan/rows.ts';
 import { TableColumns } from '../lake-reader/scan/table-columns.ts';
 import { VectorSearcher } from '../lake-reader/search/searcher.ts';
 import { openStorage } from '../lake-reader/storage/open.ts';
 import { parseDocument } from './documents.ts';
+import { scanPieces } from './scan-task.ts';
 import { runSearch } from './search-task.ts';
 import type { Task, TaskResult, WorkerOptions } from './task.ts';
 
@@ -33,28 +34,30 @@ export class TaskRunner {
   async run(task: Task): Promise<TaskResult> {
     try {
       const stats = emptyReadStats();
-      const rows = await this.#read(task, stats);
-      const batches = await collect(runOperators(task.fragment.operators, rows ? [rows] : [], task.memoryLimit));
+      const rows = this.#read(task, stats);
+      const batches = await collect(runOperators(task.fragment.operators, rows, task.memoryLimit));
       return { batches: batches.map(compactBatch), stats };
     } catch (thrown) {
       return { error: GrebeError.logged(thrown).toJSON() };
     }
   }
 
-  async #read(task: Task, stats: ReadStats): Promise<Batch | null> {
+  async *#read(task: Task, stats: ReadStats): AsyncIterable<Batch> {
     const views: PlacedView[] = [];
     for (const { key, firstRow } of task.units) views.push({ view: await this.#view(task, key), firstRow });
-    const { source, columns, filter } = task.fragment;
+    const { source, columns } = task.fragment;
     switch (source.kind) {
       case 'scan':
-        return scanRange(this.#lake, views[0]!, { ...task.scan!, columns, filter }, stats);
+        return yield* scanPieces(this.#lake, views, task, stats);
       case 'fetch':
-        return {
+        return yield {
           rowCount: source.addresses.length,
           columns: await fetchRows(this.#lake, views, source.addresses, columns, stats),
         };
-      case 'search':
-        return runSearch({ lake: this.#lake, searcher: this.#searcher, views, stats }, task, source);
+      case 'search': {
+        const hits = await runSearch({ lake: this.#lake, searcher: this.#searcher, views, stats }, task, source);
+        if (hits) yield hits;
+      }
     }
   }
 

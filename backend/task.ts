@@ -6,10 +6,13 @@ import type { FragmentRequest } from '../optimizer/fragment.ts';
 
 export type WorkerOptions = Readonly<{ warehouse: string; memoryBytes: number }>;
 
-/** One thread's share of a request: a search of its units, a fetch of some rows, or a scan of one range of a file. */
+/** Rows of a file, which is given by its position in a unit, and that by its position in the task. */
+export type ScanPiece = Readonly<{ unit: number; file: number; range: FileRange }>;
+
+/** One thread's share of a request: a search of its units, a fetch of some rows, or a scan of some pieces of files. */
 export type Task = FragmentRequest &
   Readonly<{
-    scan: Readonly<{ file: number; range: FileRange }> | null;
+    scans: readonly ScanPiece[];
     sharedThreshold: SharedArrayBuffer | null;
     /** The position, within its batch, of the task's first query. */
     firstQuery: number;

@@ -2,9 +2,9 @@ import type { Batch, ColumnId } from '../core/columns/batch.ts';
 import type { Column } from '../core/columns/column.ts';
 import type { ColumnRef, Expr } from '../core/expressions/expr.ts';
 import type { Operator } from '../core/operators/operator.ts';
+import type { Probe } from '../core/operators/run.ts';
 import type { ReadStats } from '../core/read-stats.ts';
-import { pipelineOf } from './pipeline.ts';
-import { outputsOf, type Plan, type Scan, type Search, type VectorSearch } from './plan.ts';
+import type { Scan, Search, VectorSearch } from './plan.ts';
 
 export type SearchSource = Readonly<{
   kind: 'search';
@@ -24,21 +24,23 @@ export type Fragment = Readonly<{
     | Readonly<{ kind: 'fetch'; addresses: Float64Array }>;
   columns: readonly ColumnId[];
   filter: Expr | null;
-  operators: readonly Operator[];
+  operators: readonly (Operator | Probe)[];
   outputs: readonly ColumnRef[];
 }>;
 
-/** For the input of a gather. */
-export function fragmentOf(plan: Plan, queries: Column | null): Fragment {
-  const { source, operators } = pipelineOf(plan);
-  const read = source as Scan | VectorSearch;
+export function fragmentOf(
+  read: Scan | VectorSearch,
+  operators: Fragment['operators'],
+  outputs: readonly ColumnRef[],
+  queries: Column | null,
+): Fragment {
   return {
     source:
       read.kind === 'scan' ? { kind: 'scan' } : { kind: 'search', search: read.search, limit: read.search.k, queries },
     columns: read.columns,
     filter: read.filter,
     operators,
-    outputs: outputsOf(plan),
+    outputs,
   };
 }
 

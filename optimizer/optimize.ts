@@ -1,6 +1,7 @@
 import { mapPipelines, type Pipeline } from './pipeline.ts';
 import { idsOf, type Plan } from './plan.ts';
 import { batchLateral } from './rules/batch-lateral.ts';
+import { broadcastJoins } from './rules/broadcast-joins.ts';
 import { distribute } from './rules/distribute.ts';
 import { type LateOptions, materializeLate } from './rules/materialize-late.ts';
 import { planJoin } from './rules/plan-join.ts';
@@ -22,5 +23,5 @@ export function optimize(bound: Plan, options: OptimizerOptions): Plan {
   );
   const results = idsOf(bound);
   const late = mapPipelines(pruneColumns(physical, results), (pipeline) => materializeLate(pipeline, options));
-  return pruneColumns(late, results);
+  return mapPipelines(pruneColumns(late, results), broadcastJoins);
 }

@@ -1,5 +1,6 @@
 import { type Column, layoutOf } from './column.ts';
-import { sliceColumn, wordsOf } from './select.ts';
+import { RecentKeys } from './recent-keys.ts';
+import { sliceColumn, takeColumn, wordsOf } from './select.ts';
 
 /**
  * Each row's key as 32-bit words, from `starts[row]` to `starts[row + 1]`. Keys of one type are equal just if their
@@ -137,6 +138,7 @@ export class KeyTable {
   #entries: Int32Array = new Int32Array(64);
   #filled = 1;
   #size = 0;
+  readonly #recent = new RecentKeys();
 
   get size(): number {
     return this.#size;
@@ -151,10 +153,12 @@ export class KeyTable {
     const numbers = new Int32Array(rowCount);
     const newRows = new Int32Array(rowCount);
     const known = this.#size;
-    const { words, starts } = keysOf(columns, rowCount);
-    for (let row = 0; row < rowCount; row++) {
-      const start = starts[row]!;
-      const end = starts[row + 1]!;
+    const unseen = this.#recent.recall(columns, numbers);
+    const { words, starts } = keysAt(columns, rowCount, unseen);
+    for (let at = 0; at < starts.length - 1; at++) {
+      const row = unseen ? unseen[at]! : at;
+      const start = starts[at]!;
+      const end = starts[at + 1]!;
       const hash = hashWords(words, start, end);
       const slot = this.#slotOf(hash, words, start, end);
       const position = this.#slots[slot + 1]!;
@@ -166,19 +170,23 @@ export class KeyTable {
       newRows[this.#size - known] = row;
       this.#insert(slot, hash, words, start, end);
     }
+    if (unseen) this.#recent.remember(columns, unseen, numbers);
     return { numbers, newRows: newRows.subarray(0, this.#size - known) };
   }
 
   /** The number of each row's key, or NO_KEY. */
   find(columns: readonly Column[], rowCount: number): Int32Array {
     const numbers = new Int32Array(rowCount);
-    const { words, starts } = keysOf(columns, rowCount);
-    for (let row = 0; row < rowCount; row++) {
-      const start = starts[row]!;
-      const end = starts[row + 1]!;
+    const unseen = this.#recent.recall(columns, numbers);
+    const { words, starts } = keysAt(columns, rowCount, unseen);
+    for (let at = 0; at < starts.length - 1; at++) {
+      const row = unseen ? unseen[at]! : at;
+      const start = starts[at]!;
+      const end = starts[at + 1]!;
       const position = this.#slots[this.#slotOf(hashWords(words, start, end), words, start, end) + 1]!;
       numbers[row] = position === 0 ? NO_KEY : this.#entries[position]!;
     }
+    if (unseen) this.#recent.remember(columns, unseen, numbers);
     return numbers;
   }
 
@@ -222,6 +230,8 @@ export class KeyTable {
   }
 }
 
-function keysOf(columns: readonly Column[], rowCount: number): Keys {
+/** Of the given rows, or of all. */
+function keysAt(all: readonly Column[], allRows: number, rows: Int32Array | null): Keys {
+  const [columns, rowCount] = rows ? [all.map((column) => takeColumn(column, rows)), rows.length] : [all, allRows];
   return columns.length === 1 ? encode(columns[0]!) : encodeFields(columns, rowCount, null);
 }

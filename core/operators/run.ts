@@ -1,14 +1,28 @@
 import { type Batch, inPieces, sliceBatch, takeBatch } from '../columns/batch.ts';
 import { evaluate, matchingRows } from '../expressions/evaluate.ts';
 import { runAggregate } from './aggregate.ts';
+import { type JoinSpec, runJoin } from './join.ts';
 import type { Operator } from './operator.ts';
 import { TopK, topKOfEach } from './top-k.ts';
 
 /** No batch in a stream is empty. A consumer that stops early ends the work behind it. */
 export type BatchStream = AsyncIterable<Batch> | Iterable<Batch>;
 
-export function runOperators(operators: readonly Operator[], input: BatchStream, memoryLimit: number): BatchStream {
-  return operators.reduce((stream, operator) => runOperator(operator, stream, memoryLimit), input);
+/** A join whose right side has been sent to where the left rows are. */
+export type Probe = Readonly<{ kind: 'probe'; spec: JoinSpec; right: readonly Batch[] }>;
+
+export function runOperators(
+  operators: readonly (Operator | Probe)[],
+  input: BatchStream,
+  memoryLimit: number,
+): BatchStream {
+  return operators.reduce(
+    (stream, step) =>
+      step.kind === 'probe'
+        ? runJoin(step.spec, stream, step.right, memoryLimit)
+        : runOperator(step, stream, memoryLimit),
+    input,
+  );
 }
 
 export async function* runOperator(operator: Operator, input: BatchStream, memoryLimit: number): AsyncIterable<Batch> {

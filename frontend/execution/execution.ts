@@ -31,7 +31,7 @@ function rowsOf(execution: Execution, plan: Plan): BatchStream {
     case 'values':
       return plan.batch.rowCount > 0 ? [plan.batch] : [];
     case 'gather':
-      return execution.batchRows ?? gatherRows(execution, plan, null);
+      return execution.batchRows ?? gatherRows(execution, plan, null, execute);
     case 'materialize':
       return materialize(execution, plan, execute(execution, plan.input));
     case 'join':

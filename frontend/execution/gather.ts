@@ -2,21 +2,37 @@ import type { Batch } from '../../core/columns/batch.ts';
 import type { Column } from '../../core/columns/column.ts';
 import { unlessAborted } from '../../core/concurrency.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
-import { fragmentOf } from '../../optimizer/fragment.ts';
+import { type Fragment, fragmentOf } from '../../optimizer/fragment.ts';
 import { pipelineOf } from '../../optimizer/pipeline.ts';
-import type { Gather, Scan, VectorSearch } from '../../optimizer/plan.ts';
+import { type Gather, outputsOf, type Plan, type Scan, type VectorSearch } from '../../optimizer/plan.ts';
 import { sharedCandidates } from './candidates.ts';
 import type { Execution } from './execution.ts';
+import { type Execute, prepareJoin } from './join.ts';
 import { abandon, ask, sharesOf } from './request.ts';
 
 /** Sends each backend one request for its units. `queries` are the vectors of a batch of searches. */
-export async function* gatherRows(execution: Execution, gather: Gather, queries: Column | null): AsyncIterable<Batch> {
+export async function* gatherRows(
+  execution: Execution,
+  gather: Gather,
+  queries: Column | null,
+  execute: Execute,
+): AsyncIterable<Batch> {
   const { context } = execution;
-  const scan = pipelineOf(gather.input).source as Scan | VectorSearch;
+  let { source, operators: above }: Readonly<{ source: Plan; operators: Fragment['operators'] }> = pipelineOf(
+    gather.input,
+  );
+  // A join below a gather is broadcast: its right side runs first, here, and travels with the request.
+  while (source.kind === 'join') {
+    const prepared = await prepareJoin(execution, source, execute);
+    if (!prepared) return;
+    const below = pipelineOf(prepared.left);
+    [source, above] = [below.source, [...below.operators, prepared.probe, ...above]];
+  }
+  const scan = source as Scan | VectorSearch;
   const table = context.catalog.placed(scan.table);
   const units = table.select(scan.partitionFilter, scan.filter);
   const shares = sharesOf(table, units);
-  const fragment = fragmentOf(gather.input, queries);
+  const fragment = fragmentOf(scan, above, outputsOf(gather.input), queries);
   const { signal } = context.cancel;
   const candidates = sharedCandidates(shares, fragment, (share, asked) => ask(execution, gather, share, asked));
   if (candidates) yield* await unlessAborted(candidates, signal);

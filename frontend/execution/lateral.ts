@@ -95,7 +95,7 @@ async function searchTogether(
   const { source, operators } = pipelineOf(plan);
   const used = columnsUsedBy(operators.flatMap(exprsOf));
   async function* batchRows(): AsyncIterable<Batch> {
-    for await (const found of gatherRows(execution, source as Gather, takeColumn(queries, rows))) {
+    for await (const found of gatherRows(execution, source as Gather, takeColumn(queries, rows), execute)) {
       const ofLeftRows = numbered(
         found,
         numbersOf(found).map((query) => rows[query]!),

@@ -1,6 +1,7 @@
 import type { Encoding, ParquetType, SchemaElement } from 'hyparquet';
 import { deltaBinaryUnpack, deltaByteArray, deltaLengthByteArray } from 'hyparquet/src/delta.js';
 import { allocateValues, bytesColumn, type Column, fixedColumn } from '../../core/columns/column.ts';
+import { noteDictionaryCodes } from '../../core/columns/dictionary-codes.ts';
 import { takeColumn } from '../../core/columns/select.ts';
 import { columnOf } from '../../core/columns/values.ts';
 import { GrebeError } from '../../core/errors.ts';
@@ -25,7 +26,9 @@ export function lookUp(bytes: Uint8Array, count: number, dictionary: Column): Co
   for (let at = 0; at < count; at++) {
     if (entries[at]! >>> 0 >= dictionary.length) throw new Error('a page refers to an entry beyond its dictionary');
   }
-  return takeColumn(dictionary, entries);
+  const column = takeColumn(dictionary, entries);
+  if (column.type.kind === 'string') noteDictionaryCodes(column, { dictionary, codes: entries });
+  return column;
 }
 
 /** `count` values as Parquet stores them: booleans, its four number types, or BYTES for everything else. */

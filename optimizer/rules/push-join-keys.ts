@@ -9,8 +9,8 @@ import { inlined } from './inline-projections.ts';
  * buckets, files and pages. It applies when the join runs, and leaves any side but a plain scan as it is.
  */
 export function pushJoinKeys(side: Plan, key: Expr, values: readonly Value[]): Plan {
-  if (side.kind !== 'gather') return side;
-  const { source: scan, operators } = pipelineOf(side.input);
+  if (side.kind === 'gather') return { ...side, input: pushJoinKeys(side.input, key, values) };
+  const { source: scan, operators } = pipelineOf(side);
   const [project] = operators;
   if (scan.kind !== 'scan' || operators.length !== 1 || project?.kind !== 'project') return side;
   const column = inlined(key, project.outputs);
@@ -23,5 +23,5 @@ export function pushJoinKeys(side: Plan, key: Expr, values: readonly Value[]): P
   };
   const which = scan.table.partitionColumns.includes(column.id) ? 'partitionFilter' : 'filter';
   const source = { ...scan, [which]: conjunction([term, ...(scan[which] ? [scan[which]] : [])]) };
-  return { ...side, input: planOf({ source, operators }) };
+  return planOf({ source, operators });
 }
