@@ -38,8 +38,8 @@ type LanceDb = {
 };
 
 const INDEXES = {
-  ivf_rq_1bit: { kind: 'ivfRq', options: { numBits: 1 } },
   ivf_rq_8bit: { kind: 'ivfRq', options: { numBits: 8 } },
+  ivf_rq_1bit: { kind: 'ivfRq', options: { numBits: 1 } },
   ivf_flat: { kind: 'ivfFlat', options: {} },
   hnsw_sq: { kind: 'hnswSq', options: {} },
 } as const;
@@ -127,15 +127,18 @@ export class LancePeer {
       ),
     );
     let best = { settings: { index: 'none' } as LanceSettings, ms: Number.POSITIVE_INFINITY };
-    for (const ladder of [[best.settings], ...ladders]) {
+    for (const ladder of [...ladders, [best.settings]]) {
       for (const settings of ladder) {
-        const { answers, times } = await timeEach(queries, (query) => this.ids(query, wanted, settings));
+        const ask = (query: readonly number[]): Promise<number[]> => this.ids(query, wanted, settings);
+        // The quickest of a few tries is spared both cold lists and a busy machine.
+        const tries = await timeEach([...queries.slice(0, 3), ...queries.slice(0, 3)], ask);
+        if (Math.min(...tries.times) > HOPELESS * best.ms) break;
+        const { answers } = await timeEach(queries, ask);
         if (overlap(answers, exact, wanted.k) >= WANTED_RECALL) {
           const ms = median((await timeEach(queries, (query) => this.search(query, wanted, settings))).times);
           if (ms < best.ms) best = { settings, ms };
           break;
         }
-        if (median(times) > HOPELESS * best.ms) break;
       }
     }
     return best.settings;

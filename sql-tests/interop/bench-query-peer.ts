@@ -6,7 +6,7 @@ import { type BenchTable, FILTERS, grebeTable, type TopK, topK } from './bench-q
 import { race, timeEach } from './bench-query-timing.ts';
 import { clustered, overlap, rounded, WORDNET_GLOSSES } from './benchmarking.ts';
 
-const ROUNDS = 5;
+const ROUNDS = 7;
 
 async function exactIds(
   server: Server,
@@ -30,10 +30,10 @@ export async function filtersBesideLanceDb(): Promise<void> {
       const exact = await exactIds(server, table, queries, { k, where });
       const wanted = { k, where, columns: ['id'] };
       const settings = await peer.tune(queries, wanted, exact);
-      const [ours, theirs] = await race(ROUNDS, queries, [
-        (query) => server.ids(topK(table, query, { k, where })),
-        (query) => peer.ids(query, wanted, settings),
-      ]);
+      const ask = (query: number[]): Promise<number[]> => server.ids(topK(table, query, { k, where }));
+      // Tuning has warmed the peer. This gives the server's compiler as much to go by.
+      await timeEach([...table.queries, ...table.queries], ask);
+      const [ours, theirs] = await race(ROUNDS, queries, [ask, (query) => peer.ids(query, wanted, settings)]);
       results[share] = {
         'Grebe ms': rounded(ours!.ms, 2),
         recall: rounded(overlap(ours!.answers, exact, k), 4),

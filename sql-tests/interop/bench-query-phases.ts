@@ -61,7 +61,8 @@ export async function planChoice(): Promise<void> {
             (plan) => (query: number[]) => server.stream(topK(table, query, under(plan))),
           );
           const [one, three, auto] = (await race(3, queries, sides)).map(({ ms }) => ms) as [number, number, number];
-          const chosen = (await server.json(topK(table, queries[0]!, under('auto')))).stats.materialization;
+          const automatic = topK(table, queries[0]!, under('auto'));
+          const chosen = (await server.json({ ...automatic, sql: `EXPLAIN ${automatic.sql}` })).stats.materialization;
           const excessOf = (ms: number): string => `${Math.round(100 * (ms / Math.min(one, three) - 1))}%`;
           results[`${backends} x, ${columns}, K=${k}`] = {
             'one-pass ms': rounded(one, 2),
