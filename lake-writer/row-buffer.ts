@@ -11,9 +11,9 @@ import { bucketCount } from './schema/writable.ts';
 import type { Staging } from './staging.ts';
 
 /** Rows wait until they fill this, and as much again may be on its way to backends. */
-const BUFFER_BYTES = 192 * MiB;
+const BUFFER_BYTES = 128 * MiB;
 /** One bucket's rows go as soon as they would fill a file of a useful size. */
-const BUCKET_BYTES = 96 * MiB;
+const BUCKET_BYTES = 64 * MiB;
 /** What a piece of a batch costs beyond its buffers, which matters when there are very many partitions. */
 const PIECE_BYTES_PER_COLUMN = 600;
 

@@ -184,6 +184,15 @@ test('a table that is replaced while its first manifests are written gets no sna
   expect(await rival.sql('SELECT id FROM swapped')).toEqual([]);
 });
 
+test('no snapshot names a manifest that could not be flushed', async () => {
+  await create('unflushed');
+  const storage = new LocalStorage(warehouse);
+  const createFile = storage.create.bind(storage);
+  storage.create = async (path) => Object.assign(await createFile(path), { close: fail });
+  await expect(frontend({ storage }).sql(...insertInto('unflushed', items([1], 1)))).rejects.toThrow('It has gone');
+  expect((await stateOf('unflushed')).snapshot).toBeNull();
+});
+
 test.each([
   ['rekeyed', `SET TBLPROPERTIES ('bucket-key' = 'n')`],
   ['rehashed', `SET TBLPROPERTIES ('bucket-function.type' = 'mod')`],

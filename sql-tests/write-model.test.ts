@@ -1,4 +1,6 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { SMALL_RUN_ROWS } from '../lake-writer/compaction/policy.ts';
 import { expectNearest, FUNCTIONS_OF_METRIC, ranked } from './brute-force.testing.ts';
 import { Cluster, scratchWarehouse } from './cluster.testing.ts';
 import { indexOptions, insertInto, properties, seeded } from './model.testing.ts';
@@ -124,6 +126,49 @@ test.each(Object.entries(TABLES).map(([name, options], at) => [name, FIRST_SEED 
       );
       expectNearest((await sql(search, [query], { refine_factor: 1000 })).rows, truth, 8);
     }
+  },
+  600_000,
+);
+
+test.each([
+  ['large_indexed', indexOptions()],
+  ['large_without_deletion_vectors', { bucket: 1 }],
+])(
+  '%s: small writes race the background merges of large levels',
+  async (name, options) => {
+    const random = seeded(FIRST_SEED);
+    const sql = (...statement) => random.pick(clusters).sql(...statement);
+    const model = new Map();
+    const keys = 20 * SMALL_RUN_ROWS;
+    const upsert = async (count, round) => {
+      const rows = random.list(count, () => [random.below(keys), round, [random.below(99), round]]);
+      await sql(...insertInto(name, rows));
+      for (const [id] of rows) model.set(id, round);
+    };
+    const remove = async () => {
+      const low = random.below(keys);
+      await sql(`DELETE FROM ${name} WHERE id BETWEEN ${low} AND ${low + 300}`);
+      for (let id = low; id <= low + 300; id++) model.delete(id);
+    };
+
+    await sql(
+      `CREATE TABLE ${name} (id INT PRIMARY KEY, round INT, embedding VECTOR<FLOAT, 2>) ${properties(options)}`,
+    );
+    await upsert(3 * SMALL_RUN_ROWS, 0);
+    for (let round = 1; round <= STEPS / 8; round++) {
+      await upsert(SMALL_RUN_ROWS + 500, round);
+      for (let step = 0; step < 4; step++) await (random.below(2) ? remove() : upsert(40, round));
+      const { rows } = await sql(`SELECT id, round FROM ${name}`);
+      const wrong = rows.filter(([id, seen]) => model.get(id) !== seen);
+      expect([rows.length, wrong], `after round ${round}`).toEqual([model.size, []]);
+    }
+
+    // A write is followed by at most one compaction of its own.
+    const folder = `${warehouse}/default.db/${name}/snapshot`;
+    const kinds = readdirSync(folder)
+      .filter((file) => file.startsWith('snapshot-'))
+      .map((file) => JSON.parse(readFileSync(`${folder}/${file}`, 'utf8')).commitKind);
+    expect(kinds.filter((kind) => kind === 'COMPACT').length).toBeGreaterThan(kinds.length / 2);
   },
   600_000,
 );

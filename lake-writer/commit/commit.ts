@@ -105,6 +105,7 @@ async function tryCommit(warehouse: Warehouse, latest: TableState, change: Chang
   let won = false;
   try {
     const snapshot = await writeSnapshot(warehouse, manifests, latest, change);
+    await manifests.durable();
     // Once the predecessor has expired or been dropped, a free name proves nothing.
     if (!isSameState(await warehouse.table(latest.database, latest.table), latest)) return null;
     won = await storage

@@ -1,4 +1,4 @@
-import { type Batch, batchBytes, concatBatches, takeBatch } from '../../core/columns/batch.ts';
+import { type Batch, batchBytes } from '../../core/columns/batch.ts';
 import { type Column, fixedColumn } from '../../core/columns/column.ts';
 import { concatColumns } from '../../core/columns/select.ts';
 import { BATCH_BYTES } from '../../core/limits.ts';
@@ -13,6 +13,7 @@ import {
   VALUE_KIND,
   winnersAmong,
 } from '../../lake-reader/scan/versions.ts';
+import { rowGatherer } from './gather-rows.ts';
 import { type FlushJob, type JobResult, NOTHING_WRITTEN } from './job.ts';
 import type { JobOutput } from './job-output.ts';
 
@@ -53,8 +54,8 @@ function* inKeyOrder(schema: TableSchema, batches: readonly Batch[]): Iterable<B
   );
   if (winners.length === rowCount && winners.every((row, at) => row === at)) return yield* batches;
 
-  const all = concatBatches(batches);
-  const step = Math.ceil((rowCount * BATCH_BYTES) / batchBytes(all));
+  const gather = rowGatherer(batches);
+  const step = Math.ceil((rowCount * BATCH_BYTES) / batches.reduce((sum, batch) => sum + batchBytes(batch), 0));
   for (let start = 0; start < winners.length; start += step)
-    yield takeBatch(all, Int32Array.from(winners.slice(start, start + step)));
+    yield gather(Int32Array.from(winners.slice(start, start + step)));
 }

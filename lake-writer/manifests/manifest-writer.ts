@@ -58,6 +58,11 @@ export class ManifestWriter {
     return (await this.#writeWhole(INDEX_MANIFEST, entries)).name;
   }
 
+  /** A snapshot may name the files only after this. */
+  async durable(): Promise<void> {
+    await Promise.all(this.#writes);
+  }
+
   /** Deletes what was written, and what is being written once it is done. */
   async abort(): Promise<void> {
     const outcomes = await Promise.allSettled(this.#writes.splice(0));
@@ -71,11 +76,16 @@ export class ManifestWriter {
     return this.#store(format.prefix, encoder.finish());
   }
 
+  /** Resolves before the file is flushed, so that a list need not wait for the disk to take the manifests that it names. */
   #store(prefix: string, bytes: Uint8Array): Promise<WrittenFile> {
-    const name = `${prefix}-${this.#id}-${this.#count++}`;
-    const written = writeFile(this.#storage, manifestPath(this.#table, name), (output) => output.write(bytes));
-    const write = written.then((size) => ({ name, size }));
-    this.#writes.push(write);
-    return write;
+    const file = { name: `${prefix}-${this.#id}-${this.#count++}`, size: bytes.length };
+    return new Promise((resolve, reject) => {
+      const write = writeFile(this.#storage, manifestPath(this.#table, file.name), async (output) => {
+        await output.write(bytes);
+        resolve(file);
+      }).then(() => file);
+      write.catch(reject);
+      this.#writes.push(write);
+    });
   }
 }
