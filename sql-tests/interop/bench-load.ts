@@ -40,6 +40,8 @@ const SMALL_WRITES = 200;
 const JAVA_TUNING = {
   'parquet.compression#embedding.list.element': 'uncompressed',
   'parquet.enable.dictionary': 'false',
+  'file.format.per.level': '0:avro',
+  'file.compression.per.level': '0:null',
   'write-buffer-size': '512 mb',
   'write-buffer-spillable': 'false',
 };
