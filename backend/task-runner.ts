@@ -1,7 +1,7 @@
 import { type Batch, compactBatch } from '../core/columns/batch.ts';
 import { GrebeError } from '../core/errors.ts';
 import { KiB } from '../core/limits.ts';
-import { collect, runOperators } from '../core/operators/run.ts';
+import { collect, cutBatches, runOperators } from '../core/operators/run.ts';
 import type { ReadStats } from '../core/read-stats.ts';
 import { emptyReadStats } from '../core/read-stats.ts';
 import { ReadCache } from '../lake-reader/cache.ts';
@@ -34,7 +34,7 @@ export class TaskRunner {
   async run(task: Task): Promise<TaskResult> {
     try {
       const stats = emptyReadStats();
-      const rows = this.#read(task, stats);
+      const rows = cutBatches(this.#read(task, stats), task.batchRows);
       const batches = await collect(runOperators(task.fragment.operators, rows, task.memoryLimit));
       return { batches: batches.map(compactBatch), stats };
     } catch (thrown) {

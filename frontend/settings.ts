@@ -53,6 +53,9 @@ const DEFINITIONS = {
     parse: numberFrom(Number.MIN_VALUE, SECONDS_IN_20_DAYS, false),
   } as Definition<number>,
   exec_mem_limit: { expects: 'a size such as 2GiB', byDefault: 2 * GiB, parse: parseBytes } as Definition<number>,
+  batch_rows: { expects: 'a whole number >= 1', byDefault: null, parse: numberFrom(1, 2 ** 31, true) } as Definition<
+    number | null
+  >,
 };
 
 type Name = keyof typeof DEFINITIONS;

@@ -66,6 +66,8 @@ export type FragmentRequest = Readonly<{
   /** The rows in the units of all backends. */
   totalRows: number;
   memoryLimit: number;
+  /** The setting `batch_rows`. */
+  batchRows: number | null;
 }>;
 
 /** Over HTTP a request is in V8's serialization format, which keeps bigints, typed arrays and NaN. */

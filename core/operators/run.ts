@@ -68,6 +68,17 @@ async function* limited(input: BatchStream, offset: number, limit: number): Asyn
   }
 }
 
+/** Cuts batches to at most `rows`, if given, so that a small table crosses the batch boundaries of a large one. */
+export function cutBatches(stream: BatchStream, rows: number | null): BatchStream {
+  async function* cut(most: number): AsyncIterable<Batch> {
+    for await (const batch of stream) {
+      for (let start = 0; start < batch.rowCount; start += most)
+        yield sliceBatch(batch, start, Math.min(start + most, batch.rowCount));
+    }
+  }
+  return rows ? cut(rows) : stream;
+}
+
 export async function collect(stream: BatchStream): Promise<Batch[]> {
   const batches: Batch[] = [];
   for await (const batch of stream) batches.push(batch);

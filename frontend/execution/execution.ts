@@ -1,5 +1,5 @@
 import type { Batch } from '../../core/columns/batch.ts';
-import { type BatchStream, runOperator } from '../../core/operators/run.ts';
+import { type BatchStream, cutBatches, runOperator } from '../../core/operators/run.ts';
 import type { Plan } from '../../optimizer/plan.ts';
 import type { Context } from '../context.ts';
 import { gatherRows } from './gather.ts';
@@ -21,7 +21,7 @@ export type Execution = Readonly<{
 }>;
 
 export function execute(execution: Execution, plan: Plan): BatchStream {
-  return execution.meter.watch(plan, rowsOf(execution, plan));
+  return execution.meter.watch(plan, cutBatches(rowsOf(execution, plan), execution.context.settings.batch_rows));
 }
 
 function rowsOf(execution: Execution, plan: Plan): BatchStream {

@@ -30,6 +30,7 @@ export function ask(
     units: units.map((unit) => unit.ref),
     totalRows,
     memoryLimit: context.settings.exec_mem_limit,
+    batchRows: context.settings.batch_rows,
   };
   async function* run(reads: ReadStats): AsyncIterable<Batch> {
     try {
