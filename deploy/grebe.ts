@@ -39,12 +39,20 @@ function headerText(text: string): string {
   throw new InvalidArgumentError('Give printable ASCII text.');
 }
 
+function setting(text: string, earlier: object = {}): object {
+  const [, name, value] = /^(\w+)=(.*)$/.exec(text) ?? [];
+  if (name) return { ...earlier, [name]: value };
+  throw new InvalidArgumentError('Give a name and a value, such as batch_rows=2.');
+}
+
 const warehouse = () => flag('--warehouse <dir>', 'the Paimon warehouse: the directory above the databases');
 const url = () => flag('--url <url>', "a frontend's URL, instead of --warehouse").argParser(httpUrl);
 const port = (byDefault: number) =>
   flag('--port <number>', 'the HTTP port on 127.0.0.1; 0 takes a free one')
     .argParser(wholeNumber(0, 65_535))
     .default(byDefault);
+const backends = () =>
+  flag('--backends <number>', 'backend processes to start; 0 embeds one').argParser(wholeNumber(0, 256)).default(0);
 const memory = () =>
   flag('--memory <size>', 'the cache budget of a backend')
     .argParser(size)
@@ -61,9 +69,7 @@ program
   .description('answer SQL over HTTP, with the backend embedded or as local processes')
   .addOption(warehouse().makeOptionMandatory())
   .addOption(port(8030))
-  .addOption(
-    flag('--backends <number>', 'backend processes to start; 0 embeds one').argParser(wholeNumber(0, 256)).default(0),
-  )
+  .addOption(backends())
   .addOption(memory())
   .addOption(threads())
   .action(async (options) => void (await (await servers()).serve(options)));
@@ -132,6 +138,25 @@ program
     const create =
       command.getOptionValueSource('create') === 'env' ? parseBoolean(process.env.GREBE_CREATE!) : options.create;
     await (await import('./commands/import.ts')).importFiles(files, { ...options, create, ...targetOf(command) });
+  });
+
+program
+  .command('test')
+  .description('run sqllogictest files, each in a new database (default: in a scratch warehouse)')
+  .argument('<path...>', 'a file, or a directory of .slt and .test files')
+  .addOption(warehouse())
+  .addOption(url())
+  .addOption(backends())
+  .addOption(
+    flag('--set <name=value>', 'a setting that every file begins with; repeat the flag for more').argParser(setting),
+  )
+  // No variable, since one left set would turn every failure into a pass.
+  .option('--rewrite', 'replace wrong expected output with the actual output')
+  .addOption(memory())
+  .addOption(threads())
+  .action(async (paths: string[], options, command: Command) => {
+    const isScratch = options.url === undefined && options.warehouse === undefined;
+    await (await import('./slt/command.ts')).test(paths, { ...options, ...(!isScratch && targetOf(command)) });
   });
 
 program
