@@ -1,0 +1,112 @@
+import { realpathSync, statSync } from 'node:fs';
+import { isAbsolute, resolve, sep } from 'node:path';
+import { GrebeError } from '../../core/errors.ts';
+import { openStorage } from './open.ts';
+import type { OutputFile, Spans, Storage, StoredFile } from './storage.ts';
+
+// A file of a further warehouse is called `/its/directory//db.db/t/..`. Caches are keyed by path, so one cache
+// serves all warehouses and still tells a table from its copy.
+
+const MOUNT_END = '//';
+
+/** What the paths within the warehouse at `directory` begin with. */
+export function mountOf(directory: string): string {
+  return directory + MOUNT_END;
+}
+
+function realDirectory(path: string): string | null {
+  try {
+    const real = realpathSync.native(path);
+    return statSync(real).isDirectory() ? real : null;
+  } catch {
+    return null;
+  }
+}
+
+/** The real path of `directory`, which must be at or under an allowed one. */
+export function allowedWarehouse(directory: string, allowed: readonly string[]): string {
+  const real = isAbsolute(directory) ? realDirectory(directory) : null;
+  const roots = allowed.flatMap((root) => realDirectory(resolve(root)) ?? []);
+  if (real && roots.some((root) => (real + sep).startsWith(root.endsWith(sep) ? root : root + sep))) return real;
+  // One message for both causes, so that it does not tell which directories exist.
+  const problem = `${JSON.stringify(directory)} is not the absolute path of an existing directory that this server allows.`;
+  throw new GrebeError('FORBIDDEN', `${problem} Start every frontend and backend with --allow-warehouse for it.`);
+}
+
+/** One warehouse under relative paths, and the allowed others under their mounts. */
+export class MountedStorage implements Storage {
+  readonly #home: Storage;
+  readonly #allowed: readonly string[];
+  readonly #mounted = new Map<string, Storage>();
+
+  constructor(home: Storage, allowed: readonly string[] = []) {
+    this.#home = home;
+    this.#allowed = allowed;
+  }
+
+  #at<T>(path: string, action: (storage: Storage, within: string) => Promise<T>): Promise<T> {
+    const end = path[0] === '/' ? path.indexOf(MOUNT_END, 1) : -1;
+    return end < 0 ? action(this.#home, path) : this.#inMount(path.slice(0, end), path.slice(end + 2), action);
+  }
+
+  async #inMount<T>(
+    directory: string,
+    path: string,
+    action: (storage: Storage, within: string) => Promise<T>,
+  ): Promise<T> {
+    const real = this.#mounted.has(directory) ? directory : allowedWarehouse(directory, this.#allowed);
+    if (!this.#mounted.has(real)) this.#mounted.set(real, openStorage(real));
+    return action(this.#mounted.get(real)!, path);
+  }
+
+  read(path: string): Promise<Uint8Array> {
+    return this.#at(path, (storage, within) => storage.read(within));
+  }
+
+  readInto(path: string, offset: number, target: Uint8Array): Promise<void> {
+    return this.#at(path, (storage, within) => storage.readInto(within, offset, target));
+  }
+
+  readSpans(path: string, spans: Spans, target: Uint8Array): Promise<void> {
+    return this.#at(path, (storage, within) => storage.readSpans(within, spans, target));
+  }
+
+  version(path: string): Promise<string | null> {
+    return this.#at(path, (storage, within) => storage.version(within));
+  }
+
+  list(directory: string): Promise<string[]> {
+    return this.#at(directory, (storage, within) => storage.list(within));
+  }
+
+  walk(directory: string): Promise<StoredFile[]> {
+    return this.#at(directory, async (storage, within) => {
+      const mount = directory.slice(0, directory.length - within.length);
+      return (await storage.walk(within)).map((file) => ({ ...file, path: mount + file.path }));
+    });
+  }
+
+  create(path: string): Promise<OutputFile> {
+    return this.#at(path, (storage, within) => storage.create(within));
+  }
+
+  putIfAbsent(path: string, bytes: Uint8Array): Promise<boolean> {
+    return this.#at(path, (storage, within) => storage.putIfAbsent(within, bytes));
+  }
+
+  putHint(path: string, bytes: Uint8Array): Promise<void> {
+    return this.#at(path, (storage, within) => storage.putHint(within, bytes));
+  }
+
+  makeDirectory(path: string): Promise<boolean> {
+    return this.#at(path, (storage, within) => storage.makeDirectory(within));
+  }
+
+  delete(path: string): Promise<void> {
+    return this.#at(path, (storage, within) => storage.delete(within));
+  }
+
+  deleteTree(directory: string): Promise<void> {
+    return this.#at(directory, (storage, within) => storage.deleteTree(within));
+  }
+}
