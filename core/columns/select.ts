@@ -11,6 +11,7 @@ import {
   structColumn,
   type ValueArray,
 } from './column.ts';
+import { dictionaryCodesOf, noteDictionaryCodes } from './dictionary-codes.ts';
 
 /** Rows `start` to `end`, sharing the column's buffers. */
 export function sliceColumn(column: Column, start: number, end: number): Column {
@@ -35,7 +36,7 @@ export function sliceColumn(column: Column, start: number, end: number): Column 
 /** The given rows, in the given order, in buffers of their own. */
 export function takeColumn(column: Column, rows: Int32Array): Column {
   const { type } = column;
-  const nulls = column.nulls && takeInto(new Uint8Array(rows.length), column.nulls, rows);
+  const nulls = column.nulls && takeBytes(column.nulls, rows);
   switch (layoutOf(type)) {
     case 'fixed':
       return fixedColumn(type, takeValues(column, rows), nulls);
@@ -48,8 +49,11 @@ export function takeColumn(column: Column, rows: Int32Array): Column {
       );
     case 'bytes': {
       const offsets = takeOffsets(column.offsets, rows);
-      const bytes = takeSpans(new Uint8Array(offsets[rows.length]!), column.values as Uint8Array, column.offsets, rows);
-      return bytesColumn(type, offsets, bytes, nulls);
+      const taken = bytesColumn(type, offsets, takeText(column, rows, offsets[rows.length]!), nulls);
+      const coded = dictionaryCodesOf(column);
+      if (coded)
+        noteDictionaryCodes(taken, { ...coded, codes: takeWords(coded.codes, rows, new Int32Array(rows.length)) });
+      return taken;
     }
     case 'list': {
       const offsets = takeOffsets(column.offsets, rows);
@@ -84,21 +88,37 @@ function shortestRow({ offsets }: Column): number {
   return shortest;
 }
 
-function takeInto<T extends NumberArray>(target: T, source: T, rows: Int32Array): T {
+// One loop for each width, so that each sees one kind of array. Values move as words, since reading a BigInt64Array
+// element can allocate.
+
+function takeBytes(source: Uint8Array, rows: Int32Array): Uint8Array {
+  const target = new Uint8Array(rows.length);
   for (let at = 0; at < rows.length; at++) target[at] = source[rows[at]!]!;
   return target;
 }
 
-function takeValues(column: Column, rows: Int32Array): ValueArray {
-  const target = allocateValues(column.type, rows.length);
-  if (!(target instanceof BigInt64Array)) return takeInto(target, column.values as NumberArray, rows);
-  // Moved as 32-bit words, since reading a BigInt64Array element can allocate.
-  const from = wordsOf(column.values);
-  const to = wordsOf(target);
-  const width = 2 * strideOf(column.type);
-  for (let at = 0; at < rows.length; at++) {
-    for (let word = 0; word < width; word++) to[at * width + word] = from[rows[at]! * width + word]!;
+function takeWords(source: Int32Array, rows: Int32Array, target: Int32Array): Int32Array {
+  for (let at = 0; at < rows.length; at++) target[at] = source[rows[at]!]!;
+  return target;
+}
+
+/** `width` is even. */
+function takeWordPairs(source: Int32Array, rows: Int32Array, target: Int32Array, width: number): void {
+  for (let word = 0; word < width; word += 2) {
+    for (let at = 0; at < rows.length; at++) {
+      const from = rows[at]! * width + word;
+      target[at * width + word] = source[from]!;
+      target[at * width + word + 1] = source[from + 1]!;
+    }
   }
+}
+
+function takeValues({ type, values }: Column, rows: Int32Array): ValueArray {
+  const target = allocateValues(type, rows.length);
+  const words = (values.BYTES_PER_ELEMENT * strideOf(type)) / 4;
+  if (words > 1) takeWordPairs(wordsOf(values), rows, wordsOf(target), words);
+  else if (words === 1) takeWords(wordsOf(values), rows, wordsOf(target));
+  else for (let at = 0; at < rows.length; at++) target[at] = values[rows[at]!]!;
   return target;
 }
 
@@ -113,18 +133,35 @@ function takeOffsets(source: Int32Array, rows: Int32Array): Int32Array {
   return offsets;
 }
 
-/** Below this many elements a loop beats making a view for `set`. */
-const SHORT_SPAN = 48;
+/** Below this many bytes a loop beats making a view for `set`. */
+const SHORT_SPAN = 128;
 
-function takeSpans<T extends NumberArray>(target: T, source: T, offsets: Int32Array, rows: Int32Array): T {
-  let filled = 0;
-  for (let at = 0; at < rows.length; at++) {
+function takeText({ values, offsets }: Column, rows: Int32Array, length: number): Uint8Array {
+  const source = values as Uint8Array;
+  const target = new Uint8Array(length);
+  const [from, to] = [new DataView(source.buffer, source.byteOffset, source.length), new DataView(target.buffer)];
+  for (let at = 0, filled = 0; at < rows.length; at++) {
     const start = offsets[rows[at]!]!;
-    const end = offsets[rows[at]! + 1]!;
-    if (end - start < SHORT_SPAN)
-      for (let from = start; from < end; from++) target[filled + from - start] = source[from]!;
-    else target.set(source.subarray(start, end), filled);
-    filled += end - start;
+    const size = offsets[rows[at]! + 1]! - start;
+    // Four bytes at a time, running over into what the next string will fill, wherever there is room for that.
+    if (size < SHORT_SPAN && start + size + 3 < source.length && filled + size + 3 < length) {
+      for (let done = 0; done < size; done += 4) to.setInt32(filled + done, from.getInt32(start + done, true), true);
+    } else {
+      target.set(source.subarray(start, start + size), filled);
+    }
+    filled += size;
+  }
+  return target;
+}
+
+function takeFloats(source: Float32Array, offsets: Int32Array, rows: Int32Array, length: number): Float32Array {
+  const target = new Float32Array(length);
+  for (let at = 0, filled = 0; at < rows.length; at++) {
+    const start = offsets[rows[at]!]!;
+    const size = offsets[rows[at]! + 1]! - start;
+    if (4 * size < SHORT_SPAN) for (let done = 0; done < size; done++) target[filled + done] = source[start + done]!;
+    else target.set(source.subarray(start, start + size), filled);
+    filled += size;
   }
   return target;
 }
@@ -132,7 +169,7 @@ function takeSpans<T extends NumberArray>(target: T, source: T, offsets: Int32Ar
 function takeItems(list: Column, rows: Int32Array, itemCount: number): Column {
   const items = list.children[0]!;
   if (items.values instanceof Float32Array && items.nulls === null) {
-    return fixedColumn(items.type, takeSpans(new Float32Array(itemCount), items.values, list.offsets, rows));
+    return fixedColumn(items.type, takeFloats(items.values, list.offsets, rows, itemCount));
   }
   const itemRows = new Int32Array(itemCount);
   let filled = 0;

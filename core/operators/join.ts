@@ -1,5 +1,6 @@
 import type { Batch, ColumnId } from '../columns/batch.ts';
 import { type Column, nullColumn, spannedBytes } from '../columns/column.ts';
+import { noteDictionaryCodes } from '../columns/dictionary-codes.ts';
 import { KeyTable, NO_KEY } from '../columns/key-table.ts';
 import { concatColumns, takeOrNull } from '../columns/select.ts';
 import { columnOf } from '../columns/values.ts';
@@ -57,6 +58,7 @@ class HashJoin {
   /** The right rows of one key are a chain: the first by key, then the next by row. */
   readonly #firstRow: Int32Array;
   readonly #nextRow: Int32Array;
+  readonly #hasUniqueKeys: boolean;
   /** Null unless the unmatched right rows are wanted. */
   readonly #rightMatched: Uint8Array | null;
 
@@ -92,14 +94,23 @@ class HashJoin {
       this.#nextRow[row] = this.#firstRow[key]!;
       this.#firstRow[key] = row;
     }
+    this.#hasUniqueKeys = this.#nextRow.every((next) => next === NO_ROW);
     const carried = spec.right.filter(({ id }) => this.#carried.has(id));
-    this.#right = { rowCount, columns: new Map(carried.map((column) => [column.id, wholeColumn(column, right)])) };
+    this.#right = {
+      rowCount,
+      columns: new Map(carried.map((column) => [column.id, withCodes(wholeColumn(column, right))])),
+    };
     this.#rightMatched = spec.type === 'right' || spec.type === 'full' ? new Uint8Array(rowCount) : null;
   }
 
   *probe(batch: Batch): Iterable<Batch> {
     const leftMatched = new Uint8Array(batch.rowCount);
-    for (const candidates of this.#candidates(batch)) {
+    const keys = this.#table.find(
+      this.#leftKeys.map((key) => evaluate(key, batch)),
+      batch.rowCount,
+    );
+    const fitsOneBatch = this.#hasUniqueKeys && !this.keepsLeft && batch.rowCount <= this.#pairsPerBatch(batch);
+    for (const candidates of fitsOneBatch ? [onlyMatches(keys, this.#firstRow)] : this.#candidates(batch, keys)) {
       const pairs = this.#settle(batch, candidates, leftMatched);
       if (pairs.left.length > 0) yield this.#combine(batch, pairs, this.#spec.outputs);
     }
@@ -118,11 +129,7 @@ class HashJoin {
   }
 
   /** The pairs with equal keys. If left rows are kept, each one's end with a pair that has no right row. */
-  *#candidates(batch: Batch): Iterable<Pairs> {
-    const keys = this.#table.find(
-      this.#leftKeys.map((key) => evaluate(key, batch)),
-      batch.rowCount,
-    );
+  *#candidates(batch: Batch, keys: Int32Array): Iterable<Pairs> {
     const size = Math.min(this.#pairsPerBatch(batch), batch.rowCount * (this.#right.rowCount + 1));
     const [left, right] = [new Int32Array(size), new Int32Array(size)];
     const [firstRow, nextRow, keepsLeft] = [this.#firstRow, this.#nextRow, this.keepsLeft];
@@ -192,6 +199,19 @@ class HashJoin {
   }
 }
 
+/** The pairs where no key has more than one right row, as with a dimension table. */
+function onlyMatches(keys: Int32Array, rowOfKey: Int32Array): Pairs {
+  const [left, right] = [new Int32Array(keys.length), new Int32Array(keys.length)];
+  let count = 0;
+  for (let row = 0; row < keys.length; row++) {
+    const match = keys[row] === NO_KEY ? NO_ROW : rowOfKey[keys[row]!]!;
+    left[count] = row;
+    right[count] = match;
+    if (match !== NO_ROW) count++;
+  }
+  return { left: left.subarray(0, count), right: right.subarray(0, count) };
+}
+
 function somePairs({ left, right }: Pairs, positions: Int32Array): Pairs {
   return { left: composePositions(left, positions), right: composePositions(right, positions) };
 }
@@ -199,4 +219,12 @@ function somePairs({ left, right }: Pairs, positions: Int32Array): Pairs {
 function wholeColumn({ id, type }: ColumnRef, batches: readonly Batch[]): Column {
   const parts = batches.map((batch) => batch.columns.get(id)!);
   return parts.length > 1 ? concatColumns(parts) : (parts[0] ?? columnOf(type, []));
+}
+
+/** Numbers a column's strings once, so that grouping the joined rows by them need not hash each again. */
+function withCodes(column: Column): Column {
+  if (column.type.kind !== 'string') return column;
+  const own = concatColumns([column]);
+  noteDictionaryCodes(own, { dictionary: {}, codes: new KeyTable().add([own], own.length).numbers });
+  return own;
 }

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { columnOf, valuesOf } from '../columns/values.ts';
 import { columnRef } from '../expressions/expr.ts';
-import { DOUBLE, FLOAT, INT } from '../types.ts';
+import { BIGINT, DOUBLE, FLOAT, INT, STRING } from '../types.ts';
 import { collect, runOperators } from './run.ts';
 
 const ODD_FLOATS = [
@@ -19,7 +19,9 @@ const ODD_FLOATS = [
 ];
 const VALUES = {
   float: ODD_FLOATS.map((x) => x && Math.fround(x)),
-  double: ODD_FLOATS,
+  double: [...ODD_FLOATS, 1e-300, -1e-300, 1e300, 1.5000000001],
+  bigint: [null, 0n, 1n, -1n, 2n ** 63n - 1n, 2n ** 63n - 2n, -(2n ** 63n)],
+  string: [null, 'key', 'key ', 'key 10', 'key 10000', 'key 10001', 'key 9', 'keyé'],
   int: [null, 0, -1, 1, 2 ** 31 - 1, -(2 ** 31)],
 };
 
@@ -28,12 +30,12 @@ function place(value, { descending, nullsFirst, nanWithNulls }) {
   const outward = nullsFirst ? -1 : 1;
   if (value === null) return [3 * outward, 0];
   if (Number.isNaN(value)) return [nanWithNulls ? 2 * outward : descending ? -1 : 1, 0];
-  return [0, descending ? -value : value];
+  return [0, value];
 }
 
 test('topK equals a stable sort of all rows, whatever the sizes of the batches', async () => {
   const cases = fc.record({
-    type: fc.constantFrom(FLOAT, DOUBLE, INT),
+    type: fc.constantFrom(FLOAT, DOUBLE, INT, BIGINT, STRING),
     picks: fc.oneof(fc.array(fc.nat(), { maxLength: 30 }), fc.array(fc.nat(), { minLength: 1500, maxLength: 2500 })),
     key: fc.record({ descending: fc.boolean(), nullsFirst: fc.boolean(), nanWithNulls: fc.boolean() }),
     batchRows: fc.constantFrom(2, 700, 5000),
@@ -64,11 +66,11 @@ test('topK equals a stable sort of all rows, whatever the sizes of the batches',
     );
     const expected = rows.toSorted((a, b) => {
       const [x, y] = [place(values[a], key), place(values[b], key)];
-      return x[0] - y[0] || Number(x[1] > y[1]) - Number(x[1] < y[1]);
+      return x[0] - y[0] || (key.descending ? -1 : 1) * (Number(x[1] > y[1]) - Number(x[1] < y[1]));
     });
     expect(sorted.flatMap((batch) => valuesOf(batch.columns.get('row')))).toEqual(
       expected.slice(offset, offset + limit),
     );
   });
-  await fc.assert(property, { seed: 1, numRuns: 150 });
+  await fc.assert(property, { seed: 1, numRuns: 250 });
 });
