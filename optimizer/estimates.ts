@@ -18,7 +18,9 @@ export function estimateRows(plan: Plan): number {
       return plan.condition || plan.keys?.length ? Math.max(left, right) : left * right;
     }
     case 'lateral':
-      return estimateRows(plan.left) * estimateRows(plan.right);
+      return estimateRows(plan.left) * (plan.subquery ? 1 : estimateRows(plan.right));
+    case 'union':
+      return plan.branches.reduce((sum, branch) => sum + estimateRows(branch), 0);
     case 'filter':
       return estimateRows(plan.input) * selectivity(plan.condition);
     case 'aggregate':

@@ -5,6 +5,7 @@ import { formatFloat } from '../core/text/format.ts';
 import { FLOAT_ARRAY } from '../core/types.ts';
 import { isDistance } from './distance-calls.ts';
 import { inputsOf, type Plan, type Scan, type VectorSearch } from './plan.ts';
+import { canDecorrelate } from './rules/decorrelate.ts';
 
 /** What a scan covers once partitions are pruned. Rows are stored rows, replaced and deleted ones included. */
 export type ScanSummary = Readonly<{
@@ -56,7 +57,18 @@ function headline(plan: Plan): string {
       const terms = [...keys, ...(plan.condition ? [describeExpr(plan.condition)] : [])];
       return `${keys.length > 0 ? 'HashJoin' : 'NestedLoopJoin'} ${plan.type} ${terms.join(' AND ')}`.trimEnd();
     }
+    case 'union':
+      return 'UnionAll';
+    case 'window': {
+      const calls = plan.calls.map(({ id, name, args }) => `${id} = ${name}(${args.map(describeExpr).join(', ')})`);
+      const partitions =
+        plan.partitionBy.length > 0 ? ` for each ${plan.partitionBy.map(describeExpr).join(', ')}` : '';
+      const order = plan.orderBy.length > 0 ? ` by ${plan.orderBy.map(describeKey).join(', ')}` : '';
+      return `Window ${calls.join(', ')}${partitions}${order}`;
+    }
     case 'lateral':
+      if (plan.subquery)
+        return `CorrelatedSubquery, ${canDecorrelate(plan.right) ? 'joined to the distinct outer values' : 'a query for each distinct outer value'}`;
       return `LateralJoin ${plan.type}, ${plan.batch ? `one batch of searches for ${describeExpr(plan.batch.queries)}` : 'a query for each row'}`;
     case 'filter':
       return `Filter ${describeExpr(plan.condition)}`;

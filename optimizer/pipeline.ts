@@ -1,5 +1,6 @@
 import { type Expr, substitute } from '../core/expressions/expr.ts';
 import { mapExprs, type Operator } from '../core/operators/operator.ts';
+import { mapWindowExprs } from '../core/operators/window.ts';
 import type { Plan, Source } from './plan.ts';
 
 /** A source and the unbroken run of operators above it, first to last. Most rules read a plan this way. */
@@ -8,7 +9,7 @@ export type Pipeline = Readonly<{ source: Source; operators: readonly Operator[]
 export function pipelineOf(plan: Plan): Pipeline {
   const operators: Operator[] = [];
   let node = plan;
-  while ('input' in node && node.kind !== 'gather' && node.kind !== 'materialize') {
+  while ('input' in node && node.kind !== 'gather' && node.kind !== 'materialize' && node.kind !== 'window') {
     const { input, ...operator } = node;
     operators.push(operator);
     node = input;
@@ -29,6 +30,10 @@ export function mapPipelines(plan: Plan, rule: (pipeline: Pipeline) => Pipeline)
       return planOf(rule({ operators, source: { ...source, left: below(source.left), right: below(source.right) } }));
     case 'lateral':
       return planOf(rule({ operators, source: { ...source, left: below(source.left) } }));
+    case 'union':
+      return planOf(rule({ operators, source: { ...source, branches: source.branches.map(below) } }));
+    case 'window':
+      return planOf(rule({ operators, source: { ...source, input: below(source.input) } }));
     default:
       return planOf(rule({ operators, source }));
   }
@@ -63,6 +68,10 @@ export function mapPlanExprs(plan: Plan, change: (expr: Expr) => Expr): Plan {
       };
     case 'lateral':
       return { ...plan, left: below(plan.left), right: below(plan.right) };
+    case 'union':
+      return { ...plan, branches: plan.branches.map(below) };
+    case 'window':
+      return { ...mapWindowExprs(plan, change), input: below(plan.input) };
     case 'gather':
     case 'materialize':
       return { ...plan, input: below(plan.input) };

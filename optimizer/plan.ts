@@ -4,6 +4,7 @@ import { type ColumnRef, columnRef, type Expr } from '../core/expressions/expr.t
 import type { JoinSpec } from '../core/operators/join.ts';
 import type { Operator, Projection } from '../core/operators/operator.ts';
 import { DISTANCE, QUERY_NUMBER, QUERY_VECTOR, ROW_ADDRESS } from '../core/operators/scan-columns.ts';
+import type { WindowSpec } from '../core/operators/window.ts';
 import type { Field } from '../core/types.ts';
 import type { SearchSettings } from './search-settings.ts';
 
@@ -92,7 +93,17 @@ export type Lateral = Readonly<{
   right: Plan;
   /** Does what `right` does for many left rows at once, each searched for by its `queries` value. */
   batch?: Readonly<{ queries: Expr; plan: Plan }>;
+  /** Marks a correlated subquery, which may give one row at most. `number` is an id for numbering the left rows. */
+  subquery?: Readonly<{ number: ColumnId }>;
 }>;
+
+export const SEVERAL_ROWS = 'This subquery stands for one value, but has several rows. Add LIMIT 1, or use IN.';
+
+/** All the rows of each branch in turn. Every branch emits `columns`. */
+export type Union = Readonly<{ kind: 'union'; branches: readonly Plan[]; columns: readonly ColumnRef[] }>;
+
+/** A source and not an operator, so that no rule moves a filter, a limit or a projection across it. */
+export type Window = WindowSpec & Readonly<{ kind: 'window'; input: Plan }>;
 
 export type Step = Operator & Readonly<{ input: Plan }>;
 
@@ -104,6 +115,8 @@ export type Source =
   | Readonly<{ kind: 'values'; batch: Batch; columns: readonly ColumnRef[] }>
   | Join
   | Lateral
+  | Union
+  | Window
   | Gather
   | Materialize;
 
@@ -138,8 +151,11 @@ export function outputsOf(plan: Plan): ColumnRef[] {
     }
     case 'singleRow':
       return [];
+    case 'union':
     case 'values':
       return [...plan.columns];
+    case 'window':
+      return [...outputsOf(plan.input), ...plan.calls.map(({ id, type }) => columnRef(id, type))];
     case 'join':
       return [...outputsOf(plan.left), ...outputsOf(plan.right)].filter(({ id }) => plan.outputs?.has(id) ?? true);
     case 'lateral':
@@ -169,6 +185,7 @@ export function keeping(columns: readonly ColumnRef[]): Projection[] {
 
 /** The plans that feed a node when it runs. */
 export function inputsOf(plan: Plan): Plan[] {
+  if (plan.kind === 'union') return [...plan.branches];
   if (plan.kind === 'lateral') return [plan.left, plan.batch?.plan ?? plan.right];
   return plan.kind === 'join' ? [plan.left, plan.right] : 'input' in plan ? [plan.input] : [];
 }

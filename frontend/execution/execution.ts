@@ -1,5 +1,6 @@
 import type { Batch } from '../../core/columns/batch.ts';
 import { type BatchStream, cutBatches, runOperator } from '../../core/operators/run.ts';
+import { runWindow } from '../../core/operators/window.ts';
 import type { Plan } from '../../optimizer/plan.ts';
 import type { Context } from '../context.ts';
 import { gatherRows } from './gather.ts';
@@ -7,6 +8,8 @@ import { joinRows } from './join.ts';
 import { lateralRows } from './lateral.ts';
 import { materialize } from './materialize.ts';
 import type { Meter } from './meter.ts';
+import { subqueryRows } from './subquery.ts';
+import { unionRows } from './union.ts';
 
 const ONE_ROW: Batch = { rowCount: 1, columns: new Map() };
 
@@ -37,7 +40,11 @@ function rowsOf(execution: Execution, plan: Plan): BatchStream {
     case 'join':
       return joinRows(execution, plan, execute);
     case 'lateral':
-      return lateralRows(execution, plan, execute);
+      return (plan.subquery ? subqueryRows : lateralRows)(execution, plan, execute);
+    case 'union':
+      return unionRows(execution, plan, execute);
+    case 'window':
+      return runWindow(plan, execute(execution, plan.input), execution.context.settings.exec_mem_limit);
     case 'scan':
     case 'vectorSearch':
       throw new Error('a table is read outside a gather');

@@ -21,9 +21,9 @@ import type { Execute } from './join.ts';
 const HITS_PER_BATCH = 50_000;
 const MOST_QUERIES_PER_BATCH = 2048;
 const ROWS_PER_ROUND = 256;
-const CONCURRENT_QUERIES = 8;
+export const CONCURRENT_QUERIES = 8;
 
-type Run = Readonly<{ execution: Execution; lateral: Lateral; execute: Execute }>;
+export type Run = Readonly<{ execution: Execution; lateral: Lateral; execute: Execute }>;
 
 /** Emits the left rows in order, each with the rows that the right side gives for it. */
 export async function* lateralRows(execution: Execution, lateral: Lateral, execute: Execute): AsyncIterable<Batch> {
@@ -107,7 +107,7 @@ async function searchTogether(
 }
 
 /** Plans and runs the right side with one left row's values as constants. */
-async function queryAlone({ execution, lateral, execute }: Run, left: Batch, row: number): Promise<Batch[]> {
+export async function queryAlone({ execution, lateral, execute }: Run, left: Batch, row: number): Promise<Batch[]> {
   const bound = mapPlanExprs(lateral.right, (expr) =>
     substitute(expr, (part) => {
       const column = part.kind === 'column' && left.columns.get(part.id);

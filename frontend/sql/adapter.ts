@@ -58,9 +58,9 @@ const parsedByText = new LRUCache<string, ParsedSelect>({ maxSize: 4 * MiB });
 const TREE_BYTES_PER_CHARACTER = 50;
 
 /** The clauses from the SELECT at the cursor on, as our own tree. */
-export function parseSelect(cursor: Cursor, nested: NestedReader): Select {
+export function parseSelect(cursor: Cursor, nested: NestedReader, what: 'select' | 'operand'): Select {
   const { source, at } = cursor;
-  const lowered = lower(cursor, nested, 'select');
+  const lowered = lower(cursor, nested, what);
   return new Adapter(source, lowered, at).select(parse(source, lowered));
 }
 
@@ -114,6 +114,8 @@ class Adapter {
       where: node.where && this.expression(node.where),
       groupBy: node.groupby?.columns.map((key) => this.expression(key)) ?? [],
       having: node.having && this.expression(node.having),
+      windows: this.#lowered.windows,
+      qualify: this.#lowered.qualify,
       orderBy: node.orderby?.map((item) => this.#orderItem(item)) ?? [],
       ...this.#limit(node.limit),
     };
@@ -179,10 +181,19 @@ class Adapter {
   }
 
   #group(terms: readonly Term[]): Expression {
-    return groupByPrecedence(
-      terms.map((term) => this.#link(term)),
-      this.#source,
-    );
+    const links: Link[] = [];
+    for (const term of terms) {
+      const suffix = term.type === 'param' ? this.#piece(term.value) : undefined;
+      if (suffix?.kind !== 'over') {
+        links.push(this.#link(term));
+        continue;
+      }
+      const call = links.pop();
+      if (call?.kind !== 'function' || call.over)
+        throw syntaxError(this.#source, suffix.at, 'OVER follows a function call.');
+      links.push({ ...call, over: suffix.clause });
+    }
+    return groupByPrecedence(links, this.#source);
   }
 
   /** The terms of a sum in written order, however the parser grouped them. Not recursive: a sum may be very long. */

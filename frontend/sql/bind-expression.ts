@@ -9,6 +9,7 @@ import { type Expr, literal } from '../../core/expressions/expr.ts';
 import { CALLABLE_NAMES } from '../../core/expressions/registry.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { AGGREGATES_BY_NAME } from '../../core/operators/aggregate-functions.ts';
+import { WINDOW_FUNCTIONS_BY_NAME } from '../../core/operators/window-functions.ts';
 import { BOOLEAN, FLOAT_ARRAY, INT, isFloatArray, NULL, sameType, type Value } from '../../core/types.ts';
 import { chainTooLong } from './operators.ts';
 import { REFUSED_AGGREGATES } from './refusals.ts';
@@ -16,11 +17,14 @@ import { suggestion } from './suggest.ts';
 import type { Cast, Expression, FunctionCall, Name, Operation, Subquery } from './syntax.ts';
 import { located, locatedError, type Source, syntaxError, unsupported } from './tokens.ts';
 
-/** What an expression can refer to. Aggregates and subqueries are refused where their field is missing. */
+/** What an expression can refer to. Aggregates, windows and subqueries are refused where their field is missing. */
 export type Names = Readonly<{
   source: Source;
   resolve(name: Name): Expr;
   aggregate?(call: FunctionCall, depth: number): Expr;
+  window?(call: FunctionCall, depth: number): Expr;
+  /** The value of a subquery that uses outer columns. `operand` is what stands before IN. */
+  correlated?(subquery: Subquery, operand?: Expr): Expr | undefined;
   /** Each subquery's values: one, unless it is a list. */
   subqueries?: ReadonlyMap<Subquery, Column>;
 }>;
@@ -40,6 +44,8 @@ export function bindExpression(node: Expression, names: Names, depth = 0): Expr 
       case 'star':
         throw syntaxError(source, node.at, '* stands for columns only as a whole item of the select list.');
       case 'subquery': {
+        const correlated = names.correlated?.(node);
+        if (correlated) return correlated;
         const result = resultOf(node, names);
         return literal(valueAt(result, 0), result.type);
       }
@@ -81,6 +87,13 @@ function bindCast({ type, maxLength }: Cast, operand: Expr): Expr {
 
 function bindFunction(node: FunctionCall, names: Names, depth: number): Expr {
   const { name, args, at } = node;
+  if (node.over) {
+    if (names.window) return names.window(node, depth);
+    const remedy = 'Use it in the select list, QUALIFY or ORDER BY, and not inside an aggregate or another window.';
+    throw locatedError(names.source, at, 'INVALID_ARGUMENT', `A window function cannot stand here. ${remedy}`);
+  }
+  if (WINDOW_FUNCTIONS_BY_NAME.has(name))
+    throw syntaxError(names.source, at, `${name}() needs a window. Add OVER (..).`);
   if (AGGREGATES_BY_NAME.has(name)) {
     if (names.aggregate) return names.aggregate(node, depth);
     const remedy = 'Use it in the select list, HAVING or ORDER BY, and not inside another.';
@@ -115,7 +128,8 @@ function bindVector(node: Expression, names: Names, depth: number): Expr {
 function bindOperation({ name, args: nodes }: Operation, names: Names, depth: number): Expr {
   const last = nodes.at(-1)!;
   if (last.kind === 'subquery' && last.form === 'list') {
-    return bindInValues(bindExpression(nodes[0]!, names, depth), resultOf(last, names));
+    const tested = bindExpression(nodes[0]!, names, depth);
+    return names.correlated?.(last, tested) ?? bindInValues(tested, resultOf(last, names));
   }
   const list = last.kind === 'constant' ? names.source.tokens[last.at]!.list : undefined;
   if (list) return bindCall(name, [bindExpression(nodes[0]!, names, depth), ...list]);

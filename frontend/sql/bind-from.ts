@@ -3,15 +3,18 @@ import { bindCall } from '../../core/expressions/bind-call.ts';
 import { unify } from '../../core/expressions/coerce.ts';
 import { columnRef, conjunction, type Expr } from '../../core/expressions/expr.ts';
 import type { Plan } from '../../optimizer/plan.ts';
+import type { Listing } from '../system-tables/listing.ts';
 import { bindSelect } from './bind.ts';
 import { bindCondition, bindExpression, constantValue } from './bind-expression.ts';
+import { bindSetOperation } from './bind-set-operation.ts';
 import { namesWith } from './bind-subqueries.ts';
 import { bindVectorSearch } from './bind-vector-search.ts';
-import type { BoundRelation, Place } from './binding.ts';
-import { wholeNumber } from './row-counts.ts';
+import type { Binding, BoundRelation, Place } from './binding.ts';
+import { Correlated } from './correlated.ts';
 import { type NamedExpr, NO_TABLES, Scope, sameName, storedRelation } from './scope.ts';
-import type { DerivedTable, Join, Relation, TableName, TableReference, ValuesTable } from './syntax.ts';
-import { located, locatedError, type Source } from './tokens.ts';
+import type { DerivedTable, Join, Relation, TableReference, ValuesTable } from './syntax.ts';
+import { versionedName } from './table-versions.ts';
+import { located, locatedError } from './tokens.ts';
 
 /** `isAlone` if the relation is all that its plan reads. */
 export function bindFrom(relation: Relation, place: Place, isAlone = false): Promise<BoundRelation> {
@@ -25,34 +28,54 @@ export function bindFrom(relation: Relation, place: Place, isAlone = false): Pro
       return bindValues(relation, place);
     case 'vectorSearch':
       return bindVectorSearch(relation, place);
+    case 'setOperation':
+      return bindSetOperation(relation, place);
     case 'join':
       return bindJoin(relation, place);
   }
 }
 
 async function bindTable(reference: TableReference, place: Place, isAlone: boolean): Promise<BoundRelation> {
-  const { name, alias, version, at } = reference;
+  const { name, alias, at } = reference;
   const { binding, source } = place;
+  const wanted = versionedName(reference, source);
   for (let common = name.database === undefined && place.commonTable; common; common = common.place.commonTable) {
     if (!sameName(common.definition.name, name.table)) continue;
-    if (version) {
+    if (wanted !== name) {
       throw locatedError(source, at, 'INVALID_ARGUMENT', `${name.table} is a CTE. Put FOR VERSION AS OF inside it.`);
     }
     return bindDerived({ ...common.definition, alias: alias ?? name.table }, { ...common.place, level: place.level });
   }
-  const table = await binding.environment.resolveTable(versionedName(reference, source));
+  const listing = binding.environment.systemTable?.(wanted);
+  if (listing) {
+    const path =
+      alias === null ? [name.catalog, name.database, name.table].filter((part) => part !== undefined) : [alias];
+    return bindListing(await listing, path, binding);
+  }
+  const table = await binding.environment.resolveTable(wanted);
   const stored = storedRelation(table, name, alias);
   if (isAlone) return stored;
   return binding.asRelation({ input: stored.plan, results: stored.columns }, stored.members[0]!.path, table);
 }
 
-function versionedName({ name, version }: TableReference, source: Source): TableName {
-  if (!version) return name;
-  const constant = source.tokens[version.at]!.constant!;
-  if (typeof constant.value === 'string') return { ...name, version: constant.value };
-  const snapshotId = wholeNumber(constant);
-  if (snapshotId !== undefined) return { ...name, version: BigInt(snapshotId) };
-  throw locatedError(source, version.at, 'INVALID_ARGUMENT', "This is no version. Write a snapshot id or a 'tag'.");
+function bindListing({ columns: fields, rows }: Listing, path: readonly string[], binding: Binding): BoundRelation {
+  const columns = fields.map(({ name, type }) => ({
+    name,
+    expr: columnRef(binding.newId(`${path.at(-1)}.${name}`), type),
+  }));
+  const values = columns.map(
+    ({ expr }, at) =>
+      [
+        expr.id,
+        columnOf(
+          expr.type,
+          rows.map((row) => row[at]!),
+        ),
+      ] as const,
+  );
+  const batch = { rowCount: rows.length, columns: new Map(values) };
+  const plan: Plan = { kind: 'values', batch, columns: columns.map(({ expr }) => expr) };
+  return { plan, members: [{ path, columns, table: null }], columns };
 }
 
 async function bindDerived(
@@ -110,7 +133,23 @@ async function bindJoin(join: Join, place: Place): Promise<BoundRelation> {
   const names = await namesWith(new Scope(place, { members, columns }), join.subqueries);
   const written = join.on ? bindCondition(join.on, names, 'ON') : conjunction(equalities);
   const condition = written?.kind === 'literal' && written.value === true ? null : written;
+  if (join.test) return semiJoin(join, left, right, condition, place);
   return { plan: joinPlan(join, left.plan, right.plan, condition), members, columns };
+}
+
+/** The rows of one side for which a match exists, or none does. The other side's columns are out of sight afterwards. */
+function semiJoin(
+  { type, test, at }: Join,
+  left: BoundRelation,
+  right: BoundRelation,
+  condition: Expr | null,
+  { binding }: Place,
+): BoundRelation {
+  const [kept, other] = type === 'left' ? [left, right] : [right, left];
+  const correlated = new Correlated(binding);
+  const exists = correlated.exists(condition ? { kind: 'filter', input: other.plan, condition } : other.plan, at);
+  const input = correlated.joinedTo(kept.plan, [exists]);
+  return { ...kept, plan: { kind: 'filter', input, condition: test === 'semi' ? exists : bindCall('not', [exists]) } };
 }
 
 function joinPlan({ type, lateral }: Join, left: Plan, right: Plan, condition: Expr | null): Plan {

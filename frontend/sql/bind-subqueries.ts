@@ -4,41 +4,68 @@ import { columnOf } from '../../core/columns/values.ts';
 import { columnRef, type Expr, literal } from '../../core/expressions/expr.ts';
 import { LIMITS, MiB } from '../../core/limits.ts';
 import { BOOLEAN } from '../../core/types.ts';
-import type { Plan } from '../../optimizer/plan.ts';
+import { type Plan, SEVERAL_ROWS } from '../../optimizer/plan.ts';
+import { outerColumnsOf } from '../../optimizer/rules/decorrelate.ts';
 import { bindSelect } from './bind.ts';
 import type { Names } from './bind-expression.ts';
-import type { Place } from './binding.ts';
+import type { BoundSelect, Place } from './binding.ts';
+import type { Correlated } from './correlated.ts';
 import type { Scope } from './scope.ts';
 import type { Subquery } from './syntax.ts';
 import { locatedError } from './tokens.ts';
 
-/** The scope's names, and the subqueries' values. They run now, so that the optimizer sees constants. */
-export async function namesWith(scope: Scope, subqueries: readonly Subquery[] = []): Promise<Names> {
-  const place = { ...scope.place, outer: scope, level: scope.place.level + 1 };
-  const results = new Map<Subquery, Column>();
-  for (const subquery of subqueries) results.set(subquery, await runSubquery(subquery, place));
-  return { source: scope.source, resolve: scope.resolve, subqueries: results };
+/**
+ * The scope's names, and the subqueries' values. They run now, so that the optimizer sees constants.
+ * Those that use outer columns go to `correlated`, and are refused without it.
+ */
+export async function namesWith(
+  scope: Scope,
+  subqueries: readonly Subquery[] = [],
+  correlated?: Correlated,
+): Promise<Names> {
+  const { source } = scope;
+  const place = { ...scope.place, outer: scope, level: scope.place.level + (correlated ? 0 : 1) };
+  const values = new Map<Subquery, Column>();
+  const deferred = new Map<Subquery, BoundSelect>();
+  for (const subquery of subqueries) {
+    const { form, select, at } = subquery;
+    place.binding.countRelation(source, at);
+    const bound = await bindSelect(select, place, correlated ? 'nested' : 'root');
+    const { input, results } = bound;
+    if (form !== 'exists' && results.length > 1) {
+      throw locatedError(source, at, 'INVALID_ARGUMENT', `This subquery has ${results.length} columns. Select one.`);
+    }
+    const outputs = [{ id: '$0', expr: results[0]!.expr }];
+    if (correlated && outerColumnsOf({ kind: 'project', input, outputs }).size > 0) deferred.set(subquery, bound);
+    else values.set(subquery, await runSubquery(subquery, bound, place));
+  }
+  return {
+    source,
+    resolve: scope.resolve,
+    subqueries: values,
+    correlated: (subquery, operand) => {
+      const bound = deferred.get(subquery);
+      return bound && correlated!.add(subquery, bound, operand);
+    },
+  };
 }
 
-async function runSubquery({ form, select, at }: Subquery, place: Place): Promise<Column> {
-  const { binding, source } = place;
-  binding.countRelation(source, at);
-  const { input, results } = await bindSelect(select, place, 'root');
+async function runSubquery(
+  { form, at }: Subquery,
+  { input, results }: BoundSelect,
+  { binding, source }: Place,
+): Promise<Column> {
   const firstRows = async (plan: Plan, expr: Expr, count: number): Promise<Column> => {
     const outputs = [{ id: '$0', expr }];
     const batches = await binding.environment.run({ kind: 'project', input: limited(plan, count), outputs });
     return batches.length > 0 ? concatBatches(batches).columns.get('$0')! : columnOf(expr.type, []);
   };
   if (form === 'exists') return columnOf(BOOLEAN, [(await firstRows(input, literal(true, BOOLEAN), 1)).length > 0]);
-  if (results.length > 1) {
-    throw locatedError(source, at, 'INVALID_ARGUMENT', `This subquery has ${results.length} columns. Select one.`);
-  }
   const { expr } = results[0]!;
   if (form === 'scalar') {
     const values = await firstRows(input, expr, 2);
     if (values.length < 2) return values.length === 1 ? values : nullColumn(expr.type, 1);
-    const message = 'This subquery stands for one value, but has several rows. Add LIMIT 1, or use IN.';
-    throw locatedError(source, at, 'INVALID_ARGUMENT', message);
+    throw locatedError(source, at, 'INVALID_ARGUMENT', SEVERAL_ROWS);
   }
   const most = LIMITS.subqueryValues;
   const id = binding.newId('$value');

@@ -6,11 +6,13 @@ import { bindCondition, bindExpression, type Names } from './bind-expression.ts'
 import { bindFrom } from './bind-from.ts';
 import { namesWith } from './bind-subqueries.ts';
 import { type BoundSelect, type Environment, outermost, type Place } from './binding.ts';
+import { Correlated } from './correlated.ts';
 import { Grouping } from './grouping.ts';
 import { rowCountOf, wholeNumber } from './row-counts.ts';
 import { type NamedExpr, NO_TABLES, named, Scope } from './scope.ts';
 import type { Constant, Expression, Name, OrderItem, Query, Select, SelectItem, TokenIndex } from './syntax.ts';
 import { locatedError, type Source } from './tokens.ts';
+import { Windows } from './windows.ts';
 
 export type { Environment } from './binding.ts';
 
@@ -25,32 +27,38 @@ export async function bindQuery({ select, source }: Query, environment: Environm
   };
 }
 
-/** A `root` is a plan of its own. If it reads just one table, that table's columns keep their names as ids. */
+/** A `root` is a plan of its own. If it reads just one table and has no subquery, that table's columns keep their names as ids. */
 export async function bindSelect(select: Select, around: Place, role: 'root' | 'nested'): Promise<BoundSelect> {
   let place = around;
   for (const definition of select.commonTables) place = { ...place, commonTable: { definition, place } };
-  const from = select.from ? await bindFrom(select.from, place, role === 'root') : NO_TABLES;
+  const hasSubqueries = select.subqueries.length > 0;
+  const from = select.from ? await bindFrom(select.from, place, role === 'root' && !hasSubqueries) : NO_TABLES;
   const scope = new Scope(
     place,
     from,
     select.items.map((item) => item.alias),
   );
-  const names = select.subqueries.length > 0 ? await namesWith(scope, select.subqueries) : scope;
-  return new Clauses(scope, names).bind(select, from.plan);
+  const correlated = new Correlated(place.binding);
+  const names = hasSubqueries ? await namesWith(scope, select.subqueries, correlated) : scope;
+  return new Clauses(scope, names, correlated, new Windows(place, select.windows)).bind(select, from.plan);
 }
 
 type Result = NamedExpr & Readonly<{ at: TokenIndex }>;
 
-/** Binds the clauses after FROM as topK or limit(distinct(having(aggregate(where)))), leaving out what is not written. */
+/** Binds the clauses after FROM in the order WHERE, GROUP BY, HAVING, windows, QUALIFY, DISTINCT, ORDER BY and LIMIT. */
 class Clauses {
   readonly #scope: Scope;
   /** For an expression over single rows. */
   readonly #rowNames: Names;
   readonly #grouping: Grouping;
+  readonly #correlated: Correlated;
+  readonly #windows: Windows;
   #results: Result[] = [];
   #keys: SortKey[] = [];
 
-  constructor(scope: Scope, rowNames: Names) {
+  constructor(scope: Scope, rowNames: Names, correlated: Correlated, windows: Windows) {
+    this.#correlated = correlated;
+    this.#windows = windows;
     this.#scope = scope;
     this.#rowNames = rowNames;
     this.#grouping = new Grouping(scope.place);
@@ -58,24 +66,41 @@ class Clauses {
 
   bind(select: Select, from: Plan): BoundSelect {
     const { source, place } = this.#scope;
-    const itemNames = this.#namesWithAggregates(this.#scope.resolve);
+    const itemNames = this.#withWindows(this.#namesWithAggregates(this.#scope.resolve));
     for (const item of select.items) this.#addItem(item, itemNames);
     let plan = from;
-    if (select.where) plan = { kind: 'filter', input: plan, condition: bindCondition(select.where, this.#rowNames) };
-    for (const key of select.groupBy) this.#grouping.addKey(this.#groupKey(key), key.at);
+    if (select.where) plan = this.#filtered(plan, bindCondition(select.where, this.#rowNames));
+    for (const node of select.groupBy) {
+      const key = this.#groupKey(node);
+      this.#windows.refuseIn(key, 'GROUP BY', node.at);
+      this.#grouping.addKey(key, node.at);
+    }
     let having = select.having && bindCondition(select.having, this.#namesAfterSelect(true), 'HAVING');
+    if (having) this.#windows.refuseIn(having, 'HAVING', select.having!.at);
+    let qualify =
+      select.qualify && bindCondition(select.qualify, this.#withWindows(this.#namesAfterSelect(false)), 'QUALIFY');
     this.#keys = select.orderBy.map((item) => this.#sortKey(item));
 
     if (!this.#grouping.isEmpty) {
       const grouped = this.#grouping.over(
-        plan,
+        this.#correlated.joinedTo(plan, this.#grouping.exprs),
         (column) => `${column} can differ within a group. Add it to GROUP BY, or use an aggregate such as any_value().`,
       );
       this.#rewrite(select, grouped.regroup);
+      this.#windows.rewrite(grouped.regroup);
+      this.#correlated.rewrite(grouped.regroup);
+      qualify &&= grouped.regroup(qualify, select.qualify!.at);
       having &&= grouped.regroup(having, select.having!.at);
       plan = grouped.plan;
     }
-    if (having) plan = { kind: 'filter', input: plan, condition: having };
+    if (having) plan = this.#filtered(plan, having);
+    plan = this.#windows.over(this.#correlated.joinedTo(plan, this.#windows.exprs));
+    if (qualify) plan = this.#filtered(plan, qualify);
+    if (select.subqueries.length > 0)
+      plan = this.#correlated.joinedTo(
+        plan,
+        [...this.#results, ...this.#keys].map(({ expr }) => expr),
+      );
     if (select.distinct) {
       const distinct = new Grouping(place);
       for (const { expr, at } of this.#results) distinct.addKey(expr, at);
@@ -94,16 +119,33 @@ class Clauses {
     return { input: plan, results: this.#results };
   }
 
+  #filtered(rows: Plan, condition: Expr): Plan {
+    return { kind: 'filter', input: this.#correlated.joinedTo(rows, [condition]), condition };
+  }
+
+  #withWindows(names: Names): Names {
+    const inside: Names = {
+      ...names,
+      resolve: (name) => {
+        const expr = names.resolve(name);
+        this.#windows.refuseIn(expr, 'A window', name.at);
+        return expr;
+      },
+    };
+    return { ...names, window: (call, depth) => this.#windows.add(call, inside, depth) };
+  }
+
   #rewrite({ orderBy }: Select, change: (expr: Expr, at: TokenIndex) => Expr): void {
     this.#results = this.#results.map((result) => ({ ...result, expr: change(result.expr, result.at) }));
     this.#keys = this.#keys.map((key, at) => ({ ...key, expr: change(key.expr, orderBy[at]!.expression.at) }));
   }
 
   #namesWithAggregates(resolve: Names['resolve']): Names {
-    const { source, subqueries } = this.#rowNames;
+    const { source, subqueries, correlated } = this.#rowNames;
     return {
       source,
       subqueries,
+      correlated,
       resolve,
       aggregate: (call, depth) => this.#grouping.addAggregate(call, this.#rowNames, depth),
     };
@@ -138,18 +180,18 @@ class Clauses {
   #groupKey(node: Expression): Expr {
     const resolve = (name: Name): Expr =>
       (this.#scope.candidates(name).length !== 1 && this.#findResult(name)) || this.#scope.resolve(name);
-    const { source, subqueries } = this.#rowNames;
-    return this.#numbered(node, 'GROUP BY') ?? bindExpression(node, { source, subqueries, resolve });
+    const { source, subqueries, correlated } = this.#rowNames;
+    return this.#numbered(node, 'GROUP BY') ?? bindExpression(node, { source, subqueries, correlated, resolve });
   }
 
   /** A bare name means a result column before a table's column. */
-  #sortKey({ expression, descending, nullsFirst }: OrderItem): SortKey {
+  #sortKey(item: OrderItem): SortKey {
+    const { expression } = item;
     const expr =
       this.#numbered(expression, 'ORDER BY') ??
       (expression.kind === 'name' ? this.#findResult(expression) : undefined) ??
-      bindExpression(expression, this.#namesAfterSelect(false));
-    const isDistance = this.#scope.place.binding.hasDistance(expr);
-    return { expr, descending, nullsFirst: nullsFirst ?? !(isDistance || descending), nanWithNulls: isDistance };
+      bindExpression(expression, this.#withWindows(this.#namesAfterSelect(false)));
+    return this.#scope.place.binding.sortKey(expr, item);
   }
 
   /** The result column that a bare whole number stands for. */

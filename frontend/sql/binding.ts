@@ -2,14 +2,18 @@ import type { Batch, ColumnId } from '../../core/columns/batch.ts';
 import { DISTANCE_FUNCTIONS } from '../../core/distance.ts';
 import { type ColumnRef, columnRef, type Expr } from '../../core/expressions/expr.ts';
 import { LIMITS } from '../../core/limits.ts';
+import type { SortKey } from '../../core/operators/operator.ts';
 import type { Plan, TableInfo } from '../../optimizer/plan.ts';
+import type { Listing } from '../system-tables/listing.ts';
 import type { Member, NamedExpr, Scope } from './scope.ts';
-import type { CommonTable, TableName, TokenIndex } from './syntax.ts';
+import type { CommonTable, SortOrder, TableName, TokenIndex } from './syntax.ts';
 import { locatedError, type Source } from './tokens.ts';
 
 /** What binding needs from outside. */
 export type Environment = Readonly<{
   resolveTable(name: TableName): Promise<TableInfo>;
+  /** Null unless the name is a system table's. */
+  systemTable?(name: TableName): Promise<Listing> | null;
   /** Optimizes and executes a plan whose root projects `$0`, `$1` and so on, at the statement's snapshots. */
   run(plan: Plan): Promise<readonly Batch[]>;
 }>;
@@ -22,7 +26,7 @@ export type Place = Readonly<{
   commonTable: Readonly<{ definition: CommonTable; place: Place }> | null;
   /** The columns of the enclosing query, or of the tables before LATERAL. */
   outer: Scope | null;
-  /** How many subqueries of expressions this is within. Each runs on its own, so no column is shared between levels. */
+  /** How many subqueries this is within that must run on their own, as in ON or VALUES. Levels share no column. */
   level: number;
 }>;
 
@@ -63,6 +67,11 @@ export class Binding {
   hasDistance(expr: Expr): boolean {
     if (expr.kind !== 'call') return expr.kind === 'column' && this.#ids.get(expr.id) === true;
     return DISTANCE_FUNCTIONS.has(expr.name) || expr.args.some((arg) => this.hasDistance(arg));
+  }
+
+  sortKey(expr: Expr, { descending, nullsFirst }: SortOrder): SortKey {
+    const isDistance = this.hasDistance(expr);
+    return { expr, descending, nullsFirst: nullsFirst ?? !(isDistance || descending), nanWithNulls: isDistance };
   }
 
   /** The results as a table that the query calls by `path`, which is empty for a subquery without an alias. */

@@ -1,4 +1,5 @@
 import type { ColumnId } from '../../core/columns/batch.ts';
+import { GrebeError } from '../../core/errors.ts';
 import { describeExpr } from '../../core/expressions/describe.ts';
 import { columnRef, columnsUsedBy, type Expr, sameExpr, substitute } from '../../core/expressions/expr.ts';
 import { type AggregateCall, sameArguments } from '../../core/operators/aggregate.ts';
@@ -24,6 +25,11 @@ export class Grouping {
     return this.#groups.length === 0 && this.#aggregates.length === 0;
   }
 
+  /** What the step computes from each row. */
+  get exprs(): Expr[] {
+    return [...this.#groups.map(({ expr }) => expr), ...this.#aggregates.flatMap(({ args }) => args)];
+  }
+
   isKey(expr: Expr): boolean {
     return this.#groups.some((group) => sameExpr(group.expr, expr));
   }
@@ -37,22 +43,9 @@ export class Grouping {
   }
 
   /** The column that will hold the call's result. `names` are those of the rows before grouping. */
-  addAggregate({ name, args: nodes, at, distinct }: FunctionCall, names: Names, depth: number): Expr {
-    const { usage, bind } = AGGREGATES_BY_NAME.get(name)!;
-    const [first] = nodes;
-    const isCount = name === 'count';
-    if (isCount && distinct ? !first : nodes.length !== 1) {
-      throw locatedError(
-        names.source,
-        at,
-        'INVALID_ARGUMENT',
-        `${name} takes 1 argument, not ${nodes.length}. Write ${usage}.`,
-      );
-    }
-    const countsRows =
-      isCount && !distinct && first!.kind === 'star' && first!.qualifier.length + first!.except.length === 0;
-    const { args, type } = bind(countsRows ? [] : nodes.map((node) => bindExpression(node, names, depth)), name);
-    const call = { name, args, type, distinct: distinct ?? false };
+  addAggregate(node: FunctionCall, names: Names, depth: number): Expr {
+    const call = bindAggregate(node, names, depth);
+    const { name, args, type } = call;
     const same = this.#aggregates.find(
       (other) => other.name === name && other.distinct === call.distinct && sameArguments(other, call),
     );
@@ -66,6 +59,15 @@ export class Grouping {
     const groups = this.#groups;
     // Any other column is an aggregate's, or comes from before LATERAL and is a constant here.
     const ungrouped: ReadonlySet<ColumnId> = new Set(outputsOf(input).map(({ id }) => id));
+    for (const { name, args } of this.#aggregates) {
+      const used = [...columnsUsedBy(args)];
+      if (used.length === 0 || used.some((id) => ungrouped.has(id))) continue;
+      // Standard SQL would have it aggregate the outer query's rows.
+      throw new GrebeError(
+        'UNSUPPORTED',
+        `Grebe does not support ${name}() of outer columns alone. Move it to the outer query.`,
+      );
+    }
     const regroup = (expr: Expr, at: TokenIndex): Expr =>
       substitute(expr, (part) => {
         const group = part.kind !== 'literal' && groups.find((each) => sameExpr(each.expr, part));
@@ -75,4 +77,26 @@ export class Grouping {
       });
     return { plan: { kind: 'aggregate', input, groups, aggregates: this.#aggregates }, regroup };
   }
+}
+
+export function bindAggregate(
+  { name, args: nodes, at, distinct }: FunctionCall,
+  names: Names,
+  depth: number,
+): Omit<AggregateCall, 'id'> {
+  const { usage, bind } = AGGREGATES_BY_NAME.get(name)!;
+  const [first] = nodes;
+  const isCount = name === 'count';
+  if (isCount && distinct ? !first : nodes.length !== 1) {
+    throw locatedError(
+      names.source,
+      at,
+      'INVALID_ARGUMENT',
+      `${name} takes 1 argument, not ${nodes.length}. Write ${usage}.`,
+    );
+  }
+  const countsRows =
+    isCount && !distinct && first!.kind === 'star' && first!.qualifier.length + first!.except.length === 0;
+  const { args, type } = bind(countsRows ? [] : nodes.map((node) => bindExpression(node, names, depth)), name);
+  return { name, args, type, distinct: distinct ?? false };
 }

@@ -2,7 +2,20 @@ import { LIMITS } from '../../core/limits.ts';
 import type { Cursor } from './cursor.ts';
 import { AFTER_OPERAND, BEFORE_OPERAND, type Operator, type Spelling, SUBSCRIPT } from './operators.ts';
 import { REFUSED_AFTER_OPERAND, REFUSED_BEFORE_OPERAND, refuseListed } from './refusals.ts';
-import type { CastTarget, Constant, Name, Relation, Select, SortOrder, Star, Subquery, TokenIndex } from './syntax.ts';
+import type {
+  CastTarget,
+  Constant,
+  Expression,
+  Name,
+  NamedWindow,
+  Relation,
+  Select,
+  SortOrder,
+  Star,
+  Subquery,
+  TokenIndex,
+  WindowClause,
+} from './syntax.ts';
 import { isName, locatedError, syntaxError, tooManyTokens } from './tokens.ts';
 
 /*
@@ -29,14 +42,23 @@ export type Piece =
   | Readonly<{ kind: 'listStart' | 'arrayStart' | 'groupStart'; at: TokenIndex }>
   | Readonly<{ kind: 'castTarget'; at: TokenIndex; target: CastTarget }>
   | Readonly<{ kind: 'sortOrder'; at: TokenIndex; order: SortOrder }>
+  | Readonly<{ kind: 'over'; at: TokenIndex; clause: WindowClause }>
   | Readonly<{ kind: 'from'; at: TokenIndex; relation: Relation }>;
 
 /** Each reads what is at the cursor, and moves it on. */
-export type NestedReader = Readonly<{ subquery(): Select; from(): Relation }>;
+export type NestedReader = Readonly<{
+  subquery(): Select;
+  from(): Relation;
+  /** These two add the subqueries that they meet to `found`. */
+  expression(found: Subquery[]): Expression;
+  window(found: Subquery[]): WindowClause;
+}>;
 
 export type Lowered = Readonly<{
   text: string;
   distinct: boolean;
+  windows: readonly NamedWindow[];
+  qualify: Expression | null;
   pieces: readonly Piece[];
   /** The tokens that begin and end each item of the select list. */
   itemSpans: readonly (readonly [TokenIndex, TokenIndex])[];
@@ -45,14 +67,48 @@ export type Lowered = Readonly<{
 }>;
 
 const CLAUSE_WORDS = new Set(['select', 'from', 'where', 'group', 'having', 'order', 'by', 'limit']);
+/** The nested reader takes these clauses whole, so only another clause can follow. */
+const NESTED_CLAUSES = new Set(['from', 'window', 'qualify']);
 const PASSED_WORDS = new Set([...CLAUSE_WORDS, 'as', 'when', 'then', 'else', ',']);
 
 /** The parser reads only whole statements, so an expression is given to it as the condition of this one. */
 const BEFORE_EXPRESSION = 'select 1 where ';
 
 export function startsSubquery(cursor: Cursor): boolean {
-  return cursor.sees('(', 'select') || cursor.sees('(', 'with') || (cursor.sees('(') && startsValues(cursor, 1));
+  let open = 0;
+  while (open <= LIMITS.queryDepth && cursor.peek(open)?.key === '(') open++;
+  const key = cursor.peek(open)?.key;
+  if (open === 0 || !(key === 'select' || key === 'with' || startsValues(cursor, open))) return false;
+  if (open === 1) return true;
+  // `((SELECT ..) UNION ..)` is a query, and `((SELECT ..) + 1)` is not.
+  let ahead = open;
+  for (; open > 1 && cursor.peek(ahead); ahead++) {
+    open += Number(cursor.peek(ahead)!.key === '(') - Number(cursor.peek(ahead)!.key === ')');
+  }
+  return startsSetOperator(cursor, ahead) || startsOrderOrLimit(cursor, ahead);
 }
+
+export function startsSetOperator(cursor: Cursor, ahead = 0): boolean {
+  const key = cursor.peek(ahead)?.key;
+  if (key !== 'minus') return key === 'union' || key === 'intersect' || key === 'except';
+  return ['select', '(', 'all', 'distinct'].includes(cursor.peek(ahead + 1)?.key ?? '');
+}
+
+export function startsOrderOrLimit(cursor: Cursor, ahead = 0): boolean {
+  const key = cursor.peek(ahead)?.key;
+  return key === 'order' || key === 'limit';
+}
+
+export function readSortOrder(cursor: Cursor): SortOrder | undefined {
+  const { at } = cursor;
+  const descending = !cursor.accept('asc') && cursor.accept('desc');
+  const nullsFirst = cursor.accept('nulls') ? cursor.accept('first') : null;
+  if (nullsFirst === false && !cursor.accept('last')) throw cursor.expected('FIRST or LAST');
+  return cursor.at > at ? { descending, nullsFirst } : undefined;
+}
+
+/** An `operand` is a SELECT after a set operator, which leaves ORDER BY and LIMIT to the whole. */
+export type Lowerable = 'select' | 'operand' | 'expression';
 
 export function startsValues(cursor: Cursor, ahead = 0): boolean {
   const next = cursor.peek(ahead + 1)?.key;
@@ -60,14 +116,17 @@ export function startsValues(cursor: Cursor, ahead = 0): boolean {
 }
 
 /** A SELECT ends with the tokens or at a `)` that it did not open, and an expression at whatever cannot continue it. */
-export function lower(cursor: Cursor, nested: NestedReader, what: 'select' | 'expression'): Lowered {
-  return new Lowering(cursor, nested, what === 'expression').run();
+export function lower(cursor: Cursor, nested: NestedReader, what: Lowerable): Lowered {
+  return new Lowering(cursor, nested, what).run();
 }
 
 class Lowering {
   readonly #cursor: Cursor;
   readonly #nested: NestedReader;
   readonly #isExpression: boolean;
+  readonly #isOperand: boolean;
+  readonly #windows: NamedWindow[] = [];
+  #qualify: Expression | null = null;
   readonly #pieces: Piece[] = [];
   readonly #itemSpans: [TokenIndex, TokenIndex][] = [];
   /** Where the text of each step ends, and the token that the step began at. */
@@ -80,7 +139,9 @@ class Lowering {
   #afterOperand = false;
   #distinct = false;
 
-  constructor(cursor: Cursor, nested: NestedReader, isExpression: boolean) {
+  constructor(cursor: Cursor, nested: NestedReader, what: Lowerable) {
+    const isExpression = what === 'expression';
+    this.#isOperand = what === 'operand';
     this.#cursor = cursor;
     this.#nested = nested;
     this.#isExpression = isExpression;
@@ -104,16 +165,26 @@ class Lowering {
     if (this.#closers.length > 0) throw cursor.expected(this.#closers.at(-1)!.toUpperCase());
     if (!this.#afterOperand) throw syntaxError(cursor.source, cursor.at);
     const tokenAt = (offset: number): TokenIndex => this.#steps.find(({ end }) => offset < end)?.at ?? cursor.at;
-    return { text: this.#text, distinct: this.#distinct, pieces: this.#pieces, itemSpans: this.#itemSpans, tokenAt };
+    return {
+      text: this.#text,
+      distinct: this.#distinct,
+      windows: this.#windows,
+      qualify: this.#qualify,
+      pieces: this.#pieces,
+      itemSpans: this.#itemSpans,
+      tokenAt,
+    };
   }
 
   #isOver(): boolean {
     const cursor = this.#cursor;
     if (this.#closers.length > 0) return false;
     if (cursor.sees(')')) return true;
+    if (this.#afterOperand && (startsSetOperator(cursor) || (this.#isOperand && startsOrderOrLimit(cursor))))
+      return true;
     if (!this.#isExpression || !this.#afterOperand) return false;
     refuseListed(cursor, REFUSED_AFTER_OPERAND);
-    const continues = cursor.sees('(') || cursor.sees('[') || cursor.sees('is');
+    const continues = cursor.sees('over') || cursor.sees('(') || cursor.sees('[') || cursor.sees('is');
     return !continues && !AFTER_OPERAND.some(({ keys }) => cursor.sees(...keys));
   }
 
@@ -132,7 +203,9 @@ class Lowering {
       cursor.at++;
       return this.#operand(key === 'end' ? key : ')');
     }
-    if (this.#clause === 'from' && !CLAUSE_WORDS.has(key)) throw syntaxError(cursor.source, at);
+    const endsClause = this.#afterOperand && this.#closers.length === 0 && !['order', 'limit'].includes(this.#clause);
+    if (endsClause && (key === 'window' || key === 'qualify')) return this.#windowClause(key);
+    if (NESTED_CLAUSES.has(this.#clause) && !CLAUSE_WORDS.has(key)) throw syntaxError(cursor.source, at);
     if (!PASSED_WORDS.has(key)) return this.#afterOperand ? this.#stepAfterOperand(at) : this.#stepBeforeOperand(at);
     return this.#keyword(key);
   }
@@ -174,6 +247,7 @@ class Lowering {
 
   #stepAfterOperand(at: TokenIndex): string {
     const cursor = this.#cursor;
+    if (cursor.accept('over')) return this.#over(at);
     const callee = this.#pieces.at(-1);
     if (cursor.sees('(') && callee?.kind === 'name' && cursor.peek(-1)!.kind !== 'symbol') {
       const opener = this.#open('(', ')');
@@ -182,7 +256,7 @@ class Lowering {
     }
     const operator = cursor.sees('[') ? SUBSCRIPT : this.#operator(AFTER_OPERAND);
     if (operator) return `+ :p${this.#piece({ kind: 'operator', at, operator })}${this.#afterOperator(operator)}`;
-    const order = this.#clause === 'order' && this.#sortOrder();
+    const order = this.#clause === 'order' && readSortOrder(cursor);
     if (order) return `+ :p${this.#piece({ kind: 'sortOrder', at, order })}`;
     if (this.#clause === 'limit' && cursor.accept('offset')) {
       this.#afterOperand = false;
@@ -229,13 +303,37 @@ class Lowering {
     return { kind: 'star', at, qualifier, except };
   }
 
-  #sortOrder(): SortOrder | undefined {
+  /** WINDOW or QUALIFY, which the parser never sees. */
+  #windowClause(key: string): string {
     const cursor = this.#cursor;
-    const { at } = cursor;
-    const descending = !cursor.accept('asc') && cursor.accept('desc');
-    const nullsFirst = cursor.accept('nulls') ? cursor.accept('first') : null;
-    if (nullsFirst === false && !cursor.accept('last')) throw cursor.expected('FIRST or LAST');
-    return cursor.at > at ? { descending, nullsFirst } : undefined;
+    if (key === 'qualify' && this.#qualify)
+      throw syntaxError(cursor.source, cursor.at, 'Join the conditions with AND.');
+    this.#clause = key;
+    cursor.at++;
+    if (key === 'qualify') this.#qualify = this.#keepingSubqueries((found) => this.#nested.expression(found));
+    else cursor.list(() => this.#namedWindow());
+    return '';
+  }
+
+  #namedWindow(): void {
+    const cursor = this.#cursor;
+    const name = cursor.name('a name for the window');
+    if (this.#windows.some((other) => other.name.toLowerCase() === name.toLowerCase()))
+      throw syntaxError(cursor.source, cursor.at - 1, `WINDOW defines ${name} twice. Rename one.`);
+    cursor.expect('as');
+    this.#windows.push({ name, clause: this.#keepingSubqueries((found) => this.#nested.window(found)) });
+  }
+
+  #over(at: TokenIndex): string {
+    const clause = this.#keepingSubqueries((found) => this.#nested.window(found));
+    return `+ :p${this.#piece({ kind: 'over', at, clause })}`;
+  }
+
+  #keepingSubqueries<T>(read: (found: Subquery[]) => T): T {
+    const found: Subquery[] = [];
+    const result = read(found);
+    for (const subquery of found) this.#piece(subquery);
+    return result;
   }
 
   #operator(spellings: readonly Spelling[]): Operator | undefined {

@@ -12,8 +12,9 @@ const selectsByShape = new LRUCache<string, Select>({ maxSize: 32 * MiB });
 const TREE_BYTES_PER_TOKEN = 200;
 
 export function startsQuery(cursor: Cursor, ahead = 0): boolean {
-  const first = cursor.peek(ahead)?.key;
-  const key = first === '(' ? cursor.peek(ahead + 1)?.key : first;
+  let first = ahead;
+  while (cursor.peek(first)?.key === '(') first++;
+  const key = cursor.peek(first)?.key;
   return key === 'select' || key === 'with';
 }
 

@@ -1,13 +1,26 @@
 import { LIMITS } from '../../core/limits.ts';
 import { parseExpression, parseSelect } from './adapter.ts';
 import type { Cursor } from './cursor.ts';
-import { type NestedReader, startsSubquery, startsValues } from './lower.ts';
+import { type NestedReader, startsOrderOrLimit, startsSetOperator, startsSubquery, startsValues } from './lower.ts';
+import { readOrderBy, readWindow } from './read-window.ts';
 import { REFUSED_AFTER_OPERAND, refuseListed } from './refusals.ts';
 import { sameName } from './scope.ts';
-import type { CommonTable, Expression, Join, JoinType, Relation, Select, Subquery, TokenIndex } from './syntax.ts';
+import type {
+  CommonTable,
+  Constant,
+  Expression,
+  Join,
+  JoinType,
+  Relation,
+  Select,
+  Subquery,
+  TokenIndex,
+  WindowClause,
+} from './syntax.ts';
+import { readVersions } from './table-versions.ts';
 import { isName, locatedError, syntaxError, unsupported } from './tokens.ts';
 
-const JOINS: readonly (readonly [keys: readonly string[], type: JoinType])[] = [
+const JOINS: readonly (readonly [keys: readonly string[], type: JoinType, test?: Join['test']])[] = [
   [['join'], 'inner'],
   [['inner', 'join'], 'inner'],
   [['cross', 'join'], 'inner'],
@@ -15,12 +28,45 @@ const JOINS: readonly (readonly [keys: readonly string[], type: JoinType])[] = [
     [[type, 'join'], type] as const,
     [[type, 'outer', 'join'], type] as const,
   ]),
+  ...(['left', 'right'] as const).flatMap((type) =>
+    (['semi', 'anti'] as const).map((test) => [[type, test, 'join'], type, test] as const),
+  ),
 ];
 
 /** Not reserved, but never an alias without AS. */
-const FOLLOWS_TABLE = new Set(['inner', 'cross', 'left', 'right', 'full', 'outer', 'using', 'lateral']);
+const FOLLOWS_TABLE = new Set([
+  'inner',
+  'cross',
+  'left',
+  'right',
+  'full',
+  'outer',
+  'using',
+  'lateral',
+  'window',
+  'qualify',
+]);
 
 const NO_CONDITION = { on: null, using: [], subqueries: [] } as const;
+
+function selectAll(from: Relation): Select {
+  const { at } = from;
+  return {
+    items: [{ expression: { kind: 'star', at, qualifier: [], except: [] }, alias: null, first: at, last: at }],
+    from,
+    commonTables: [],
+    subqueries: [],
+    distinct: false,
+    where: null,
+    groupBy: [],
+    having: null,
+    windows: [],
+    qualify: null,
+    orderBy: [],
+    limit: null,
+    offset: null,
+  };
+}
 
 /** Reads what nests in a query: WITH, FROM and subqueries. The other clauses go to the parser, one SELECT at a time. */
 export class SelectReader implements NestedReader {
@@ -34,11 +80,8 @@ export class SelectReader implements NestedReader {
   select(): Select {
     const cursor = this.#cursor;
     const commonTables = cursor.accept('with') ? this.#commonTables() : [];
-    const select = this.#body();
+    const select = this.#withOrderAndLimit(this.#unions());
     refuseListed(cursor, REFUSED_AFTER_OPERAND);
-    if (cursor.sees('order', 'by') || cursor.sees('limit')) {
-      throw cursor.unsupported('ORDER BY and LIMIT here; write SELECT * FROM (..) before them');
-    }
     return commonTables.length === 0 ? select : { ...select, commonTables: [...commonTables, ...select.commonTables] };
   }
 
@@ -72,9 +115,62 @@ export class SelectReader implements NestedReader {
     return result;
   }
 
-  #body(): Select {
+  #unions(): Select {
     const cursor = this.#cursor;
-    if (cursor.sees('select')) return parseSelect(cursor, this);
+    let left = this.#intersections('select');
+    while (startsSetOperator(cursor)) {
+      const operator = cursor.sees('union') ? 'union' : 'except';
+      left = selectAll({ ...this.#setOperator(), operator, left, right: this.#intersections('operand') });
+    }
+    return left;
+  }
+
+  #intersections(first: 'select' | 'operand'): Select {
+    let left = this.#body(first);
+    while (this.#cursor.sees('intersect'))
+      left = selectAll({ ...this.#setOperator(), operator: 'intersect', left, right: this.#body('operand') });
+    return left;
+  }
+
+  #setOperator(): Readonly<{ kind: 'setOperation'; at: TokenIndex; all: boolean }> {
+    const cursor = this.#cursor;
+    const at = cursor.at++;
+    return { kind: 'setOperation', at, all: !cursor.accept('distinct') && cursor.accept('all') };
+  }
+
+  /** Those after a set operation, VALUES or parentheses. A plain SELECT has read its own. */
+  #withOrderAndLimit(select: Select): Select {
+    const cursor = this.#cursor;
+    const { at } = cursor;
+    if (!startsOrderOrLimit(cursor)) return select;
+    const subqueries: Subquery[] = [];
+    const orderBy = readOrderBy(cursor, () => this.expression(subqueries));
+    const whole = {
+      ...selectAll({ kind: 'derived', at, select, alias: null, columnNames: null }),
+      subqueries,
+      orderBy,
+    };
+    if (!cursor.accept('limit')) return whole;
+    const first = this.#rowCount();
+    if (cursor.accept(',')) return { ...whole, offset: first, limit: this.#rowCount() };
+    return { ...whole, limit: first, offset: cursor.accept('offset') ? this.#rowCount() : null };
+  }
+
+  #rowCount(): Constant {
+    const { at } = this.#cursor;
+    this.#cursor.constant('a number of rows');
+    return { kind: 'constant', at };
+  }
+
+  window(found: Subquery[]): WindowClause {
+    const cursor = this.#cursor;
+    if (cursor.sees('(')) return this.#inParentheses(() => readWindow(cursor, () => this.expression(found)));
+    return { at: cursor.at, base: cursor.name('a window'), partitionBy: [], orderBy: [], frame: null };
+  }
+
+  #body(what: 'select' | 'operand'): Select {
+    const cursor = this.#cursor;
+    if (cursor.sees('select')) return parseSelect(cursor, this, what);
     if (cursor.sees('(')) return this.subquery();
     if (startsValues(cursor)) return this.#values();
     if (['insert', 'update', 'delete'].some((word) => cursor.sees(word))) {
@@ -110,25 +206,12 @@ export class SelectReader implements NestedReader {
     const subqueries: Subquery[] = [];
     const rows = cursor.list(() => {
       cursor.accept('row');
-      return { at: cursor.at, values: cursor.listInParentheses(() => this.#expression(subqueries)) };
+      return { at: cursor.at, values: cursor.listInParentheses(() => this.expression(subqueries)) };
     });
-    return {
-      items: [{ expression: { kind: 'star', at, qualifier: [], except: [] }, alias: null, first: at, last: at }],
-      from: { kind: 'values', at, rows, subqueries },
-      commonTables: [],
-      subqueries: [],
-      distinct: false,
-      where: null,
-      groupBy: [],
-      having: null,
-      orderBy: [],
-      limit: null,
-      offset: null,
-    };
+    return selectAll({ kind: 'values', at, rows, subqueries });
   }
 
-  /** Adds the expression's subqueries to `found`. */
-  #expression(found: Subquery[]): Expression {
+  expression(found: Subquery[]): Expression {
     const { expression, subqueries } = parseExpression(this.#cursor, this);
     for (const subquery of subqueries) found.push(subquery);
     return expression;
@@ -139,16 +222,17 @@ export class SelectReader implements NestedReader {
     for (let left = first; ; ) {
       const { at } = cursor;
       refuseListed(cursor, REFUSED_AFTER_OPERAND);
-      const type = JOINS.find(([keys]) => cursor.accept(...keys))?.[1];
+      const [, type, test] = JOINS.find(([keys]) => cursor.accept(...keys)) ?? [];
       if (!type) return left;
       const lateral = this.#acceptLateral();
+      if (lateral && test) throw unsupported(cursor.source, at, `${test.toUpperCase()} JOIN LATERAL`);
       if (lateral && (type === 'right' || type === 'full')) {
         throw unsupported(cursor.source, at, `${type.toUpperCase()} JOIN LATERAL`);
       }
       const right = this.#table();
       if (type !== 'inner' && !lateral && !cursor.sees('on') && !cursor.sees('using'))
         throw cursor.expected('ON or USING');
-      left = { kind: 'join', at, type, lateral, left, right, ...this.#joinCondition() };
+      left = { kind: 'join', at, type, ...(test && { test }), lateral, left, right, ...this.#joinCondition() };
     }
   }
 
@@ -164,7 +248,7 @@ export class SelectReader implements NestedReader {
     const cursor = this.#cursor;
     if (cursor.accept('using')) return { ...NO_CONDITION, using: cursor.listInParentheses(() => cursor.columnName()) };
     const subqueries: Subquery[] = [];
-    return { on: cursor.accept('on') ? this.#expression(subqueries) : null, using: [], subqueries };
+    return { on: cursor.accept('on') ? this.expression(subqueries) : null, using: [], subqueries };
   }
 
   #table(): Relation {
@@ -181,11 +265,7 @@ export class SelectReader implements NestedReader {
       if (name.database === undefined && sameName(name.table, 'vector_search')) return this.#vectorSearch(at);
       throw unsupported(cursor.source, at, `table functions such as ${name.table}()`);
     }
-    const isVersioned = cursor.accept('for', 'version');
-    if (isVersioned) cursor.expect('as', 'of');
-    if (isVersioned && !cursor.peek()?.constant) throw cursor.expected("a snapshot id or a 'tag'");
-    const version = isVersioned ? ({ kind: 'constant', at: cursor.at++ } as const) : null;
-    return { kind: 'table', at, name, version, alias: this.#alias() };
+    return { kind: 'table', at, name, ...readVersions(cursor), alias: this.#alias() };
   }
 
   #vectorSearch(at: TokenIndex): Relation {
@@ -195,7 +275,7 @@ export class SelectReader implements NestedReader {
       const key = { kind: 'constant', at: cursor.at } as const;
       cursor.constant("'key' = value");
       cursor.expect('=');
-      return { key, value: this.#expression(subqueries) };
+      return { key, value: this.expression(subqueries) };
     });
     return { kind: 'vectorSearch', at, args, subqueries, alias: this.#alias() };
   }
@@ -204,6 +284,7 @@ export class SelectReader implements NestedReader {
     const cursor = this.#cursor;
     refuseListed(cursor, REFUSED_AFTER_OPERAND);
     if (cursor.sees('offset') && cursor.peek(1)?.constant) throw cursor.expected('LIMIT before OFFSET');
+    if (startsSetOperator(cursor)) return null;
     const isAlias = cursor.accept('as') || (isName(cursor.peek()) && !FOLLOWS_TABLE.has(cursor.peek()!.key));
     return isAlias ? cursor.name('an alias') : null;
   }

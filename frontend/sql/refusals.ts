@@ -19,7 +19,7 @@ function byFirstKey(features: Readonly<Record<string, string>>): Refusals {
 export const REFUSED_BEFORE_OPERAND: Refusals = byFirstKey({
   'ROLLUP, CUBE and GROUPING SETS': 'rollup (, cube (, grouping sets, grouping (',
   'ALL, ANY and SOME': 'all, any (, some (',
-  variables: '@, @@',
+  'user variables': '@',
   'MAP and STRUCT literals': '{',
   CONVERT: 'convert (',
   EXTRACT: 'extract (',
@@ -30,25 +30,19 @@ export const REFUSED_BEFORE_OPERAND: Refusals = byFirstKey({
 export const REFUSED_AFTER_OPERAND: Refusals = byFirstKey({
   'NATURAL JOIN; list the columns in USING': 'natural',
   STRAIGHT_JOIN: 'straight_join',
-  'SEMI and ANTI joins; write [NOT] IN (SELECT ..)':
-    'left semi, left anti, right semi, right anti, semi join, anti join',
+  'SEMI and ANTI joins without a side; write LEFT or RIGHT before them': 'semi join, anti join',
   'ASOF JOIN': 'asof join, asof left, asof inner',
   'ROLLUP, CUBE and GROUPING SETS': 'with rollup, with cube',
   'FILTER after an aggregate; put a CASE inside it': 'filter ( where',
-  QUALIFY: 'qualify',
-  UNION: 'union',
-  INTERSECT: 'intersect',
-  EXCEPT: 'except, minus select',
-  'window functions': 'over, window',
+  'IGNORE NULLS and RESPECT NULLS': 'ignore nulls, respect nulls',
   'LATERAL VIEW': 'lateral view',
   INTO: 'into',
   'locking reads': 'for update, for share, lock in',
-  'FOR TIME AS OF': 'for time, for timestamp, for system_time',
   'FETCH FIRST': 'fetch first, fetch next',
   TABLESAMPLE: 'tablesample',
   'PARTITION and TABLET clauses': 'partition (, partitions (, tablet (',
   'index hints': 'use index, force index, ignore index',
-  '@branch, @tag, @incr and @options': '@',
+  '@incr and @options': '@',
   '* REPLACE': 'replace (',
   COLLATE: 'collate',
   REGEXP: 'regexp, rlike, not regexp, not rlike',
@@ -116,7 +110,7 @@ export function refuseListed(cursor: Cursor, refusals: Refusals): void {
 const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
 
 export const REFUSED_STATEMENTS = words(`replace merge load export copy rename
-  switch refresh analyze grant revoke begin start commit rollback prepare execute kill values admin`);
+  refresh analyze grant revoke begin start commit rollback prepare execute kill values admin`);
 
 export const REFUSED_AGGREGATES = words(`min_by max_by group_concat array_agg collect_list collect_set stddev stddev_pop
   stddev_samp variance var_pop var_samp median percentile percentile_approx approx_count_distinct ndv`);

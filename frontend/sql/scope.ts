@@ -35,10 +35,9 @@ export function storedRelation(
     columns = table.columns.map(({ name, type }) => ({ name, expr: columnRef(name, type) }));
     storedColumns.set(table, columns);
   }
+  const [database, catalog = DEFAULT_CATALOG] = table.name.split('.').reverse().slice(1);
   const path =
-    alias === null
-      ? [name.catalog ?? DEFAULT_CATALOG, name.database ?? table.name.split('.')[0]!, name.table]
-      : [alias];
+    alias === null ? [name.catalog ?? catalog, name.database ?? database ?? table.name, name.table] : [alias];
   const plan = { kind: 'scan', table, columns: columns.map((column) => column.name), filter: null } as const;
   return { plan, members: [{ path, columns, table }], columns };
 }
@@ -84,7 +83,11 @@ export class Scope {
       const column = scope.#find(name);
       if (column && scope.place.level === this.place.level) return column;
       if (column) {
-        throw unsupported(this.source, at, `correlated subqueries (${parts.join('.')}); write a JOIN or JOIN LATERAL`);
+        throw unsupported(
+          this.source,
+          at,
+          `correlated subqueries (${parts.join('.')}) in ON, VALUES, vector_search(), UPDATE or DELETE`,
+        );
       }
     }
     if (parts.slice(0, -1).some((part) => named(this.#tables.columns, part)[0]?.expr.type.kind === 'row')) {

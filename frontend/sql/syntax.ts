@@ -1,10 +1,10 @@
 import type { Literal } from '../../core/expressions/expr.ts';
 import type { SqlType } from '../../core/types.ts';
+import type { TableVersion } from '../../lake-reader/table/versions.ts';
 import type { SchemaChange, TableDefinition } from '../../lake-writer/schema/definition.ts';
 import type { Source } from './tokens.ts';
 
-/** `version` is a snapshot id or a tag name. */
-export type TableName = Readonly<{ catalog?: string; database?: string; table: string; version?: bigint | string }>;
+export type TableName = Readonly<{ catalog?: string; database?: string; table: string; version?: TableVersion }>;
 
 export type SettingValue = string | number | boolean;
 /** The settings of a `SET_VAR` hint, by lower-case name. */
@@ -15,10 +15,8 @@ export type Statement =
   | Readonly<{ kind: 'explain'; analyze: boolean; query: Query; hints: Hints }>
   /** Names are in lower case. Null returns a setting to its default. */
   | Readonly<{ kind: 'set'; assignments: Readonly<Record<string, SettingValue | null>> }>
-  | Readonly<{ kind: 'use'; catalog?: string; database: string }>
-  | Readonly<{ kind: 'showDatabases'; catalog?: string }>
-  | Readonly<{ kind: 'showTables'; catalog?: string; database?: string }>
-  | Readonly<{ kind: 'describe'; table: TableName }>
+  | CatalogStatement
+  | ShowStatement
   | DdlStatement
   | CreateTableAs
   | Insert
@@ -26,6 +24,27 @@ export type Statement =
   | Delete
   | Truncate
   | ProcedureCall;
+
+export type CatalogStatement =
+  /** SWITCH gives no database. */
+  | Readonly<{ kind: 'use'; catalog?: string; database?: string }>
+  | Readonly<{
+      kind: 'createCatalog';
+      catalog: string;
+      ifNotExists: boolean;
+      comment?: string;
+      properties: Readonly<Record<string, string>>;
+    }>
+  | Readonly<{ kind: 'dropCatalog'; catalog: string; ifExists: boolean }>
+  | Readonly<{ kind: 'showCreateCatalog'; catalog: string }>;
+
+export type ShowStatement = Readonly<{ like?: string }> &
+  (
+    | Readonly<{ kind: 'showCatalogs' | 'showVariables' }>
+    | Readonly<{ kind: 'showDatabases'; catalog?: string }>
+    | Readonly<{ kind: 'showTables'; catalog?: string; database?: string }>
+    | Readonly<{ kind: 'describe' | 'showPartitions'; table: TableName }>
+  );
 
 export type DdlStatement =
   | Readonly<{ kind: 'createDatabase'; catalog?: string; database: string; ifNotExists: boolean }>
@@ -112,6 +131,8 @@ export type Select = WithSubqueries &
     where: Expression | null;
     groupBy: readonly Expression[];
     having: Expression | null;
+    windows: readonly NamedWindow[];
+    qualify: Expression | null;
     orderBy: readonly OrderItem[];
     limit: Constant | null;
     offset: Constant | null;
@@ -129,7 +150,19 @@ export type SelectItem = Readonly<{
   last: TokenIndex;
 }>;
 
-export type TableReference = Node<'table', { name: TableName; version: Constant | null; alias: string | null }>;
+/** What `@tag(..)` or `@branch(..)` holds. */
+type ReferenceName = Readonly<{ key?: Constant; value: Constant | string }>;
+export type TableReference = Node<
+  'table',
+  {
+    name: TableName;
+    version: Constant | null;
+    time?: Constant;
+    tag?: ReferenceName;
+    branch?: ReferenceName;
+    alias: string | null;
+  }
+>;
 export type DerivedTable = Node<'derived', NamedQuery & { alias: string | null }>;
 export type ValuesTable = Node<
   'values',
@@ -145,6 +178,8 @@ export type Join = Node<
   'join',
   WithSubqueries & {
     type: JoinType;
+    /** In a SEMI or ANTI join, `type` is the side whose rows are kept. */
+    test?: 'semi' | 'anti';
     lateral: boolean;
     left: Relation;
     right: Relation;
@@ -153,11 +188,29 @@ export type Join = Node<
   }
 >;
 
-export type Relation = TableReference | DerivedTable | ValuesTable | VectorSearchCall | Join;
+/** It stands in the FROM of a `SELECT *`, which holds the ORDER BY and LIMIT of the whole. */
+export type SetOperation = Node<
+  'setOperation',
+  { operator: 'union' | 'intersect' | 'except'; all: boolean; left: Select; right: Select }
+>;
+
+export type Relation = SetOperation | TableReference | DerivedTable | ValuesTable | VectorSearchCall | Join;
 
 /** `nullsFirst` is null unless it is written. */
 export type SortOrder = Readonly<{ descending: boolean; nullsFirst: boolean | null }>;
 export type OrderItem = SortOrder & Readonly<{ expression: Expression }>;
+
+/** 0 is the current row, and an infinity is unbounded. */
+export type FrameBound = number | Readonly<{ rows: Constant; sign: 1 | -1 }>;
+/** `base` names the window that this one adds to. */
+export type WindowClause = Readonly<{
+  at: TokenIndex;
+  base: string | null;
+  partitionBy: readonly Expression[];
+  orderBy: readonly OrderItem[];
+  frame: Readonly<{ unit: 'rows' | 'range'; start: FrameBound; end: FrameBound }> | null;
+}>;
+export type NamedWindow = Readonly<{ name: string; clause: WindowClause }>;
 
 type Node<Kind, Fields = unknown> = Readonly<{ kind: Kind; at: TokenIndex }> & Readonly<Fields>;
 
@@ -167,7 +220,10 @@ export type Constant = Node<'constant'>;
 export type Name = Node<'name', { parts: readonly string[] }>;
 export type Star = Node<'star', { qualifier: readonly string[]; except: readonly Name[] }>;
 /** A function that the user named; `name` is in lower case. */
-export type FunctionCall = Node<'function', { name: string; args: readonly Expression[]; distinct?: true }>;
+export type FunctionCall = Node<
+  'function',
+  { name: string; args: readonly Expression[]; distinct?: true; over?: WindowClause }
+>;
 /** An operator or CASE, under its name in the function registry, or `is true` or `is false`. */
 export type Operation = Node<'operation', { name: string; args: readonly Expression[] }>;
 /** `maxLength` is the n of CHAR(n) and VARCHAR(n). */

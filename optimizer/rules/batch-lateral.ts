@@ -19,7 +19,7 @@ import { useVectorSearch } from './use-vector-search.ts';
  */
 export function batchLateral(pipeline: Pipeline, settingsFor: SettingsFor): Pipeline {
   const { source: lateral } = pipeline;
-  const batch = lateral.kind === 'lateral' && asBatch(lateral, settingsFor);
+  const batch = lateral.kind === 'lateral' && !lateral.subquery && asBatch(lateral, settingsFor);
   return batch ? { ...pipeline, source: { ...lateral, batch } } : pipeline;
 }
 

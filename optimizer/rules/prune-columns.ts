@@ -2,6 +2,7 @@ import type { ColumnId } from '../../core/columns/batch.ts';
 import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
 import { exprsOf } from '../../core/operators/operator.ts';
 import { QUERY_NUMBER, ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
+import { windowExprs } from '../../core/operators/window.ts';
 import { mapPlanExprs } from '../pipeline.ts';
 import { idsOf, type Lateral, type Plan } from '../plan.ts';
 
@@ -29,6 +30,19 @@ export function pruneColumns(plan: Plan, needed: Needed): Plan {
         new Set(outputs),
       );
       return { ...plan, outputs, left: pruneColumns(plan.left, below), right: pruneColumns(plan.right, below) };
+    }
+    case 'union': {
+      const columns = plan.columns.filter(({ id }) => needed.has(id));
+      return {
+        ...plan,
+        columns,
+        branches: plan.branches.map((branch) => pruneColumns(branch, columnsUsedBy(columns))),
+      };
+    }
+    case 'window': {
+      const window = { ...plan, calls: plan.calls.filter(({ id }) => needed.has(id)) };
+      if (window.calls.length === 0) return pruneColumns(plan.input, needed);
+      return { ...window, input: pruneColumns(plan.input, using(windowExprs(window))) };
     }
     case 'lateral':
       return pruneLateral(plan, needed);

@@ -2,13 +2,16 @@ import type { ColumnId } from '../../core/columns/batch.ts';
 import { columnsUsedBy, conjunction, conjuncts, type Expr } from '../../core/expressions/expr.ts';
 import type { Operator } from '../../core/operators/operator.ts';
 import { type Pipeline, pipelineOf, planOf } from '../pipeline.ts';
-import { idsOf, type Join, type Lateral, type Plan } from '../plan.ts';
-import { inlineProjections } from './inline-projections.ts';
+import { idsOf, type Join, type Lateral, type Plan, type Union } from '../plan.ts';
+import { inlined, inlineProjections } from './inline-projections.ts';
 
 /** Inlines projections and moves filters down to the tables that they test, in the whole plan. */
 export function normalize(plan: Plan): Plan {
   const { source, operators } = inlineProjections(pipelineOf(plan));
   const { terms, rest } = leadingFilters(operators);
+  if (source.kind === 'union') return planOf(intoUnion(source, terms, rest));
+  if (source.kind === 'window')
+    return planOf({ source: { ...source, input: normalize(source.input) }, operators: [...filtering(terms), ...rest] });
   if (source.kind !== 'join' && source.kind !== 'lateral')
     return planOf({ source, operators: [...filtering(terms), ...rest] });
   const pushed = source.kind === 'join' ? intoJoin(source, terms) : intoLateral(source, terms);
@@ -57,6 +60,24 @@ function intoJoin(join: Join, where: readonly Expr[]): Pipeline {
     condition: conjunction(on),
   };
   return { source, operators: filtering(above) };
+}
+
+/** Each branch takes the filters, also those on the keys of a grouping above, and its share of a Top-K. */
+function intoUnion(union: Union, where: readonly Expr[], above: readonly Operator[]): Pipeline {
+  const [first, ...rest] = above;
+  const pushed = filtering(where);
+  let operators = above;
+  if (first?.kind === 'topK' && Number.isFinite(first.limit)) {
+    pushed.push({ ...first, limit: first.offset + first.limit, offset: 0 });
+  } else if (first?.kind === 'aggregate' && first.groups.length > 0) {
+    const results = new Set(first.aggregates.map(({ id }) => id));
+    const having = leadingFilters(rest);
+    const onKeys = having.terms.filter((term) => !usesAny(term, results));
+    pushed.push(...filtering(onKeys.map((term) => inlined(term, first.groups))));
+    operators = [first, ...filtering(having.terms.filter((term) => !onKeys.includes(term))), ...having.rest];
+  }
+  const branches = union.branches.map((source) => normalize(planOf({ source, operators: pushed })));
+  return { source: { ...union, branches }, operators };
 }
 
 function intoLateral(lateral: Lateral, where: readonly Expr[]): Pipeline {
