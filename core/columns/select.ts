@@ -205,7 +205,19 @@ export function concatColumns(parts: readonly Column[]): Column {
     case 'bytes': {
       const offsets = concatOffsets(parts, length);
       const spans = parts.map((part) => part.values.subarray(part.offsets[0], part.offsets[part.length]));
-      return bytesColumn(type, offsets, fillWith(new Uint8Array(offsets[length]!), spans), nulls);
+      const joined = bytesColumn(type, offsets, fillWith(new Uint8Array(offsets[length]!), spans), nulls);
+      const coded = parts.map(dictionaryCodesOf);
+      const dictionary = coded[0]?.dictionary;
+      if (dictionary && coded.every((each) => each?.dictionary === dictionary)) {
+        noteDictionaryCodes(joined, {
+          dictionary,
+          codes: fillWith(
+            new Int32Array(length),
+            coded.map((each) => each!.codes),
+          ),
+        });
+      }
+      return joined;
     }
     case 'list': {
       const items = parts.map((part) => sliceColumn(part.children[0]!, part.offsets[0]!, part.offsets[part.length]!));
