@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path/posix';
 import { type Batch, sliceBatch } from '../../core/columns/batch.ts';
 import { valueAt } from '../../core/columns/values.ts';
 import { MiB } from '../../core/limits.ts';
@@ -96,13 +95,13 @@ export class DataFileWriter {
     this.#open = null;
     await Promise.all([
       open?.output.abort(),
-      ...this.#closed.splice(0).map((file) => this.#storage.delete(join(this.#placement.directory, file._FILE_NAME))),
+      ...this.#closed.splice(0).map((file) => this.#storage.delete(`${this.#placement.directory}/${file._FILE_NAME}`)),
     ]);
   }
 
   async #startFile(firstKey: Buffer): Promise<OpenFile> {
     const name = `${this.#namePrefix}-${this.#closed.length}.parquet`;
-    const output = await this.#storage.create(join(this.#placement.directory, name));
+    const output = await this.#storage.create(`${this.#placement.directory}/${name}`);
     const parquet = new ParquetWriter(output, this.#layout);
     return { name, output, parquet, minKey: firstKey, maxKey: firstKey, rowCount: 0, retractions: 0 };
   }
