@@ -8,7 +8,7 @@ import { definitionOf } from './registry.ts';
 const ONE_ROW: Batch = { rowCount: 1, columns: new Map() };
 
 /** A typed call of a registered function or operator, or its value if the arguments are constants. */
-export function bindCall(name: string, args: readonly Expr[]): Expr {
+export function bindCall(name: string, args: readonly Expr[], statementTimeMs?: number): Expr {
   const definition = definitionOf(name);
   const [least, most] = definition.arity;
   if (args.length < least || args.length > most) {
@@ -16,7 +16,7 @@ export function bindCall(name: string, args: readonly Expr[]): Expr {
     const problem = `${name} takes ${wanted} argument${most === 1 ? '' : 's'}, not ${args.length}.`;
     throw new GrebeError('INVALID_ARGUMENT', `${problem} Write ${definition.usage}.`);
   }
-  return fold(definition.bind(args, definition.name));
+  return fold(definition.bind(args, definition.name, statementTimeMs));
 }
 
 function fold(expr: Expr): Expr {

@@ -23,7 +23,7 @@ export type FunctionDefinition = Readonly<{
   /** The least and the most arguments. */
   arity: readonly [number, number];
   /** Gives the call with its arguments cast to the types that `evaluate` takes, or a simpler expression. */
-  bind(args: readonly Expr[], name: string): Expr;
+  bind(args: readonly Expr[], name: string, statementTimeMs?: number): Expr;
   evaluate: Evaluator;
 }>;
 

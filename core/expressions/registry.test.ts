@@ -13,7 +13,14 @@ results that do not fit their type are errors; FLOAT and DOUBLE follow IEEE 754 
 
 A distance function takes two arrays of numbers of one length, or their text, and gives a FLOAT. It is NULL for an empty array.
 
-An aggregate skips NULLs, takes \`DISTINCT\` before its argument and, except for \`count\`, is NULL over no values.
+Dates and times are in UTC. A date function takes a DATE, a TIMESTAMP or the text of one; a result outside the years 0 to
+9999 is an error.
+
+JSON is held in STRINGs, and its numbers keep their digits. A path is \`$\` followed by \`.key\`, \`."a key"\`, \`[0]\`, \`[last]\`,
+\`.*\` or \`[*]\`. A function is NULL where the path finds nothing, or the text is not JSON.
+
+An aggregate takes \`DISTINCT\` before its argument. Unless its entry says otherwise, it skips rows with a NULL argument and is
+NULL over no values.
 `;
 
 function row({ usage, summary, aliases = [] }: FunctionDefinition) {

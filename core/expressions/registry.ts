@@ -1,26 +1,44 @@
 import type { FunctionDefinition } from './definition.ts';
 import { ARITHMETIC } from './functions/arithmetic.ts';
+import { ARRAY_SUMS } from './functions/array-sums.ts';
+import { ARRAY_TRANSFORMS } from './functions/array-transforms.ts';
 import { ARRAYS } from './functions/arrays.ts';
 import { CASTS } from './functions/casts.ts';
+import { CLOCK } from './functions/clock.ts';
 import { COMPARISONS } from './functions/comparisons.ts';
 import { CONDITIONALS } from './functions/conditionals.ts';
+import { DATE_ARITHMETIC } from './functions/date-arithmetic.ts';
+import { DATE_PARTS } from './functions/date-parts.ts';
+import { DATE_TEXTS } from './functions/date-texts.ts';
 import { DISTANCES } from './functions/distances.ts';
+import { ENCODINGS } from './functions/encodings.ts';
 import { IN_SET } from './functions/in-set.ts';
+import { JSON_FUNCTIONS } from './functions/json.ts';
 import { LIKE } from './functions/like.ts';
 import { LOGIC } from './functions/logic.ts';
+import { MAPS } from './functions/maps.ts';
 import { MATHS } from './functions/maths.ts';
+import { REGULAR_EXPRESSIONS } from './functions/regexp.ts';
+import { STRING_EDITS } from './functions/string-edits.ts';
 import { STRINGS } from './functions/strings.ts';
+import { STRUCTS } from './functions/structs.ts';
+import { VECTORS } from './functions/vectors.ts';
 
 /** Every function and operator, under the headings of docs/functions.md. */
 export const FUNCTION_GROUPS: Readonly<Record<string, readonly FunctionDefinition[]>> = {
   'Vector distances': DISTANCES,
+  Vectors: VECTORS,
   Comparison: [...COMPARISONS, IN_SET, LIKE],
   Logic: LOGIC,
   Conditionals: CONDITIONALS,
   Arithmetic: ARITHMETIC,
   Maths: MATHS,
-  Strings: STRINGS,
-  Arrays: ARRAYS,
+  Strings: [...STRINGS, ...STRING_EDITS, ...ENCODINGS],
+  'Regular expressions': REGULAR_EXPRESSIONS,
+  'Dates and times': [...CLOCK, ...DATE_PARTS, ...DATE_ARITHMETIC, ...DATE_TEXTS],
+  Arrays: [...ARRAYS, ...ARRAY_TRANSFORMS, ...ARRAY_SUMS],
+  'Maps and structs': [...MAPS, ...STRUCTS],
+  JSON: JSON_FUNCTIONS,
   Casts: CASTS,
 };
 

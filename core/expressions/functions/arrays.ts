@@ -3,7 +3,7 @@ import { rowComparator } from '../../columns/compare.ts';
 import { concatColumns, takeColumn } from '../../columns/select.ts';
 import { GrebeError } from '../../errors.ts';
 import { LIMITS } from '../../limits.ts';
-import { type ArrayType, BIGINT, BOOLEAN, DOUBLE, INT, NULL, type SqlType } from '../../types.ts';
+import { type ArrayType, BIGINT, BOOLEAN, DOUBLE, INT, type MapType, NULL, type SqlType } from '../../types.ts';
 import { castColumn } from '../cast.ts';
 import { castTo, coerce, toCount, unify, wrongType } from '../coerce.ts';
 import { call, type Evaluator, type FunctionDefinition } from '../definition.ts';
@@ -20,10 +20,13 @@ import {
   writableNulls,
 } from '../kernel.ts';
 import { comparable } from './comparisons.ts';
+import { signature } from './signature.ts';
+import { bindField } from './structs.ts';
+import { sizeOf, startOf } from './utf8.ts';
 
-const arrayOf = (element: SqlType): ArrayType => ({ kind: 'array', element });
+export const arrayOf = (element: SqlType): ArrayType => ({ kind: 'array', element });
 
-function toArray(expr: Expr, name: string): Expr & { type: ArrayType } {
+export function toArray(expr: Expr, name: string): Expr & { type: ArrayType } {
   const array = expr.type.kind === 'null' ? castTo(expr, arrayOf(NULL)) : expr;
   if (array.type.kind !== 'array') throw wrongType(name, 'an array', expr);
   return array as Expr & { type: ArrayType };
@@ -78,8 +81,45 @@ function repetition(name: string, usage: string, itemAt: 0 | 1): FunctionDefinit
   };
 }
 
-function sizeAt(array: Column, row: number): number {
-  return array.offsets[row * stepOf(array) + 1]! - array.offsets[row * stepOf(array)]!;
+/** The array and a value to look for in it, in one element type. */
+function searchArguments(written: Expr, wanted: Expr, name: string): Expr[] {
+  const array = toArray(written, name);
+  const [element, item] = unify(comparable([columnRef('an element', array.type.element), wanted], name), name);
+  return [coerce(array, arrayOf(element!.type)), item!];
+}
+
+/** For each row, the position of the first element that equals `wanted`; 0 if none does. */
+function positionsOf(array: Column, wanted: Column): Column {
+  const positions = new Int32Array(resultLength([array, wanted]));
+  const compare = rowComparator(array.children[0]!, wanted);
+  for (let row = 0; row < positions.length; row++) {
+    const start = startOf(array, row);
+    for (let at = 0, size = sizeOf(array, row); at < size && positions[row] === 0; at++) {
+      if (compare(start + at, row * stepOf(wanted)) === 0) positions[row] = at + 1;
+    }
+  }
+  return fixedColumn(INT, positions, array.length > 1 ? array.nulls : null);
+}
+
+function search(usage: string, summary: string, type: SqlType): FunctionDefinition {
+  return {
+    ...signature(usage),
+    summary,
+    bind: ([array, wanted], name) => call(name, searchArguments(array!, wanted!, name), type),
+    evaluate: ({ args }, rows) => {
+      const array = rows.evaluate(args[0]!);
+      if (array.length === 1 && isNullAt(array, 0)) return nullColumn(type, 1);
+      const positions = positionsOf(array, rows.evaluate(args[1]!));
+      return type === BOOLEAN ? testRows(positions, (row) => positions.values[row] !== 0) : castColumn(positions, type);
+    },
+  };
+}
+
+/** The value at the position of `key` among the map's keys. */
+function mapLookup(map: Expr, type: MapType, key: Expr, name: string): Expr {
+  const keys = call('map_keys', [map], arrayOf(type.key));
+  const position = call('array_position', searchArguments(keys, key, name), BIGINT);
+  return call(name, [call('map_values', [map], arrayOf(type.value)), toCount(position, name)], type.value);
 }
 
 export const ARRAYS: readonly FunctionDefinition[] = [
@@ -102,9 +142,12 @@ export const ARRAYS: readonly FunctionDefinition[] = [
   {
     name: 'element_at',
     usage: 'element_at(array, position)',
-    summary: 'Also written `array[position]`: 1 is the first and -1 the last. NULL if there is no such position.',
+    summary:
+      "Also written `array[position]`: 1 is the first and -1 the last. NULL if there is no such position. A map takes a key, as in `m['k']`, and a struct a field.",
     arity: [2, 2],
     bind: ([written, position], name) => {
+      if (written!.type.kind === 'map') return mapLookup(written!, written!.type, position!, name);
+      if (written!.type.kind === 'row') return bindField(written!, position!, name);
       const array = toArray(written!, name);
       return call(name, [array, toCount(position!, name)], array.type.element);
     },
@@ -114,7 +157,7 @@ export const ARRAYS: readonly FunctionDefinition[] = [
       const nulls = writableNulls(input);
       const sources = new Int32Array(input.length);
       for (let row = 0; row < input.length; row++) {
-        const size = sizeAt(array!, row);
+        const size = sizeOf(array!, row);
         const position = positions!.values[row * stepOf(positions!)] as number;
         const skipped = position < 0 ? size + position : position - 1;
         if (skipped >= 0 && skipped < size) sources[row] = array!.offsets[row * stepOf(array!)]! + skipped;
@@ -133,35 +176,16 @@ export const ARRAYS: readonly FunctionDefinition[] = [
     bind: ([array], name) => call(name, [array!.type.kind === 'map' ? array! : toArray(array!, name)], BIGINT),
     evaluate: nullOnNull(([array], { length, nulls }) => {
       const sizes = new Int32Array(length);
-      for (let row = 0; row < length; row++) sizes[row] = sizeAt(array!, row);
+      for (let row = 0; row < length; row++) sizes[row] = sizeOf(array!, row);
       return castColumn(fixedColumn(INT, sizes, nulls), BIGINT);
     }),
   },
-  {
-    name: 'array_contains',
-    usage: 'array_contains(array, x)',
-    summary: 'Whether an element equals `x`. A NULL `x` finds a NULL element.',
-    arity: [2, 2],
-    bind: ([written, wanted], name) => {
-      const array = toArray(written!, name);
-      const [element, item] = unify(comparable([columnRef('an element', array.type.element), wanted!], name), name);
-      return call(name, [coerce(array, arrayOf(element!.type)), item!], BOOLEAN);
-    },
-    evaluate: ({ args }, rows) => {
-      const [array, wanted] = [rows.evaluate(args[0]!), rows.evaluate(args[1]!)];
-      if (array.length === 1 && isNullAt(array, 0)) return nullColumn(BOOLEAN, 1);
-      const compare = rowComparator(array.children[0]!, wanted);
-      return testRows(
-        { length: resultLength([array, wanted]), nulls: array.length > 1 ? array.nulls : null },
-        (row) => {
-          const start = array.offsets[row * stepOf(array)]!;
-          const end = start + sizeAt(array, row);
-          for (let item = start; item < end; item++) if (compare(item, row * stepOf(wanted)) === 0) return true;
-          return false;
-        },
-      );
-    },
-  },
+  search('array_contains(array, x)', 'Whether an element equals `x`. A NULL `x` finds a NULL element.', BOOLEAN),
+  search(
+    'array_position(array, x)',
+    'The position of the first element that equals `x`, NULL included; else 0.',
+    BIGINT,
+  ),
   repetition('array_repeat', 'array_repeat(x, count)', 0),
   repetition('array_with_constant', 'array_with_constant(count, x)', 1),
 ];

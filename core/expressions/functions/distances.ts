@@ -23,7 +23,7 @@ function notAVector(written: Literal): GrebeError {
   return new GrebeError('INVALID_ARGUMENT', `${problem} Write numbers in brackets, as in [0.5, -1, 2e-3].`);
 }
 
-function toVector(expr: Expr, name: string): Expr {
+export function toVector(expr: Expr, name: string): Expr {
   const element = expr.type.kind === 'array' ? expr.type.element : undefined;
   const canConvert = element
     ? isNumeric(element) || element.kind === 'null'

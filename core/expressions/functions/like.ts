@@ -6,7 +6,7 @@ import { toText } from '../coerce.ts';
 import { call, type FunctionDefinition } from '../definition.ts';
 import type { Expr } from '../expr.ts';
 import { nullOnNull, stepOf, testRows } from '../kernel.ts';
-import { nextCharacter } from './strings.ts';
+import { nextCharacter } from './utf8.ts';
 
 const ANY_RUN = -1;
 const ANY_CHARACTER = -2;

@@ -1,11 +1,11 @@
 import { allocateValues, type Column, fixedColumn, readDecimal, writeDecimal } from '../../columns/column.ts';
 import { GrebeError } from '../../errors.ts';
-import { BIGINT, DOUBLE, type SqlType } from '../../types.ts';
+import { BIGINT, DOUBLE, type SqlType, TINYINT } from '../../types.ts';
 import { castTo, toCount, toDouble, toNumber } from '../coerce.ts';
 import { call, type FunctionDefinition } from '../definition.ts';
 import { describeExpr } from '../describe.ts';
 import type { Expr } from '../expr.ts';
-import { type KernelInput, nullOnNull, nullsIfAny, stepOf, writableNulls } from '../kernel.ts';
+import { broadcast, type KernelInput, nullOnNull, nullsIfAny, stepOf, writableNulls } from '../kernel.ts';
 import {
   asDecimal,
   decimalType,
@@ -18,6 +18,7 @@ import {
   rescale,
   wholeDigits,
 } from '../numbers.ts';
+import { define, signature } from './signature.ts';
 
 type OnDoubles = (x: number, y: number) => number | null;
 
@@ -36,13 +37,17 @@ function mapDoubles(args: readonly Column[], input: KernelInput, compute: OnDoub
 }
 
 /** `compute` over a BIGINT column, or over the unscaled values of a DECIMAL one. */
-function mapExact(column: Column, { call, length, nulls }: KernelInput, compute: (x: bigint) => bigint): Column {
+function mapExact(
+  column: Column,
+  { call, length, nulls }: KernelInput,
+  compute: (x: bigint, row: number) => bigint,
+): Column {
   const source = column.values as BigInt64Array;
   const values = allocateValues(call.type, length) as BigInt64Array;
   const isDecimal = call.type.kind === 'decimal';
   for (let row = 0; row < length; row++) {
     if (nulls?.[row] === 1) continue;
-    const result = compute(isDecimal ? readDecimal(source, row) : source[row]!);
+    const result = compute(isDecimal ? readDecimal(source, row) : source[row]!, row);
     if (!fits(result, call.type)) throw overflow(describeExpr(call), call.type);
     if (isDecimal) writeDecimal(values, row, result);
     else values[row] = result;
@@ -150,6 +155,36 @@ function rounding(name: string, mode: Rounding, summary: string, aliases: readon
   };
 }
 
+const POSITIVE_MODULO: FunctionDefinition = {
+  ...signature('pmod(x, y)'),
+  summary: 'Remainder with the sign of `y`; NULL if `y` is 0. Integers give a BIGINT, other numbers a DOUBLE.',
+  bind: (args, name) => {
+    const numbers = args.map((arg) => toNumber(arg, name));
+    const type = numbers.every((number) => isInteger(number.type)) ? BIGINT : DOUBLE;
+    return call(
+      name,
+      numbers.map((number) => castTo(number, type)),
+      type,
+    );
+  },
+  evaluate: nullOnNull((args, input) => {
+    if (input.call.type.kind === 'double') {
+      return mapDoubles(args, input, (x, y) =>
+        y === 0 ? null : (x % y) + (Math.sign(x % y) === -Math.sign(y) ? y : 0),
+      );
+    }
+    const divisors = broadcast(args[1]!, input.length).values as BigInt64Array;
+    const nulls = writableNulls(input);
+    for (let row = 0; row < input.length; row++) if (divisors[row] === 0n) nulls[row] = 1;
+    const remainder = (x: bigint, row: number): bigint => ((x % divisors[row]!) + divisors[row]!) % divisors[row]!;
+    return mapExact(broadcast(args[0]!, input.length), { ...input, nulls: nullsIfAny(nulls) }, remainder);
+  }),
+};
+
+function logarithmToBase(base: number, x: number): number | null {
+  return base <= 0 || base === 1 || x <= 0 ? null : Math.log(x) / Math.log(base);
+}
+
 export const MATHS: readonly FunctionDefinition[] = [
   signChange('abs', 'Absolute value.', Math.abs, magnitude),
   signChange(
@@ -168,5 +203,35 @@ export const MATHS: readonly FunctionDefinition[] = [
   real('ln(x)', 'Natural logarithm; NULL unless `x` is positive.', logarithm(Math.log)),
   real('log2(x)', 'Logarithm to base 2; NULL unless `x` is positive.', logarithm(Math.log2)),
   real('log10(x)', 'Logarithm to base 10; NULL unless `x` is positive.', logarithm(Math.log10)),
+  define(
+    'log([base, ]x)',
+    'Logarithm, natural by default; NULL unless both are positive and `base` is not 1.',
+    [toDouble],
+    DOUBLE,
+    nullOnNull((args, input) => mapDoubles(args, input, args.length > 1 ? logarithmToBase : logarithm(Math.log))),
+  ),
+  define(
+    'sign(x)',
+    '-1, 0 or 1.',
+    [toDouble],
+    TINYINT,
+    nullOnNull((args, input) => mapDoubles(args, input, Math.sign)),
+  ),
+  POSITIVE_MODULO,
+  real('cbrt(x)', 'Cube root.', Math.cbrt),
+  real('sin(x)', 'Sine of an angle in radians.', Math.sin),
+  real('cos(x)', 'Cosine.', Math.cos),
+  real('tan(x)', 'Tangent.', Math.tan),
+  real('cot(x)', 'Cotangent.', (x) => 1 / Math.tan(x)),
+  real('asin(x)', 'Arc sine; NULL outside -1 to 1.', (x) => (Math.abs(x) > 1 ? null : Math.asin(x))),
+  real('acos(x)', 'Arc cosine; NULL outside -1 to 1.', (x) => (Math.abs(x) > 1 ? null : Math.acos(x))),
+  real('atan(x)', 'Arc tangent.', Math.atan),
+  real('atan2(y, x)', 'The angle of the point (x, y).', Math.atan2),
+  real('sinh(x)', 'Hyperbolic sine.', Math.sinh),
+  real('cosh(x)', 'Hyperbolic cosine.', Math.cosh),
+  real('tanh(x)', 'Hyperbolic tangent.', Math.tanh),
+  real('degrees(x)', 'Radians as degrees.', (x) => x * (180 / Math.PI)),
+  real('radians(x)', 'Degrees as radians.', (x) => x * (Math.PI / 180)),
+  real('e()', '2.718281828459045.', () => Math.E),
   real('pi()', '3.141592653589793.', () => Math.PI),
 ];

@@ -4,36 +4,10 @@ import { columnOf, valuesOf } from '../../columns/values.ts';
 import { BOOLEAN, INT, type SqlType, STRING } from '../../types.ts';
 import { toCount, toText } from '../coerce.ts';
 import { call, type FunctionDefinition } from '../definition.ts';
-import { checkComputedBytes, type Kernel, type KernelInput, nullOnNull, stepOf, testRows } from '../kernel.ts';
+import { checkComputedBytes, type Kernel, type KernelInput, nullOnNull, testRows } from '../kernel.ts';
+import { countCharacters, endOf, numberAt, sizeOf, skipCharacters, standsAt, startOf } from './utf8.ts';
 
-const SPACE = 0x20;
-
-function continuesCharacter(byte: number): boolean {
-  return (byte & 0xc0) === 0x80;
-}
-
-/** Where the UTF-8 character after the one at `at` starts. */
-export function nextCharacter(bytes: Uint8Array, at: number, end: number): number {
-  let next = at + 1;
-  while (next < end && continuesCharacter(bytes[next]!)) next++;
-  return next;
-}
-
-function skipCharacters(bytes: Uint8Array, start: number, end: number, count: number): number {
-  let at = start;
-  for (let skipped = 0; skipped < count && at < end; skipped++) at = nextCharacter(bytes, at, end);
-  return at;
-}
-
-function countCharacters(bytes: Uint8Array, start: number, end: number): number {
-  let count = 0;
-  for (let at = start; at < end; at++) if (!continuesCharacter(bytes[at]!)) count++;
-  return count;
-}
-
-const startOf = (text: Column, row: number): number => text.offsets[row * stepOf(text)]!;
-const endOf = (text: Column, row: number): number => text.offsets[row * stepOf(text) + 1]!;
-const numberAt = (numbers: Column, row: number): number => numbers.values[row * stepOf(numbers)] as number;
+const SPACE = columnOf(STRING, [' ']);
 
 function bindTexts(type: SqlType): FunctionDefinition['bind'] {
   return (args, name) => call(name, args.map(toText), type);
@@ -83,14 +57,17 @@ function keepCharacters(span: Span, position: number, count: number): void {
 function trimming(name: string, fromStart: boolean, fromEnd: boolean, summary: string): FunctionDefinition {
   return {
     name,
-    usage: `${name}(text)`,
+    usage: `${name}(text[, part])`,
     summary,
-    arity: [1, 1],
+    arity: [1, 2],
     bind: bindTexts(STRING),
-    evaluate: nullOnNull(([text], input) =>
-      parts(text!, input, (span) => {
-        while (fromStart && span.start < span.end && span.bytes[span.start] === SPACE) span.start++;
-        while (fromEnd && span.start < span.end && span.bytes[span.end - 1] === SPACE) span.end--;
+    evaluate: nullOnNull(([text, part = SPACE], input) =>
+      parts(text!, input, (span, row) => {
+        const size = sizeOf(part, row);
+        if (size === 0) return;
+        while (fromStart && span.end - span.start >= size && standsAt(text!, span.start, part, row)) span.start += size;
+        while (fromEnd && span.end - span.start >= size && standsAt(text!, span.end - size, part, row))
+          span.end -= size;
       }),
     ),
   };
@@ -153,12 +130,8 @@ function affix(name: string, atEnd: boolean): FunctionDefinition {
     bind: bindTexts(BOOLEAN),
     evaluate: nullOnNull(([text, part], input) =>
       testRows(input, (row) => {
-        const partStart = startOf(part!, row);
-        const size = endOf(part!, row) - partStart;
-        if (size > endOf(text!, row) - startOf(text!, row)) return false;
-        const start = atEnd ? endOf(text!, row) - size : startOf(text!, row);
-        for (let at = 0; at < size; at++) if (text!.values[start + at] !== part!.values[partStart + at]) return false;
-        return true;
+        const spare = sizeOf(text!, row) - sizeOf(part!, row);
+        return spare >= 0 && standsAt(text!, startOf(text!, row) + (atEnd ? spare : 0), part!, row);
       }),
     ),
   };
@@ -197,7 +170,8 @@ export const STRINGS: readonly FunctionDefinition[] = [
     name: 'substring',
     aliases: ['substr'],
     usage: 'substring(text, position[, count])',
-    summary: 'Characters from `position`: 1 is the first and -1 the last. Empty if there is no such position.',
+    summary:
+      'Characters from `position`: 1 is the first and -1 the last. Empty if there is no such position. Also written `SUBSTRING(text FROM position [FOR count])`.',
     arity: [2, 3],
     bind: bindTextAndCounts,
     evaluate: nullOnNull(([text, position, count], input) =>
@@ -216,9 +190,27 @@ export const STRINGS: readonly FunctionDefinition[] = [
       parts(text!, input, (span, row) => keepCharacters(span, 1, numberAt(count!, row))),
     ),
   },
-  trimming('trim', true, true, 'The text without spaces at either end.'),
-  trimming('ltrim', true, false, 'The text without leading spaces.'),
-  trimming('rtrim', false, true, 'The text without trailing spaces.'),
+  {
+    name: 'right',
+    usage: 'right(text, count)',
+    summary: 'The last `count` characters. A negative count gives the text from position `-count` on.',
+    arity: [2, 2],
+    bind: bindTextAndCounts,
+    evaluate: nullOnNull(([text, counts], input) =>
+      parts(text!, input, (span, row) => {
+        const count = numberAt(counts!, row);
+        keepCharacters(span, -Math.min(count, countCharacters(span.bytes, span.start, span.end)), Infinity);
+      }),
+    ),
+  },
+  trimming(
+    'trim',
+    true,
+    true,
+    'The text without spaces, or repeats of the whole `part`, at either end. Also written `TRIM([BOTH|LEADING|TRAILING] [part] FROM text)`.',
+  ),
+  trimming('ltrim', true, false, 'The text without leading spaces, or repeats of `part`.'),
+  trimming('rtrim', false, true, 'The text without trailing spaces, or repeats of `part`.'),
   affix('starts_with', false),
   affix('ends_with', true),
 ];

@@ -1,0 +1,153 @@
+import {
+  addMonths,
+  dayOf,
+  daysSinceMonday,
+  firstDayOf,
+  modulo,
+  monthOf,
+  SECONDS_PER_DAY,
+} from '../../text/calendar.ts';
+import { BIGINT, DATE, type SqlType } from '../../types.ts';
+import { coerce, toCount } from '../coerce.ts';
+import { call, type FunctionDefinition } from '../definition.ts';
+import type { Expr } from '../expr.ts';
+import { nullOnNull } from '../kernel.ts';
+import { bigintColumn, chosen, instantColumn, instantsOf, timestampType, toInstant } from './instants.ts';
+import { define, type Parameter, shorthand, signature } from './signature.ts';
+import { numberAt } from './utf8.ts';
+
+/** `size` counts months or seconds. */
+type Unit = Readonly<{ name: string; inMonths: boolean; size: number }>;
+
+export const DATE_UNITS: ReadonlyMap<string, Unit> = new Map(
+  [
+    { name: 'year', inMonths: true, size: 12 },
+    { name: 'quarter', inMonths: true, size: 3 },
+    { name: 'month', inMonths: true, size: 1 },
+    { name: 'week', inMonths: false, size: 7 * SECONDS_PER_DAY },
+    { name: 'day', inMonths: false, size: SECONDS_PER_DAY },
+    { name: 'hour', inMonths: false, size: 3600 },
+    { name: 'minute', inMonths: false, size: 60 },
+    { name: 'second', inMonths: false, size: 1 },
+  ].map((unit) => [unit.name, unit]),
+);
+
+/** `INTERVAL '3' DAY` is as common as `INTERVAL 3 DAY`. */
+const toAmount: Parameter = (arg, name) => toCount(arg.type.kind === 'string' ? coerce(arg, BIGINT) : arg, name);
+
+function shifting({ name, inMonths, size }: Unit, sign: 1 | -1): FunctionDefinition {
+  const isTimeOfDay = !inMonths && size < SECONDS_PER_DAY;
+  const typeOf = ([instant]: readonly Expr[]): SqlType =>
+    isTimeOfDay && instant!.type.kind === 'date' ? timestampType(0) : instant!.type;
+  const evaluate = nullOnNull(([instant, counts], input) => {
+    const { seconds, nanos } = instantsOf(instant!, input.length);
+    const shifted = (row: number): number => {
+      const amount = sign * size * numberAt(counts!, row);
+      const day = dayOf(seconds[row]!);
+      return seconds[row]! + (inMonths ? (addMonths(day, amount) - day) * SECONDS_PER_DAY : amount);
+    };
+    return instantColumn(input, shifted, nanos);
+  });
+  const usage = `${name}s_${sign > 0 ? 'add' : 'sub'}(d, n)`;
+  return define(
+    usage,
+    `\`d ${sign > 0 ? '+' : '-'} INTERVAL n ${name.toUpperCase()}\`.`,
+    [toInstant, toAmount],
+    typeOf,
+    evaluate,
+  );
+}
+
+/** A number that orders instants by month, and then by the time since that month began. */
+const MONTH_SLOT = 32 * SECONDS_PER_DAY;
+
+function monthPosition(seconds: number): number {
+  const month = monthOf(dayOf(seconds));
+  return month * MONTH_SLOT + seconds - firstDayOf(month) * SECONDS_PER_DAY;
+}
+
+function difference({ name, inMonths, size }: Unit): FunctionDefinition {
+  const evaluate = nullOnNull((args, { length, nulls }) => {
+    const [end, start] = [instantsOf(args[0]!, length), instantsOf(args[1]!, length)];
+    const counts = end.seconds.map((last, row) => {
+      const first = start.seconds[row]!;
+      const gap = inMonths ? monthPosition(last) - monthPosition(first) : last - first;
+      // Only the sign of the fractions' difference can change a count of whole seconds.
+      return Math.trunc(
+        (gap + Math.sign(end.nanos[row]! - start.nanos[row]!) / 2) / (inMonths ? size * MONTH_SLOT : size),
+      );
+    });
+    return bigintColumn(counts, nulls);
+  });
+  return define(
+    `${name}s_diff(end, start)`,
+    `Whole ${name}s from \`start\` to \`end\`.`,
+    [toInstant],
+    BIGINT,
+    evaluate,
+  );
+}
+
+function truncate(seconds: number, { name, inMonths, size }: Unit): number {
+  const day = dayOf(seconds);
+  if (inMonths) return firstDayOf(monthOf(day) - modulo(monthOf(day), size)) * SECONDS_PER_DAY;
+  return name === 'week' ? (day - daysSinceMonday(day)) * SECONDS_PER_DAY : seconds - modulo(seconds, size);
+}
+
+function dateOf(usage: string, summary: string, compute: (day: number) => number): FunctionDefinition {
+  const evaluate = nullOnNull(([instant], input) => {
+    const { seconds } = instantsOf(instant!, input.length);
+    return instantColumn(input, (row) => compute(dayOf(seconds[row]!)) * SECONDS_PER_DAY);
+  });
+  return define(usage, summary, [toInstant], DATE, evaluate);
+}
+
+const DAY = DATE_UNITS.get('day')!;
+
+export const DATE_ARITHMETIC: readonly FunctionDefinition[] = [
+  dateOf('date|to_date(d)', 'The date without its time.', (day) => day),
+  dateOf('last_day(d)', 'The last date of the month.', (day) => firstDayOf(monthOf(day) + 1) - 1),
+  {
+    ...signature('date_trunc(d, unit)'),
+    summary:
+      "The start of the `'year'`, `'quarter'`, `'month'`, `'week'` (a Monday), `'day'`, `'hour'`, `'minute'` or `'second'`. The unit may come first.",
+    bind: (args, name) => {
+      const isUnitFirst = args[0]!.kind === 'literal' && DATE_UNITS.has(String(args[0]!.value).toLowerCase());
+      const [written, unit] = isUnitFirst ? args.toReversed() : args;
+      chosen(DATE_UNITS, unit!, name);
+      const instant = toInstant(written!, name);
+      return call(name, [instant, unit!], instant.type);
+    },
+    evaluate: nullOnNull(([instant], input) => {
+      const unit = chosen(DATE_UNITS, input.call.args[1]!, input.call.name);
+      const { seconds } = instantsOf(instant!, input.length);
+      return instantColumn(input, (row) => truncate(seconds[row]!, unit));
+    }),
+  },
+  shorthand(
+    'date_add|adddate(d, n)',
+    '`n` days later, or `INTERVAL n unit` later, with the units of `date_trunc`. Also written `d + INTERVAL n unit`. A day that the new month lacks becomes its last.',
+    (args) => shifting(DAY, 1).bind(args, 'days_add'),
+  ),
+  shorthand('date_sub|subdate(d, n)', 'The same, earlier. Also written `d - INTERVAL n unit`.', (args) =>
+    shifting(DAY, -1).bind(args, 'days_sub'),
+  ),
+  shorthand('timestampadd(unit, n, d)', '`d + INTERVAL n unit`.', ([written, count, instant], name) => {
+    const unit = chosen(DATE_UNITS, written!, name);
+    return shifting(unit, 1).bind([instant!, count!], `${unit.name}s_add`);
+  }),
+  shorthand('datediff(end, start)', 'Days from the date of `start` to the date of `end`.', (args, name) =>
+    call(
+      'days_diff',
+      args.map((arg) => call('date', [toInstant(arg, name)], DATE)),
+      BIGINT,
+    ),
+  ),
+  shorthand(
+    'timestampdiff(unit, start, end)',
+    'Whole units from `start` to `end`, as in `timestampdiff(MONTH, a, b)`.',
+    ([unit, start, end], name) =>
+      call(`${chosen(DATE_UNITS, unit!, name).name}s_diff`, [toInstant(end!, name), toInstant(start!, name)], BIGINT),
+  ),
+  ...[...DATE_UNITS.values()].flatMap((unit) => [shifting(unit, 1), shifting(unit, -1), difference(unit)]),
+];

@@ -1,0 +1,94 @@
+import { allocateValues, type Column, fixedColumn } from '../../columns/column.ts';
+import { wordsOf } from '../../columns/select.ts';
+import { GrebeError } from '../../errors.ts';
+import { dayOf, firstDayOf, SECONDS_PER_DAY } from '../../text/calendar.ts';
+import { BIGINT, DATE, type TimestampType, tickDigits } from '../../types.ts';
+import { castTo, coerce, wrongType } from '../coerce.ts';
+import { describeExpr } from '../describe.ts';
+import type { Expr } from '../expr.ts';
+import { type KernelInput, stepOf } from '../kernel.ts';
+import { overflow, writeWords } from '../numbers.ts';
+
+// What the date functions share: DATE and TIMESTAMP columns as plain numbers, and back.
+
+export const timestampType = (precision: number): TimestampType => ({ kind: 'timestamp', precision, zoned: false });
+
+/** A DATE or a TIMESTAMP. A string constant is the narrowest of them that keeps what it says. */
+export function toInstant(arg: Expr, name: string): Expr {
+  const { kind } = arg.type;
+  if (kind === 'date' || kind === 'timestamp') return arg;
+  if (kind !== 'string' && kind !== 'null') throw wrongType(name, 'a date or a timestamp', arg);
+  if (arg.kind !== 'literal' || arg.value === null) return castTo(arg, timestampType(6));
+  const text = arg.value as string;
+  return coerce(arg, text.includes(':') ? timestampType(text.includes('.') ? 6 : 0) : DATE);
+}
+
+/** Whole seconds since 1970, and the nanoseconds after them. */
+export type Instants = Readonly<{ seconds: Float64Array; nanos: Int32Array }>;
+
+const HALF_WORD = 2 ** 16;
+
+/** `length` rows, also of a constant. */
+export function instantsOf(column: Column, length: number): Instants {
+  const [seconds, nanos, step] = [new Float64Array(length), new Int32Array(length), stepOf(column)];
+  if (column.type.kind !== 'timestamp') {
+    for (let row = 0; row < length; row++) seconds[row] = (column.values[row * step] as number) * SECONDS_PER_DAY;
+    return { seconds, nanos };
+  }
+  const words = wordsOf(column.values);
+  const perSecond = 10 ** tickDigits(column.type);
+  for (let row = 0; row < length; row++) {
+    // Long division in two steps, each exact in a double, spares a bigint per row.
+    const low = words[2 * row * step]!;
+    const upper = words[2 * row * step + 1]! * HALF_WORD + (low >>> 16);
+    const upperQuotient = Math.floor(upper / perSecond);
+    const rest = (upper - upperQuotient * perSecond) * HALF_WORD + (low & 0xffff);
+    seconds[row] = upperQuotient * HALF_WORD + Math.floor(rest / perSecond);
+    nanos[row] = (rest % perSecond) * (1e9 / perSecond);
+  }
+  return { seconds, nanos };
+}
+
+const FIRST_SECOND = firstDayOf(0) * SECONDS_PER_DAY;
+export const END_SECOND = firstDayOf(10_000 * 12) * SECONDS_PER_DAY;
+/** What 64 bits of nanoseconds reach. */
+const NANOSECOND_REACH = 9_223_372_035;
+
+/** A column of the call's type. A result outside the years 0 to 9999 is an error. */
+export function instantColumn(
+  { call, length, nulls }: KernelInput,
+  secondsAt: (row: number) => number,
+  nanos?: Int32Array,
+): Column {
+  const { type } = call;
+  const values = allocateValues(type, length);
+  const perSecond = type.kind === 'timestamp' ? 10 ** tickDigits(type) : 1;
+  const [first, end] = perSecond === 1e9 ? [-NANOSECOND_REACH, NANOSECOND_REACH] : [FIRST_SECOND, END_SECOND];
+  const words = wordsOf(values);
+  for (let row = 0; row < length; row++) {
+    if (nulls?.[row] === 1) continue;
+    const seconds = secondsAt(row);
+    if (!(seconds >= first && seconds < end)) throw overflow(describeExpr(call), type);
+    const fraction = nanos ? nanos[row]! / (1e9 / perSecond) : 0;
+    const whole = seconds * perSecond;
+    if (type.kind === 'date') values[row] = dayOf(seconds);
+    else if (Math.abs(whole) < 2 ** 52) writeWords(words, row, whole + fraction);
+    else values[row] = BigInt(seconds) * BigInt(perSecond) + BigInt(fraction);
+  }
+  return fixedColumn(type, values, nulls);
+}
+
+/** The entry of `choices` that a constant names, in any case. */
+export function chosen<T>(choices: ReadonlyMap<string, T>, arg: Expr, name: string): T {
+  const choice = arg.kind === 'literal' ? choices.get(String(arg.value).toLowerCase()) : undefined;
+  if (choice !== undefined) return choice;
+  const problem = `${describeExpr(arg)} is not a unit of ${name}.`;
+  throw new GrebeError('INVALID_ARGUMENT', `${problem} Write one of ${[...choices.keys()].join(', ')}.`);
+}
+
+export function bigintColumn(integers: Float64Array, nulls: Uint8Array | null): Column {
+  const values = new BigInt64Array(integers.length);
+  const words = wordsOf(values);
+  for (let row = 0; row < integers.length; row++) writeWords(words, row, integers[row]!);
+  return fixedColumn(BIGINT, values, nulls);
+}

@@ -1,0 +1,167 @@
+import { GrebeError } from '../../errors.ts';
+import { formatValue } from '../../text/format.ts';
+import { compactJson, jsonAt, jsonMembers } from '../../text/json-path.ts';
+import { BIGINT, BOOLEAN, DOUBLE, INT, type SqlType, STRING, type Value } from '../../types.ts';
+import { castValue } from '../cast.ts';
+import { toText } from '../coerce.ts';
+import type { Evaluator, FunctionDefinition } from '../definition.ts';
+import { resultLength } from '../kernel.ts';
+import { fits, isNumeric } from '../numbers.ts';
+import { arrayOf } from './arrays.ts';
+import { anyType, define } from './signature.ts';
+import { unzipPairs } from './structs.ts';
+import { buildTexts, onValues, valueReader } from './text-builder.ts';
+
+const isNumber = (json: string): boolean => /^[-\d]/.test(json);
+const unquoted = (json: string): string => (json[0] === '"' ? (JSON.parse(json) as string) : json);
+
+/** A function of the value at a path, which is NULL where there is none. */
+function atPath(usage: string, summary: string, type: SqlType, read: (json: string) => Value): FunctionDefinition {
+  const evaluate = onValues<[string, string]>((text, path = '$') => {
+    const json = jsonAt(text, path);
+    return json === null ? null : read(json);
+  });
+  return define(usage, summary, [toText], type, evaluate);
+}
+
+function numberAtPath(type: SqlType): FunctionDefinition {
+  const { kind } = type;
+  const read = (json: string): Value => {
+    if (!isNumber(json)) return null;
+    return /[.e]/i.test(json) ? castValue(Number(json), DOUBLE, type) : castValue(json, STRING, type);
+  };
+  const summary = `The number at the path; NULL for any other value, or one that ${kind.toUpperCase()} cannot hold.`;
+  return atPath(`json_extract_${kind}|get_json_${kind}(json, path)`, summary, type, read);
+}
+
+function extract(text: string, ...paths: string[]): string | null {
+  const found = paths.flatMap((path) => jsonAt(text, path) ?? []);
+  return found.length === 0 ? null : paths.length === 1 ? found[0]! : `[${found.join(',')}]`;
+}
+
+const KINDS: Readonly<Record<string, string>> = {
+  '{': 'object',
+  '[': 'array',
+  '"': 'string',
+  t: 'bool',
+  f: 'bool',
+  n: 'null',
+};
+
+function kindOf(json: string): string {
+  if (!isNumber(json)) return KINDS[json[0]!]!;
+  if (/[.e]/i.test(json)) return 'double';
+  return [INT, BIGINT].find((type) => fits(BigInt(json), type))?.kind ?? 'largeint';
+}
+
+function memberCount(json: string): number {
+  return json[0] === '{' ? jsonMembers(json).length / 2 : json[0] === '[' ? jsonMembers(json).length : 1;
+}
+
+function toJson(value: Value, type: SqlType): string {
+  if (value === null || (typeof value === 'number' && !Number.isFinite(value))) return 'null';
+  const items = value as readonly Value[];
+  const member = (key: string, item: Value, itemType: SqlType): string =>
+    `${JSON.stringify(key)}:${toJson(item, itemType)}`;
+  if (type.kind === 'array') return `[${Array.from(items, (item) => toJson(item, type.element))}]`;
+  if (type.kind === 'row') return `{${type.fields.map((field, at) => member(field.name, items[at]!, field.type))}}`;
+  if (type.kind === 'map') {
+    const entries = items as readonly (readonly [Value, Value])[];
+    return `{${entries.map(([key, item]) => member(key === null ? 'null' : formatValue(key, type.key), item, type.value))}}`;
+  }
+  const text = formatValue(value, type);
+  return isNumeric(type) || type.kind === 'boolean' ? text : JSON.stringify(text);
+}
+
+function container(brackets: '[]' | '{}'): Evaluator {
+  return (call, rows) => {
+    const args = call.args.map((arg) => rows.evaluate(arg));
+    const readers = args.map(valueReader);
+    return buildTexts({ call, length: resultLength(args), nulls: null }, (out, row) => {
+      out.write(brackets[0]!);
+      for (const [at, { type }] of args.entries()) {
+        const value = readers[at]!(row);
+        const isKey = brackets === '{}' && at % 2 === 0;
+        if (isKey && value === null)
+          throw new GrebeError('INVALID_ARGUMENT', 'json_object met a NULL key. Replace it with coalesce.');
+        if (at > 0) out.write(brackets === '{}' && !isKey ? ':' : ',');
+        out.write(isKey ? JSON.stringify(formatValue(value, type)) : toJson(value, type));
+      }
+      out.write(brackets[1]!);
+    });
+  };
+}
+
+export const JSON_FUNCTIONS: readonly FunctionDefinition[] = [
+  define(
+    'json_valid(text)',
+    '1 if the text is JSON, else 0.',
+    [toText],
+    INT,
+    onValues((text: string) => Number(compactJson(text) !== null)),
+  ),
+  define(
+    'json_extract(json, path, ...)',
+    'The JSON at the path; an array for several paths or a wildcard. Also written `json -> path`.',
+    [toText],
+    STRING,
+    onValues(extract),
+  ),
+  define(
+    'json_unquote(text)',
+    'The content of a JSON string. Any other text is unchanged.',
+    [toText],
+    STRING,
+    onValues((text: string) => (text[0] === '"' && compactJson(text) !== null ? unquoted(text) : text)),
+  ),
+  atPath(
+    'json_extract_string|get_json_string(json, path)',
+    "The value at the path, a string without its quotes. NULL for JSON's null. Also written `json ->> path`.",
+    STRING,
+    (json) => (json === 'null' ? null : unquoted(json)),
+  ),
+  ...[INT, BIGINT, DOUBLE].map(numberAtPath),
+  atPath('json_extract_bool(json, path)', 'The boolean at the path; NULL for any other value.', BOOLEAN, (json) =>
+    kindOf(json) === 'bool' ? json === 'true' : null,
+  ),
+  atPath(
+    'json_length(json[, path])',
+    "The number of an array's elements or an object's keys; 1 for any other value.",
+    INT,
+    memberCount,
+  ),
+  atPath(
+    'json_keys(json[, path])',
+    "An array of an object's keys; NULL for any other value.",
+    arrayOf(STRING),
+    (json) =>
+      json[0] === '{'
+        ? jsonMembers(json)
+            .filter((_, at) => at % 2 === 0)
+            .map(unquoted)
+        : null,
+  ),
+  atPath(
+    'json_type(json[, path])',
+    '`object`, `array`, `string`, `bool`, `null`, `int`, `bigint`, `largeint` or `double`.',
+    STRING,
+    kindOf,
+  ),
+  define(
+    'json_array([value, ...])',
+    "A JSON array of the values. NULL, NaN and Infinity become JSON's null.",
+    [anyType],
+    STRING,
+    container('[]'),
+  ),
+  define(
+    'json_object([key, value, ...])',
+    'A JSON object of the pairs. A NULL key is an error.',
+    [anyType],
+    (args, name) => {
+      unzipPairs(args, name);
+      return STRING;
+    },
+    container('{}'),
+  ),
+];

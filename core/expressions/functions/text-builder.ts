@@ -1,0 +1,88 @@
+import { bytesColumn, type Column } from '../../columns/column.ts';
+import { columnOf, valueAt } from '../../columns/values.ts';
+import { STRING, type Value } from '../../types.ts';
+import type { Evaluator } from '../definition.ts';
+import { checkComputedBytes, type KernelInput, nullOnNull, nullsIfAny, writableNulls } from '../kernel.ts';
+
+/** The bytes of a STRING column whose size is not known ahead. It refuses to grow past LIMITS.computedBytes. */
+export class TextBuilder {
+  readonly #name: string;
+  #bytes: Buffer = Buffer.alloc(256);
+  #filled = 0;
+
+  constructor(functionName: string) {
+    this.#name = functionName;
+  }
+
+  get size(): number {
+    return this.#filled;
+  }
+
+  reserve(count: number): void {
+    const needed = this.#filled + count;
+    checkComputedBytes(this.#name, needed);
+    if (needed <= this.#bytes.length) return;
+    const grown = Buffer.alloc(Math.max(needed, 2 * this.#bytes.length));
+    grown.set(this.#bytes);
+    this.#bytes = grown;
+  }
+
+  /** Adds a stretch of a column's bytes. */
+  copy({ values }: Column, start: number, end: number): void {
+    this.reserve(end - start);
+    const bytes = this.#bytes;
+    let filled = this.#filled;
+    for (let at = start; at < end; at++) bytes[filled++] = values[at] as number;
+    this.#filled = filled;
+  }
+
+  write(text: string): void {
+    this.reserve(Buffer.byteLength(text));
+    this.#filled += this.#bytes.write(text, this.#filled);
+  }
+
+  finish(offsets: Int32Array, nulls: Uint8Array | null): Column {
+    return bytesColumn(STRING, offsets, new Uint8Array(this.#bytes.buffer, 0, this.#filled), nulls);
+  }
+}
+
+/** A STRING column of what `fill` adds for each row that is not NULL. It gives null to make its row NULL. */
+export function buildTexts(input: KernelInput, fill: (out: TextBuilder, row: number) => unknown): Column {
+  const out = new TextBuilder(input.call.name);
+  const offsets = new Int32Array(input.length + 1);
+  const nulls = writableNulls(input);
+  for (let row = 0; row < input.length; row++) {
+    if (nulls[row] === 0 && fill(out, row) === null) nulls[row] = 1;
+    offsets[row + 1] = out.size;
+  }
+  return out.finish(offsets, nullsIfAny(nulls));
+}
+
+/** Reads a column's rows as single values; a constant is decoded once. */
+export function valueReader(column: Column): (row: number) => Value {
+  if (column.length > 1) return (row) => valueAt(column, row);
+  const constant = valueAt(column, 0);
+  return () => constant;
+}
+
+/** For work that needs whole JavaScript strings, as hashing and parsing do. `compute` never sees a NULL. */
+export function onValues<Args extends Value[]>(compute: (...args: Args) => Value): Evaluator {
+  return nullOnNull((args, input) => {
+    const readers = args.map(valueReader);
+    const resultAt = (row: number): Value => compute(...(readers.map((read) => read(row)) as Args));
+    if (input.call.type.kind === 'string') {
+      return buildTexts(input, (out, row) => {
+        const text = resultAt(row) as string | null;
+        return text === null ? null : out.write(text);
+      });
+    }
+    let bytes = 0;
+    const values = Array.from({ length: input.length }, (_, row) => {
+      const value = input.nulls?.[row] === 1 ? null : resultAt(row);
+      if (Array.isArray(value)) for (const item of value) bytes += 4 + String(item).length;
+      checkComputedBytes(input.call.name, bytes);
+      return value;
+    });
+    return columnOf(input.call.type, values);
+  });
+}
