@@ -34,7 +34,7 @@ export class LocalBackend implements Backend, JobRunner {
 
   constructor(options: BackendOptions) {
     this.#threads = new Threads(options.threads, options);
-    this.#writeThreads = new WriteThreads(options.threads, options.warehouse);
+    this.#writeThreads = new WriteThreads(options.threads, options);
   }
 
   async *run(given: FragmentRequest, stats: ReadStats, signal: AbortSignal): AsyncIterable<Batch> {

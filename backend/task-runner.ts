@@ -11,6 +11,7 @@ import { fetchRows } from '../lake-reader/scan/fetch.ts';
 import type { PlacedView } from '../lake-reader/scan/rows.ts';
 import { TableColumns } from '../lake-reader/scan/table-columns.ts';
 import { VectorSearcher } from '../lake-reader/search/searcher.ts';
+import { MountedStorage } from '../lake-reader/storage/mounts.ts';
 import { openStorage } from '../lake-reader/storage/open.ts';
 import { parseDocument } from './documents.ts';
 import { scanPieces } from './scan-task.ts';
@@ -26,8 +27,11 @@ export class TaskRunner {
   readonly #lake: Lake;
   readonly #searcher: VectorSearcher;
 
-  constructor({ warehouse, memoryBytes }: WorkerOptions) {
-    this.#lake = { storage: openStorage(warehouse), cache: new ReadCache(memoryBytes * (1 - SEARCH_SHARE)) };
+  constructor({ warehouse, allowedWarehouses, memoryBytes }: WorkerOptions) {
+    this.#lake = {
+      storage: new MountedStorage(openStorage(warehouse), allowedWarehouses),
+      cache: new ReadCache(memoryBytes * (1 - SEARCH_SHARE)),
+    };
     this.#searcher = new VectorSearcher(this.#lake.storage, Math.floor(memoryBytes * SEARCH_SHARE));
   }
 

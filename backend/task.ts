@@ -4,7 +4,7 @@ import type { ReadStats } from '../core/read-stats.ts';
 import type { FileRange } from '../lake-reader/scan/ranges.ts';
 import type { FragmentRequest } from '../optimizer/fragment.ts';
 
-export type WorkerOptions = Readonly<{ warehouse: string; memoryBytes: number }>;
+export type WorkerOptions = Readonly<{ warehouse: string; allowedWarehouses?: readonly string[]; memoryBytes: number }>;
 
 /** Rows of a file, which is given by its position in a unit, and that by its position in the task. */
 export type ScanPiece = Readonly<{ unit: number; file: number; range: FileRange }>;

@@ -13,9 +13,9 @@ type Thread = { pool: Piscina<Task, TaskResult>; pending: number };
 export class Threads {
   readonly #threads: readonly Thread[];
 
-  constructor(count: number, { warehouse, memoryBytes }: WorkerOptions) {
+  constructor(count: number, { warehouse, allowedWarehouses, memoryBytes }: WorkerOptions) {
     const filename = createRequire(import.meta.url).resolve('#worker');
-    const workerData: WorkerOptions = { warehouse, memoryBytes: memoryBytes / count };
+    const workerData: WorkerOptions = { warehouse, allowedWarehouses, memoryBytes: memoryBytes / count };
     this.#threads = Array.from({ length: count }, () => {
       const pool = new Piscina({ filename, workerData, minThreads: 1, maxThreads: 1, ...POOL_OPTIONS });
       // The task that a dying thread was running fails on its own.

@@ -5,6 +5,7 @@ import { buffersOf } from '../core/columns/batch.ts';
 import { GrebeError } from '../core/errors.ts';
 import type { JobResult, JobRunner, WriteJob } from '../lake-writer/jobs/job.ts';
 import { POOL_OPTIONS } from './pool-options.ts';
+import type { WorkerOptions } from './task.ts';
 import type { WriteReply } from './write-worker.ts';
 
 const IDLE_MILLISECONDS = 60_000;
@@ -13,10 +14,10 @@ const IDLE_MILLISECONDS = 60_000;
 export class WriteThreads implements JobRunner {
   readonly #pool: Piscina<WriteJob, WriteReply>;
 
-  constructor(count: number, warehouse: string) {
+  constructor(count: number, { warehouse, allowedWarehouses }: WorkerOptions) {
     this.#pool = new Piscina({
       filename: createRequire(import.meta.url).resolve('#write-worker'),
-      workerData: { warehouse },
+      workerData: { warehouse, allowedWarehouses },
       minThreads: 0,
       // One may be taken by a background merge.
       maxThreads: Math.max(2, count),

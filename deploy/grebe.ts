@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
+import { delimiter } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { GrebeError } from '../core/errors.ts';
 import { GiB } from '../core/limits.ts';
@@ -46,6 +47,11 @@ function setting(text: string, earlier: object = {}): object {
 }
 
 const warehouse = () => flag('--warehouse <dir>', 'the Paimon warehouse: the directory above the databases');
+const allowWarehouse = () =>
+  flag(
+    '--allow-warehouse <dir>',
+    `a directory at or under which catalogs may lie; repeat the flag or separate several with ${delimiter}`,
+  ).argParser((text, earlier: string[] = []) => [...earlier, ...text.split(delimiter).filter(Boolean)]);
 const url = () => flag('--url <url>', "a frontend's URL, instead of --warehouse").argParser(httpUrl);
 const port = (byDefault: number) =>
   flag('--port <number>', 'the HTTP port on 127.0.0.1; 0 takes a free one')
@@ -68,6 +74,7 @@ program
   .command('serve')
   .description('answer SQL over HTTP, with the backend embedded or as local processes')
   .addOption(warehouse().makeOptionMandatory())
+  .addOption(allowWarehouse())
   .addOption(port(8030))
   .addOption(backends())
   .addOption(memory())
@@ -78,6 +85,7 @@ program
   .command('frontend')
   .description('answer SQL over HTTP, using backends that are already running')
   .addOption(warehouse().makeOptionMandatory())
+  .addOption(allowWarehouse())
   .addOption(port(8030))
   .addOption(
     flag('--backend <url>', "a backend's URL; repeat the flag or separate several with commas")
@@ -90,6 +98,7 @@ program
   .command('backend')
   .description('search and scan buckets for frontends')
   .addOption(warehouse().makeOptionMandatory())
+  .addOption(allowWarehouse())
   .addOption(port(8040))
   .addOption(memory())
   .addOption(threads())
@@ -99,6 +108,7 @@ program
   .command('sql')
   .description('run statements from -e, from a file or from standard input')
   .addOption(warehouse())
+  .addOption(allowWarehouse())
   .addOption(url())
   .addOption(flag('-e, --execute <sql>', 'the statements to run').conflicts('file'))
   .addOption(flag('-f, --file <file>', 'a file of statements'))

@@ -1,30 +1,30 @@
-import { GrebeError } from '../core/errors.ts';
 import { sqlTypeOf, storedTypeName } from '../lake-reader/formats/schema.ts';
 import { vectorIndexes } from '../lake-reader/table/options.ts';
-import type { TableState, Warehouse } from '../lake-reader/table/warehouse.ts';
+import type { TableState } from '../lake-reader/table/warehouse.ts';
 import type { TableInfo } from '../optimizer/plan.ts';
+import { qualify } from './catalogs/names.ts';
+import type { Warehouses } from './catalogs/warehouses.ts';
 import { PlacedTable } from './cluster/placed-table.ts';
 import type { TableName } from './sql/syntax.ts';
-
-export const CATALOG_NAME = 'internal';
 
 export type CatalogTable = Readonly<{ info: TableInfo; placed: PlacedTable }>;
 
 /** Resolves SQL names to tables that are ready to plan and to schedule. */
 export class Catalog {
-  readonly warehouse: Warehouse;
+  readonly warehouses: Warehouses;
   readonly #backends: readonly string[];
   readonly #placed = new WeakMap<TableInfo, PlacedTable>();
   readonly #prepared = new WeakMap<TableState, CatalogTable>();
 
-  constructor(warehouse: Warehouse, backends: readonly string[]) {
-    this.warehouse = warehouse;
+  constructor(warehouses: Warehouses, backends: readonly string[]) {
+    this.warehouses = warehouses;
     this.#backends = backends;
   }
 
   async state(name: TableName, currentDatabase: string): Promise<TableState> {
-    requireCatalog(name.catalog);
-    return this.warehouse.table(name.database ?? currentDatabase, name.table, name.version);
+    const { catalog, database } = qualify(name, currentDatabase);
+    const { warehouse } = await this.warehouses.open(catalog);
+    return warehouse.table(database, name.table, name.version);
   }
 
   prepare(state: TableState): CatalogTable {
@@ -39,15 +39,6 @@ export class Catalog {
   /** The snapshot behind a table in a plan. */
   placed(table: TableInfo): PlacedTable {
     return this.#placed.get(table)!;
-  }
-}
-
-export function requireCatalog(catalog: string | undefined): void {
-  if (catalog !== undefined && catalog !== CATALOG_NAME) {
-    throw new GrebeError(
-      'NOT_FOUND',
-      `Catalog ${catalog} does not exist. The warehouse is the catalog ${CATALOG_NAME}.`,
-    );
   }
 }
 

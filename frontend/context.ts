@@ -1,4 +1,3 @@
-import type { TableWriter } from '../lake-writer/table-writer.ts';
 import type { Backend } from '../optimizer/fragment.ts';
 import type { Catalog } from './catalog.ts';
 import type { Settings } from './settings.ts';
@@ -7,7 +6,7 @@ import type { Settings } from './settings.ts';
 export type Context = Readonly<{
   catalog: Catalog;
   backends: readonly Backend[];
-  writer: TableWriter;
+  /** As the request gives it: `db` or `catalog.db`. */
   database: string;
   settings: Settings;
   /** Aborted when the client leaves or the statement times out or fails. */

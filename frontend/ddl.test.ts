@@ -103,7 +103,6 @@ test('databases and tables come and go', async () => {
   await refused('CREATE TABLE d.t (a INT)', 'ALREADY_EXISTS');
   await run('CREATE TABLE IF NOT EXISTS d.t (b INT)');
   await refused('CREATE TABLE e.t (a INT)', 'UNKNOWN_DATABASE');
-  await refused('DROP TABLE other.d.t', 'NOT_FOUND');
   await refused('DROP DATABASE d', 'INVALID_ARGUMENT', 'CASCADE');
   await run('DROP DATABASE d CASCADE');
   await refused('DROP DATABASE d', 'UNKNOWN_DATABASE');

@@ -6,7 +6,7 @@ import type { Warehouse } from '../lake-reader/table/warehouse.ts';
 import { createDatabase, dropDatabase } from '../lake-writer/schema/databases.ts';
 import type { ColumnDefinition, TableDefinition } from '../lake-writer/schema/definition.ts';
 import { alterTable, createTable, dropTable, schemaHistory } from '../lake-writer/schema/tables.ts';
-import { requireCatalog } from './catalog.ts';
+import { isInformationSchema } from './catalogs/names.ts';
 import { type Result, textResult } from './result.ts';
 import { createTableText } from './sql/sql-text.ts';
 import type { CreateTableAs, DdlStatement, Statement, TableName } from './sql/syntax.ts';
@@ -27,6 +27,7 @@ export function isDdl(statement: Statement): statement is DdlStatement {
   return statement.kind in DDL_KINDS;
 }
 
+/** `warehouse` is that of the statement's catalog. */
 export async function runDdl(statement: DdlStatement, warehouse: Warehouse, currentDatabase: string): Promise<Result> {
   if (!('table' in statement)) {
     await changeDatabase(statement, warehouse);
@@ -82,8 +83,7 @@ function isTyped(type: SqlType): boolean {
   return type.kind !== 'null' && childTypes(type).every(isTyped);
 }
 
-function locate({ catalog, database, table }: TableName, currentDatabase: string): [database: string, table: string] {
-  requireCatalog(catalog);
+function locate({ database, table }: TableName, currentDatabase: string): [database: string, table: string] {
   return [database ?? currentDatabase, table];
 }
 
@@ -103,16 +103,15 @@ async function changeDatabase(
   statement: Extract<DdlStatement, { database: string }>,
   warehouse: Warehouse,
 ): Promise<void> {
-  const { catalog, database } = statement;
-  requireCatalog(catalog);
+  const { database } = statement;
   if (statement.kind === 'createDatabase') {
-    const created = await createDatabase(warehouse, database);
+    const created = !isInformationSchema(database) && (await createDatabase(warehouse, database));
     if (!created && !statement.ifNotExists) throw alreadyExists(`Database ${database}`);
   } else if (!statement.ifExists || (await warehouse.databases()).includes(database)) {
     await dropDatabase(warehouse, database, statement.cascade);
   }
 }
 
-function alreadyExists(what: string): GrebeError {
+export function alreadyExists(what: string): GrebeError {
   return new GrebeError('ALREADY_EXISTS', `${what} already exists. Choose another name, or add IF NOT EXISTS.`);
 }

@@ -1,12 +1,23 @@
 import { typeName } from '../core/types.ts';
-import { isNullable, sqlTypeOf, storedTypeName, type TableSchema } from '../lake-reader/formats/schema.ts';
+import {
+  isNullable,
+  type StoredField,
+  sqlTypeOf,
+  storedTypeName,
+  type TableSchema,
+} from '../lake-reader/formats/schema.ts';
 import { vectorIndexes } from '../lake-reader/table/options.ts';
-import { type Result, textResult } from './result.ts';
 
-/** DESC, in Doris's columns. */
-export function describeTable(schema: TableSchema): Result {
-  const rows = schema.fields.map((field) => {
-    const type = sqlTypeOf(field.type);
+export const DESCRIBE_COLUMNS: readonly string[] = ['Field', 'Type', 'Null', 'Key', 'Default', 'Extra'];
+
+export function fieldTypeName(field: StoredField): string {
+  const type = sqlTypeOf(field.type);
+  return type ? typeName(type) : storedTypeName(field.type);
+}
+
+/** The rows of DESC, in Doris's columns. */
+export function describeFields(schema: TableSchema): (string | null)[][] {
+  return schema.fields.map((field) => {
     const extras = [
       ...(schema.partitionKeys.includes(field.name) ? ['partition'] : []),
       ...vectorIndexes(schema).flatMap((index) =>
@@ -15,12 +26,11 @@ export function describeTable(schema: TableSchema): Result {
     ];
     return [
       field.name,
-      type ? typeName(type) : storedTypeName(field.type),
+      fieldTypeName(field),
       isNullable(field.type) ? 'Yes' : 'No',
       String(schema.primaryKeys.includes(field.name)),
       field.defaultValue ?? null,
       extras.join(', '),
     ];
   });
-  return textResult(['Field', 'Type', 'Null', 'Key', 'Default', 'Extra'], rows);
 }

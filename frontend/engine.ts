@@ -1,14 +1,17 @@
 import type { Batch } from '../core/columns/batch.ts';
 import type { Storage } from '../lake-reader/storage/storage.ts';
-import { Warehouse } from '../lake-reader/table/warehouse.ts';
+import type { TableState } from '../lake-reader/table/warehouse.ts';
 import { requireWritable } from '../lake-writer/schema/writable.ts';
-import { TableWriter } from '../lake-writer/table-writer.ts';
 import { type TargetColumn, targetColumns, type WriteOutcome } from '../lake-writer/target.ts';
-import { Catalog, requireCatalog } from './catalog.ts';
+import { Catalog } from './catalog.ts';
+import { qualify, requireChangeable } from './catalogs/names.ts';
+import { sessionValues } from './catalogs/session-values.ts';
+import { show } from './catalogs/show.ts';
+import { runCatalogStatement } from './catalogs/statements.ts';
+import { Warehouses } from './catalogs/warehouses.ts';
 import { type BackendNode, leastBusy } from './cluster/node.ts';
 import type { Context } from './context.ts';
 import { isDdl, runDdl } from './ddl.ts';
-import { describeTable } from './describe.ts';
 import { createTableAs, insert, truncate } from './insert.ts';
 import { modify } from './modify.ts';
 import { callProcedure } from './procedures.ts';
@@ -24,25 +27,25 @@ export type LoadRequest = Readonly<{ database: string; table: string; idempotenc
 export class Engine {
   readonly #catalog: Catalog;
   readonly #backends: readonly BackendNode[];
-  readonly #writer: TableWriter;
 
-  constructor(storage: Storage, backends: readonly BackendNode[]) {
-    const warehouse = new Warehouse(storage);
+  /** Catalogs may be created at or under the `allowedWarehouses`. */
+  constructor(storage: Storage, backends: readonly BackendNode[], allowedWarehouses: readonly string[] = []) {
     this.#catalog = new Catalog(
-      warehouse,
+      new Warehouses(storage, allowedWarehouses, leastBusy(backends)),
       backends.map((backend) => backend.name),
     );
     this.#backends = backends;
-    this.#writer = new TableWriter(warehouse, leastBusy(backends));
   }
 
   /** Aborting `cancel` stops the statement; the engine aborts it too, on a timeout or a failure. */
   async execute({ sql, params, database, settings }: SqlRequest, cancel: AbortController): Promise<Result> {
-    const statement = parseStatement(sql, params);
+    const session = { database, settings };
+    const statement = parseStatement(sql, params, sessionValues(session));
     const catalog = this.#catalog;
-    const { warehouse } = catalog;
-    if ('catalog' in statement) requireCatalog(statement.catalog);
-    if (isDdl(statement)) return runDdl(statement, warehouse, database);
+    if (isDdl(statement)) {
+      const place = qualify('table' in statement ? statement.table : statement, database);
+      return runDdl(statement, (await catalog.warehouses.open(place.catalog)).warehouse, place.database);
+    }
     if (statement.kind === 'set') {
       return {
         ...textResult([], []),
@@ -53,7 +56,6 @@ export class Engine {
     const context: Context = {
       catalog,
       backends: this.#backends,
-      writer: this.#writer,
       database,
       settings: resolved,
       cancel,
@@ -79,22 +81,12 @@ export class Engine {
       case 'call':
         return callProcedure(context, statement);
       case 'use':
-        await warehouse.requireDatabase(statement.database);
-        return { ...textResult([], []), session: { database: statement.database, settings } };
-      case 'showDatabases':
-        return textResult(
-          ['Database'],
-          (await warehouse.databases()).map((name) => [name]),
-        );
-      case 'showTables': {
-        const shown = statement.database ?? database;
-        return textResult(
-          [`Tables_in_${shown}`],
-          (await warehouse.tables(shown)).map((name) => [name]),
-        );
-      }
-      case 'describe':
-        return describeTable((await catalog.state(statement.table, database)).schema);
+      case 'createCatalog':
+      case 'dropCatalog':
+      case 'showCreateCatalog':
+        return runCatalogStatement(statement, catalog.warehouses, session);
+      default:
+        return show(context, statement);
     }
   }
 
@@ -104,15 +96,22 @@ export class Engine {
     produce: (target: readonly TargetColumn[]) => AsyncIterable<Batch>,
     { signal }: AbortController,
   ): Promise<WriteOutcome> {
-    const state = await this.#catalog.warehouse.table(database, table);
-    return this.#writer.write(state, { rows: () => produce(targetColumns(state.schema)), idempotencyKey, signal });
+    const state = await this.#loadTarget(database, table);
+    return this.#catalog.warehouses
+      .of(state)
+      .writer.write(state, { rows: () => produce(targetColumns(state.schema)), idempotencyKey, signal });
   }
 
   /** What a load's rows must satisfy. */
   async loadColumns({ database, table }: LoadRequest): Promise<TargetColumn[]> {
-    const { name, schema } = await this.#catalog.warehouse.table(database, table);
+    const { name, schema } = await this.#loadTarget(database, table);
     requireWritable(name, schema);
     return targetColumns(schema);
+  }
+
+  #loadTarget(database: string, table: string): Promise<TableState> {
+    requireChangeable({ table });
+    return this.#catalog.state({ table }, database);
   }
 
   async isReady(): Promise<boolean> {
@@ -121,7 +120,7 @@ export class Engine {
 
   /** Finishes the merges that writes have made due, which a one-shot command would otherwise never get to. */
   async close(): Promise<void> {
-    await this.#writer.maintenance.idle();
+    await this.#catalog.warehouses.idle();
     await Promise.all(this.#backends.map((backend) => backend.close()));
   }
 }

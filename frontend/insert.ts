@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Batch } from '../core/columns/batch.ts';
-import { GrebeError } from '../core/errors.ts';
 import type { Literal } from '../core/expressions/expr.ts';
 import type { BatchStream } from '../core/operators/run.ts';
 import type { TableSchema } from '../lake-reader/formats/schema.ts';
@@ -10,6 +9,7 @@ import { conformBatch } from '../lake-writer/conform.ts';
 import { requireWritable } from '../lake-writer/schema/writable.ts';
 import type { OverwriteScope } from '../lake-writer/table-writer.ts';
 import { targetColumns, type WriteOutcome } from '../lake-writer/target.ts';
+import { qualify, requireChangeable } from './catalogs/names.ts';
 import type { Context } from './context.ts';
 import { createTableFor, dropTable } from './ddl.ts';
 import { QueryRunner } from './query.ts';
@@ -18,8 +18,7 @@ import type { CreateTableAs, Insert, TableName, Truncate } from './sql/syntax.ts
 
 /** The newest state of a table that a statement is about to change. */
 export async function writableTable({ catalog, database }: Context, name: TableName): Promise<TableState> {
-  if (name.version !== undefined)
-    throw new GrebeError('INVALID_ARGUMENT', 'A past version cannot be changed. Leave out FOR VERSION AS OF.');
+  requireChangeable(name);
   const state = await catalog.state(name, database);
   requireWritable(state.name, state.schema);
   return state;
@@ -49,7 +48,7 @@ export async function insert(context: Context, statement: Insert): Promise<Write
   const isDynamic =
     staticPartition.size < schema.partitionKeys.length && isEnabled(schema, 'dynamic-partition-overwrite', true);
   const overwrite = isDynamic ? 'written' : partitionsMatching(schema, staticPartition);
-  return context.writer.write(table, {
+  return context.catalog.warehouses.of(table).writer.write(table, {
     rows,
     signal: context.cancel.signal,
     ...(statement.overwrite && { overwrite }),
@@ -60,7 +59,9 @@ export async function truncate(context: Context, statement: Truncate): Promise<W
   const table = await writableTable(context, statement.table);
   requirePartitionColumns(statement, table.schema.partitionKeys);
   const overwrite = partitionsMatching(table.schema, bindPartition(statement, targetColumns(table.schema)));
-  return context.writer.write(table, { rows: () => [], overwrite, signal: context.cancel.signal });
+  return context.catalog.warehouses
+    .of(table)
+    .writer.write(table, { rows: () => [], overwrite, signal: context.cancel.signal });
 }
 
 export function partitionsMatching(
@@ -72,15 +73,16 @@ export function partitionsMatching(
 }
 
 export async function createTableAs(context: Context, statement: CreateTableAs): Promise<WriteOutcome> {
-  const { warehouse } = context.catalog;
+  const { catalog, database } = qualify(statement.table, context.database);
+  const { warehouse, writer } = await context.catalog.warehouses.open(catalog);
   const runner = new QueryRunner(context);
   const query = await runner.bind(statement.query);
-  const created = await createTableFor(statement, query.columns, warehouse, context.database);
-  const table = await context.catalog.state(statement.table, context.database);
+  const created = await createTableFor(statement, query.columns, warehouse, database);
+  const table = await warehouse.table(database, statement.table.table);
   if (!created) return { rows: 0, snapshotId: table.snapshot?.id ?? null, duplicate: false };
   const names = table.schema.fields.map((field) => field.name);
   try {
-    return await context.writer.write(table, {
+    return await writer.write(table, {
       rows: () => conformed(runner.stream(query.plan), names, table.schema),
       signal: context.cancel.signal,
     });

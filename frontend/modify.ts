@@ -24,7 +24,8 @@ type Rewrite = Omit<Write, 'signal'>;
 
 /** UPDATE and DELETE: a scan of the matching rows feeds a write. */
 export async function modify(context: Context, statement: Update | Delete): Promise<WriteOutcome> {
-  return context.writer.modify(await writableTable(context, statement.table), async (table) => {
+  const base = await writableTable(context, statement.table);
+  return context.catalog.warehouses.of(base).writer.modify(base, async (table) => {
     const { info } = context.catalog.prepare(table);
     const [unreadable] = info.unreadableColumns.keys();
     if (unreadable !== undefined)

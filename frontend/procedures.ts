@@ -1,5 +1,6 @@
 import { columnOf, valueAt } from '../core/columns/values.ts';
 import { GrebeError } from '../core/errors.ts';
+import { parseDuration } from '../core/text/durations.ts';
 import { BIGINT, BOOLEAN, INT, type SqlType, STRING, type Value } from '../core/types.ts';
 import { storedTypeOf } from '../lake-reader/formats/schema.ts';
 import type { Bucket } from '../lake-reader/table/buckets.ts';
@@ -7,23 +8,26 @@ import type { TableState } from '../lake-reader/table/warehouse.ts';
 import { expireSnapshots } from '../lake-writer/cleanup/expire-snapshots.ts';
 import { removeOrphanFiles } from '../lake-writer/cleanup/orphan-files.ts';
 import { assignColumn } from '../lake-writer/conform.ts';
+import { rollBack } from '../lake-writer/history/rollback.ts';
+import { createTag, deleteTags } from '../lake-writer/history/tags.ts';
 import { targetColumns } from '../lake-writer/target.ts';
+import { requireChangeable } from './catalogs/names.ts';
 import type { Context } from './context.ts';
 import { partitionsMatching } from './insert.ts';
 import { measureRecall, type SweepOptions } from './recall/measure-recall.ts';
 import { type Result, rowsResult } from './result.ts';
 import { parseTableName } from './sql/parse.ts';
 import type { ProcedureCall } from './sql/syntax.ts';
+import { TIMESTAMP } from './system-tables/listing.ts';
 
 type Arguments = Readonly<Record<string, Value | undefined>>;
 
 type Procedure = Readonly<{
   /** After `table`, in the order of Paimon's Spark procedure of the same name, if it has one. */
   parameters: Readonly<Record<string, SqlType>>;
+  onlyReads?: true;
   run(context: Context, table: TableState, args: Arguments): Promise<Result>;
 }>;
-
-const TIMESTAMP: SqlType = { kind: 'timestamp', precision: 3, zoned: false };
 
 function millisOf(ticks: Value | undefined): number | undefined {
   return ticks === undefined ? undefined : Number((ticks as bigint) / 1000n);
@@ -37,7 +41,8 @@ function given<T extends object>(options: T): Partial<T> {
 const PROCEDURES: Readonly<Record<string, Procedure>> = {
   compact: {
     parameters: { partitions: STRING, compact_strategy: STRING },
-    async run({ writer }, table, args) {
+    async run({ catalog }, table, args) {
+      const { writer } = catalog.warehouses.of(table);
       const scope = String(args.compact_strategy ?? 'full').toLowerCase();
       if (scope !== 'full' && scope !== 'minor')
         throw new GrebeError('INVALID_ARGUMENT', `compact_strategy is '${scope}'. Use 'full' or 'minor'.`);
@@ -54,7 +59,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
       >;
       return countsResult({
         deleted_snapshots_count: await expireSnapshots(
-          catalog.warehouse,
+          catalog.warehouses.of(table).warehouse,
           table,
           given({ ...counts, olderThanMillis: millisOf(args.older_than) }),
         ),
@@ -65,11 +70,46 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
     parameters: { older_than: TIMESTAMP, dry_run: BOOLEAN },
     async run({ catalog }, table, args) {
       const options = { olderThanMillis: millisOf(args.older_than), dryRun: args.dry_run === true };
-      const { files, bytes } = await removeOrphanFiles(catalog.warehouse, table, options);
+      const { files, bytes } = await removeOrphanFiles(catalog.warehouses.of(table).warehouse, table, options);
       return countsResult({ deleted_file_count: files, deleted_file_bytes: bytes });
     },
   },
+  create_tag: {
+    parameters: { tag: STRING, snapshot: BIGINT, time_retained: STRING },
+    async run({ catalog }, table, args) {
+      const retained = args.time_retained as string | undefined;
+      const retainedMillis = retained === undefined ? undefined : parseDuration(retained);
+      if (retained !== undefined && !Number.isSafeInteger(retainedMillis))
+        throw new GrebeError('INVALID_ARGUMENT', `time_retained is '${retained}'. Write a duration such as '7 d'.`);
+      const options = { snapshotId: args.snapshot as bigint | undefined, retainedMillis };
+      await createTag(catalog.warehouses.of(table).warehouse, table, tagOf(args), options);
+      return doneResult();
+    },
+  },
+  delete_tag: {
+    parameters: { tag: STRING },
+    async run({ catalog }, table, args) {
+      const names = tagOf(args)
+        .split(',')
+        .map((name) => name.trim());
+      await deleteTags(catalog.warehouses.of(table).warehouse, table, names);
+      return doneResult();
+    },
+  },
+  rollback: {
+    parameters: { version: STRING, snapshot: BIGINT, tag: STRING },
+    async run({ catalog }, table, { version, snapshot, tag }) {
+      const byVersion = /^\d+$/.test(String(version)) ? BigInt(version as string) : version;
+      const targets = [byVersion, snapshot, tag].filter((target) => target !== undefined) as (bigint | string)[];
+      if (targets.length !== 1)
+        throw new GrebeError('INVALID_ARGUMENT', 'sys.rollback needs one target. Give version, snapshot or tag.');
+      const { warehouse, writer } = catalog.warehouses.of(table);
+      const { from, to } = await writer.inTurn(table, () => rollBack(warehouse, table, targets[0]!));
+      return countsResult({ previous_snapshot_id: from, current_snapshot_id: to });
+    },
+  },
   measure_recall: {
+    onlyReads: true,
     parameters: { column: STRING, k: INT, queries: INT, nprobes: STRING, refine_factors: STRING },
     run: (context, table, args) => measureRecall(context, table, args as SweepOptions),
   },
@@ -86,8 +126,19 @@ export async function callProcedure(context: Context, call: ProcedureCall): Prom
   const args = argumentsOf(call, { table: STRING, ...procedure.parameters });
   if (args.table === undefined)
     throw new GrebeError('INVALID_ARGUMENT', `sys.${call.procedure} needs a table. Write table => 'db.t'.`);
-  const table = await context.catalog.state(parseTableName(args.table as string), context.database);
+  const name = { catalog: call.catalog, ...parseTableName(args.table as string) };
+  if (!procedure.onlyReads) requireChangeable(name);
+  const table = await context.catalog.state(name, context.database);
   return procedure.run(context, table, args);
+}
+
+function tagOf({ tag }: Arguments): string {
+  if (tag !== undefined) return tag as string;
+  throw new GrebeError('INVALID_ARGUMENT', "The procedure needs a tag. Write tag => 'name'.");
+}
+
+function doneResult(): Result {
+  return rowsResult([{ name: 'result', type: BOOLEAN }], [[true]]);
 }
 
 function countsResult(counts: Readonly<Record<string, number>>): Result {

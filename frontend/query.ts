@@ -2,9 +2,10 @@ import type { Batch } from '../core/columns/batch.ts';
 import { GrebeError } from '../core/errors.ts';
 import { collect } from '../core/operators/run.ts';
 import type { Field } from '../core/types.ts';
+import { versionKey } from '../lake-reader/table/versions.ts';
 import { explain } from '../optimizer/explain.ts';
 import { nodesOf, type Plan, readsTable, type Scan, type TableInfo, type VectorSearch } from '../optimizer/plan.ts';
-import { CATALOG_NAME } from './catalog.ts';
+import { qualify } from './catalogs/names.ts';
 import type { Context } from './context.ts';
 import { execute } from './execution/execution.ts';
 import { Meter } from './execution/meter.ts';
@@ -12,6 +13,8 @@ import { optimizeFor } from './planning.ts';
 import { type Result, textResult } from './result.ts';
 import { bindQuery } from './sql/bind.ts';
 import type { Query, TableName } from './sql/syntax.ts';
+import type { Listing } from './system-tables/listing.ts';
+import { resolveSystemTable } from './system-tables/resolve.ts';
 
 /** A plan whose root gives the columns `$0`, `$1` and so on. */
 export type ResultPlan = Readonly<{ plan: Plan; columns: readonly Field[] }>;
@@ -40,8 +43,16 @@ export class QueryRunner {
     return this.#tables.get(key)!;
   };
 
-  #keyOf({ catalog = CATALOG_NAME, database = this.#context.database, table, version }: TableName): string {
-    return `${catalog}\0${database}\0${table}\0${typeof version}${version}`;
+  readonly systemTable = (name: TableName): Promise<Listing> | null =>
+    resolveSystemTable(
+      this.#context,
+      name,
+      async (base) => this.#context.catalog.placed(await this.resolveTable(base)).state,
+    );
+
+  #keyOf(name: TableName): string {
+    const { catalog, database } = qualify(name, this.#context.database);
+    return `${catalog}\0${database}\0${name.table}\0${versionKey(name.version)}`;
   }
 
   /** Has the statement read `name` as it was when its caller looked, rather than look again. */
@@ -117,7 +128,8 @@ export class QueryRunner {
       }
     } catch (thrown) {
       let error = thrown;
-      for (const table of this.#meter.tables) error = await context.catalog.warehouse.explainMissingFile(table, error);
+      for (const table of this.#meter.tables)
+        error = await context.catalog.warehouses.of(table).warehouse.explainMissingFile(table, error);
       // Stops the backends that have not failed.
       cancel.abort(error);
       throw error;

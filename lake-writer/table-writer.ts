@@ -76,6 +76,11 @@ export class TableWriter {
     return this.#write(table, write, inTurn, { numbers }).finally(end);
   }
 
+  /** Runs `work` while no write of this process commits to the table. */
+  inTurn<T>(table: TableState, work: () => Promise<T>): Promise<T> {
+    return this.#turns.take(table.path, work);
+  }
+
   /** Writes rows made from the table's own. If another writer changes those first, `prepare` is asked again. */
   modify(table: TableState, prepare: (current: TableState) => Promise<Write>): Promise<WriteOutcome> {
     return this.#turns.take(table.path, () =>

@@ -15,6 +15,7 @@ export async function serve(options: NodeOptions & Port & Readonly<{ backends: n
   if (options.backends === 0) return run('frontend', frontendServer(embeddedEngine(options)), options.port);
   const threads = options.threads ?? Math.ceil(availableParallelism() / options.backends);
   const args = ['backend', `--warehouse=${options.warehouse}`, `--memory=${options.memory}`, `--threads=${threads}`];
+  args.push(...(options.allowWarehouse ?? []).map((directory) => `--allow-warehouse=${directory}`));
   const urls = await Promise.all(Array.from({ length: options.backends }, () => keepRunning(args, '0')));
   return frontend({ ...options, backend: urls });
 }
@@ -29,11 +30,17 @@ async function keepRunning(args: readonly string[], port: string): Promise<URL> 
   return url;
 }
 
-export function frontend(options: Port & Readonly<{ warehouse: string; backend: readonly URL[] }>): Promise<string> {
+export function frontend(
+  options: Port & Pick<NodeOptions, 'warehouse' | 'allowWarehouse'> & Readonly<{ backend: readonly URL[] }>,
+): Promise<string> {
   const backends = [...new Set(options.backend.map((url) => url.origin))].map(
     (origin) => new RemoteBackend(new URL(origin)),
   );
-  return run('frontend', frontendServer(new Engine(openStorage(options.warehouse), backends)), options.port);
+  return run(
+    'frontend',
+    frontendServer(new Engine(openStorage(options.warehouse), backends, options.allowWarehouse)),
+    options.port,
+  );
 }
 
 export function backend(options: NodeOptions & Port): Promise<string> {

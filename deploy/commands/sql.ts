@@ -11,6 +11,7 @@ import { formatTable, type JsonReply } from '../client/table.ts';
 export type SqlOptions = Readonly<{
   /** A frontend, or a warehouse to open in this process. */
   target: URL | string;
+  allowWarehouse?: readonly string[];
   execute?: string;
   file?: string;
   database?: string;
@@ -44,7 +45,7 @@ export async function sql(options: SqlOptions): Promise<void> {
 export async function connect({
   target,
   ...options
-}: Pick<SqlOptions, 'target' | 'memory' | 'threads'>): Promise<Connection> {
+}: Pick<SqlOptions, 'target' | 'allowWarehouse' | 'memory' | 'threads'>): Promise<Connection> {
   if (target instanceof URL) return new (await import('../client/remote.ts')).RemoteConnection(target);
   return new (await import('../client/local.ts')).LocalConnection({ ...options, warehouse: target });
 }

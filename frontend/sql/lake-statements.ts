@@ -5,7 +5,7 @@ import { readAlter } from './read-alter.ts';
 import { readCall } from './read-call.ts';
 import { readDrop, readShowProperties } from './read-ddl.ts';
 import { unsupportedObject } from './refusals.ts';
-import type { Hints, SettingValue, Statement } from './syntax.ts';
+import type { Hints, SettingValue, ShowStatement, Statement } from './syntax.ts';
 import { tokenize } from './tokens.ts';
 
 // Statements with no expressions in them, read straight from the tokens.
@@ -15,6 +15,7 @@ export const LAKE_STATEMENTS: ReadonlyMap<string, (cursor: Cursor) => Statement>
   ['set', readSet],
   ['unset', readUnset],
   ['use', (cursor) => ({ kind: 'use', ...cursor.databaseName() })],
+  ['switch', (cursor) => ({ kind: 'use', catalog: cursor.name('a catalog name') })],
   ['show', readShow],
   ['drop', readDrop],
   ['alter', readAlter],
@@ -45,7 +46,7 @@ function skipScope(cursor: Cursor): void {
   if (cursor.accept('session') || cursor.accept('local')) cursor.accept('.');
 }
 
-function readSettingName(cursor: Cursor): string {
+export function readSettingName(cursor: Cursor): string {
   if (cursor.sees('@')) throw cursor.unsupported('user variables');
   cursor.accept('@@');
   skipScope(cursor);
@@ -71,19 +72,27 @@ function readSettingValue(cursor: Cursor): SettingValue {
 function readShow(cursor: Cursor): Statement {
   if (cursor.accept('create', 'table')) return { kind: 'showCreateTable', table: cursor.tableName() };
   if (cursor.accept('tblproperties')) return readShowProperties(cursor);
+  if (cursor.accept('create', 'catalog')) return { kind: 'showCreateCatalog', catalog: cursor.name('a catalog name') };
+  const statement = readShown(cursor);
+  if (cursor.sees('where')) throw cursor.unsupported('WHERE after SHOW; use LIKE or query information_schema');
+  return cursor.accept('like') ? { ...statement, like: cursor.string('a pattern in quotes') } : statement;
+}
+
+function readShown(cursor: Cursor): ShowStatement {
   const hasScope = (): boolean => cursor.accept('from') || cursor.accept('in');
-  let statement: Statement;
-  if (cursor.accept('databases') || cursor.accept('schemas')) {
-    statement = { kind: 'showDatabases', ...(hasScope() && { catalog: cursor.name('a catalog name') }) };
-  } else if (cursor.accept('tables')) {
-    statement = { kind: 'showTables', ...(hasScope() && cursor.databaseName()) };
-  } else if (cursor.peek()?.kind === 'word') {
-    throw unsupportedObject(cursor, cursor.accept('create') ? 'SHOW CREATE' : 'SHOW', 'TABLE');
-  } else {
-    throw cursor.expected('DATABASES, TABLES, CREATE TABLE or TBLPROPERTIES');
+  if (cursor.accept('catalogs')) return { kind: 'showCatalogs' };
+  if (cursor.accept('variables') || cursor.accept('session', 'variables')) return { kind: 'showVariables' };
+  if (cursor.accept('databases') || cursor.accept('schemas'))
+    return { kind: 'showDatabases', ...(hasScope() && { catalog: cursor.name('a catalog name') }) };
+  if (cursor.accept('tables')) return { kind: 'showTables', ...(hasScope() && cursor.databaseName()) };
+  const kind = cursor.accept('columns') ? 'describe' : cursor.accept('partitions') && 'showPartitions';
+  if (kind) {
+    hasScope();
+    return { kind, table: { ...cursor.tableName(), ...(hasScope() && cursor.databaseName()) } };
   }
-  if (cursor.sees('like') || cursor.sees('where')) throw cursor.unsupported('LIKE or WHERE after SHOW');
-  return statement;
+  if (cursor.peek()?.kind === 'word')
+    throw unsupportedObject(cursor, cursor.accept('create') ? 'SHOW CREATE' : 'SHOW', 'TABLE');
+  throw cursor.expected('CATALOGS, DATABASES, TABLES, COLUMNS, PARTITIONS, VARIABLES, CREATE or TBLPROPERTIES');
 }
 
 function readDescribe(cursor: Cursor): Statement {

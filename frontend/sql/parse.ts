@@ -5,6 +5,7 @@ import { readCreate } from './read-create.ts';
 import { DML_STATEMENTS } from './read-dml.ts';
 import { readQuery, startsQuery } from './read-query.ts';
 import { REFUSED_STATEMENTS } from './refusals.ts';
+import { type SessionValues, withSessionValues } from './session-values.ts';
 import { suggestion } from './suggest.ts';
 import type { Hints, Statement } from './syntax.ts';
 import { syntaxError, tokenize, unsupported } from './tokens.ts';
@@ -23,8 +24,9 @@ const FIRST_WORDS = 'SELECT EXPLAIN INSERT UPDATE DELETE TRUNCATE CREATE ALTER D
 const EXPLAIN_MODES = new Set('verbose graph plan parsed analyzed logical optimized physical shape memo'.split(' '));
 
 /** One statement, with `params` bound to its `?` marks in order. */
-export function parseStatement(sql: string, params: readonly unknown[]): Statement {
-  const source = lift(tokenize(sql), params);
+export function parseStatement(sql: string, params: readonly unknown[], session?: SessionValues): Statement {
+  const lifted = lift(tokenize(sql), params);
+  const source = session ? withSessionValues(lifted, session) : lifted;
   const cursor = new Cursor(source);
   const isExplain =
     cursor.sees('explain') || (/^desc(ribe)?$/.test(cursor.peek()?.key ?? '') && startsQuery(cursor, 1));

@@ -5,6 +5,7 @@ import {
   acceptProperties,
   readColumn,
   readColumnName,
+  readCreateCatalog,
   readOptions,
   skipNotEnforced,
 } from './read-ddl.ts';
@@ -15,6 +16,7 @@ import { syntaxError } from './tokens.ts';
 
 export function readCreate(cursor: Cursor, hints: Hints): Statement {
   if (acceptDatabase(cursor)) return readCreateDatabase(cursor);
+  if (cursor.accept('catalog')) return readCreateCatalog(cursor);
   if (cursor.sees('or', 'replace')) throw cursor.unsupported('CREATE OR REPLACE');
   if (!cursor.accept('table')) throw unsupportedObject(cursor, 'CREATE', 'TABLE or DATABASE');
   const ifNotExists = cursor.accept('if', 'not', 'exists');

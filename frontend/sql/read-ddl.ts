@@ -17,7 +17,18 @@ export function acceptProperties(cursor: Cursor): boolean {
   return cursor.accept('tblproperties') || cursor.accept('properties');
 }
 
+export function readCreateCatalog(cursor: Cursor): Statement {
+  const ifNotExists = cursor.accept('if', 'not', 'exists');
+  const catalog = cursor.name('a catalog name');
+  const comment = cursor.comment();
+  cursor.expect('properties');
+  const properties = Object.fromEntries(readOptions(cursor, new Map()));
+  return { kind: 'createCatalog', catalog, ifNotExists, ...comment, properties };
+}
+
 export function readDrop(cursor: Cursor): Statement {
+  if (cursor.accept('catalog'))
+    return { kind: 'dropCatalog', ifExists: cursor.accept('if', 'exists'), catalog: cursor.name('a catalog name') };
   const isDatabase = acceptDatabase(cursor);
   if (!isDatabase && !cursor.accept('table')) throw unsupportedObject(cursor, 'DROP', 'TABLE or DATABASE');
   const ifExists = cursor.accept('if', 'exists');

@@ -14,7 +14,7 @@ export function quotedName(name: string): string {
   return `\`${name.replaceAll('`', '``')}\``;
 }
 
-function quotedString(text: string): string {
+export function quotedString(text: string): string {
   return `'${text.replace(/['\\]/g, '\\$&')}'`;
 }
 

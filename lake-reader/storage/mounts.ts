@@ -9,7 +9,7 @@ import type { OutputFile, Spans, Storage, StoredFile } from './storage.ts';
 
 const MOUNT_END = '//';
 
-/** What the paths within the warehouse at `directory` begin with. */
+/** What the paths within the warehouse at `directory` begin with. Normalizing such a path would lose its mount. */
 export function mountOf(directory: string): string {
   return directory + MOUNT_END;
 }

@@ -16,6 +16,25 @@ export function tablePath(database: string, table: string): string {
   return `${databasePath(database)}/${table}`;
 }
 
+const BRANCH_MARK = '$branch_';
+
+/** Paimon's name for a branch of a table. */
+export function branchTable(table: string, branch: string): string {
+  return table + BRANCH_MARK + branch;
+}
+
+export function splitBranch(name: string): Readonly<{ table: string; branch: string | null }> {
+  const mark = name.indexOf(BRANCH_MARK);
+  if (mark < 0) return { table: name, branch: null };
+  const branch = name.slice(mark + BRANCH_MARK.length);
+  return { table: name.slice(0, mark), branch: branch === 'main' ? null : branch };
+}
+
+/** Where a branch keeps its schemas, snapshots and tags. Its other files lie with the table's. */
+export function branchPath(table: string, branch: string | null): string {
+  return branch === null ? table : `${table}/branch/branch-${branch}`;
+}
+
 /** Schemas and snapshots are numbered files in a directory named after their kind. */
 export type NumberedKind = 'schema' | 'snapshot';
 
@@ -39,6 +58,10 @@ export function partitionFields(schema: TableSchema): (Field & Readonly<{ stored
   }));
 }
 
+export function defaultPartitionName(schema: TableSchema): string {
+  return schema.options['partition.default-name'] ?? '__DEFAULT_PARTITION__';
+}
+
 export type BucketDirectories = Readonly<{ data: string; index: string }>;
 
 export function bucketDirectories(
@@ -48,7 +71,7 @@ export function bucketDirectories(
   bucket: number,
 ): BucketDirectories {
   const naming = {
-    defaultName: schema.options['partition.default-name'] ?? '__DEFAULT_PARTITION__',
+    defaultName: defaultPartitionName(schema),
     legacy: isEnabled(schema, 'partition.legacy-name', true),
   };
   const root = [table, schema.options['data-file.path-directory']].filter(Boolean).join('/');

@@ -7,10 +7,20 @@ import { decodeSchema, type TableSchema } from '../formats/schema.ts';
 import { decodeSnapshot, type Snapshot } from '../formats/snapshot.ts';
 import type { Storage } from '../storage/storage.ts';
 import { type Bucket, groupIntoBuckets } from './buckets.ts';
-import { DATABASE_SUFFIX, databasePath, type NumberedKind, numberedPath, tablePath, tagPath } from './layout.ts';
+import {
+  branchPath,
+  DATABASE_SUFFIX,
+  databasePath,
+  type NumberedKind,
+  numberedPath,
+  splitBranch,
+  tablePath,
+  tagPath,
+} from './layout.ts';
 import { Manifests } from './manifests.ts';
 import { refuseUnsupportedOptions } from './options.ts';
 import type { TableDescription } from './scan-unit.ts';
+import { describeVersion, snapshotIdAt, type TableVersion, versionKey } from './versions.ts';
 
 export const DEFAULT_DATABASE = 'default';
 
@@ -20,6 +30,9 @@ export type TableState = TableDescription &
     database: string;
     table: string;
     path: string;
+    /** Holds the schemas, snapshots and tags: `path`, or a branch's folder. */
+    metadataPath: string;
+    warehouseKey: string;
     /** Tells this table from one of the same name that was dropped, or that replaces it. */
     identity: string;
     /** Null until the first commit. */
@@ -29,8 +42,8 @@ export type TableState = TableDescription &
     indexFiles: readonly IndexEntry[];
   }>;
 
-/** A snapshot id or a tag's name. */
-export type TableVersion = bigint | string;
+/** A further catalog's warehouse. Its tables' names begin with `catalog` and their paths with `mount`. */
+export type Attachment = Readonly<{ catalog: string; mount: string; sharing: Warehouse }>;
 
 /** A state and what must hold for it to be current: each file's version, or null where there must be no file. */
 type Pinned = Readonly<{ state: TableState; witnesses: Witnesses }>;
@@ -43,14 +56,26 @@ const IS_NAME = /^(?!\.\.?$)[^/\\\0]+$/;
 /** The databases and tables under one root, as Paimon's filesystem catalog lays them out. */
 export class Warehouse {
   readonly storage: Storage;
-  readonly #manifestCache = new ReadCache(MANIFEST_CACHE_BYTES);
-  readonly #pinned = new LRUCache<string, Pinned>({
-    maxSize: PINNED_FILES,
-    sizeCalculation: ({ state }) => state.buckets.reduce((sum, bucket) => sum + bucket.entries.length, 100),
-  });
+  /** Tells this warehouse, under its catalog's name, from the others of the process. */
+  readonly key: string;
+  readonly #mount: string;
+  readonly #qualifier: string;
+  readonly #manifestCache: ReadCache;
+  readonly #pinned: LRUCache<string, Pinned>;
 
-  constructor(storage: Storage) {
+  /** With an attachment, `storage` must also know its own files by their mounted paths. */
+  constructor(storage: Storage, attachment?: Attachment) {
     this.storage = storage;
+    this.#mount = attachment?.mount ?? '';
+    this.#qualifier = attachment ? `${attachment.catalog}.` : '';
+    this.key = this.#qualifier + this.#mount;
+    this.#manifestCache = attachment ? attachment.sharing.#manifestCache : new ReadCache(MANIFEST_CACHE_BYTES);
+    this.#pinned = attachment
+      ? attachment.sharing.#pinned
+      : new LRUCache({
+          maxSize: PINNED_FILES,
+          sizeCalculation: ({ state }) => state.buckets.reduce((sum, bucket) => sum + bucket.entries.length, 100),
+        });
   }
 
   async databases(): Promise<string[]> {
@@ -92,6 +117,13 @@ export class Warehouse {
     }
   }
 
+  /** Null if there is no such table. Unlike `table` it reads no manifest and refuses no option. */
+  newestSchema(database: string, table: string): Promise<TableSchema | null> {
+    return this.#newest(tablePath(database, table), 'schema', decodeSchema, new Map()).catch((error: unknown) =>
+      isMissingFile(error) ? null : Promise.reject(error),
+    );
+  }
+
   manifests(path: string): Manifests {
     return new Manifests(this.storage, this.#manifestCache, path);
   }
@@ -101,7 +133,7 @@ export class Warehouse {
    * and ALTER makes no snapshot, so every call checks in one round that what it has kept is still the newest.
    */
   async table(database: string, table: string, version?: TableVersion): Promise<TableState> {
-    const key = `${database}\0${table}\0${typeof version}${version}`;
+    const key = `${this.key}\0${database}\0${table}\0${versionKey(version)}`;
     const pinned = this.#pinned.get(key);
     if (pinned && (await this.#stillHolds(pinned.witnesses))) return pinned.state;
     const witnesses: Witnesses = new Map();
@@ -117,7 +149,7 @@ export class Warehouse {
   }
 
   /** The error to report for one met while reading `state`: a file may be missing because its snapshot has gone. */
-  async explainMissingFile({ name, path, snapshot }: TableState, error: unknown): Promise<unknown> {
+  async explainMissingFile({ name, metadataPath: path, snapshot }: TableState, error: unknown): Promise<unknown> {
     if (!isMissingFile(error) || !snapshot) return error;
     if ((await this.snapshot(path, snapshot.id))?.deltaManifestList === snapshot.deltaManifestList) return error;
     const remedy = "Run the query again; to keep snapshots for longer, raise 'snapshot.time-retained'.";
@@ -135,26 +167,34 @@ export class Warehouse {
 
   async #load(
     database: string,
-    table: string,
+    branched: string,
     version: TableVersion | undefined,
     witnesses: Witnesses,
   ): Promise<TableState> {
-    const name = `${database}.${table}`;
-    const path = tablePath(database, table);
-    const readSchema = (id: number): Promise<TableSchema> => this.#read(numberedPath(path, 'schema', id), decodeSchema);
-    if (!IS_NAME.test(database) || !IS_NAME.test(table)) return this.refuseUnknownTable(database, table);
+    const name = `${this.#qualifier}${database}.${branched}`;
+    const { table, branch } = splitBranch(branched);
+    const path = this.#mount + tablePath(database, table);
+    const metadataPath = branchPath(path, branch);
+    const readSchema = (id: number): Promise<TableSchema> =>
+      this.#read(numberedPath(metadataPath, 'schema', id), decodeSchema);
+    if (![database, table, branched].every((part) => IS_NAME.test(part)))
+      return this.refuseUnknownTable(database, branched);
 
     // The snapshot comes first: the newest schema is then at least as new as the one that it was written under.
     const snapshot = await (version === undefined
-      ? this.#newest(path, 'snapshot', decodeSnapshot, witnesses)
-      : this.#snapshotAt(path, version, witnesses));
-    const newestSchema = await this.#newest(path, 'schema', decodeSchema, witnesses);
+      ? this.#newest(metadataPath, 'snapshot', decodeSnapshot, witnesses)
+      : this.#snapshotAt(metadataPath, version, witnesses));
+    const newestSchema = await this.#newest(metadataPath, 'schema', decodeSchema, witnesses);
+    if (!newestSchema && branch !== null && (await this.numbers(path, 'schema')).length > 0) {
+      const remedy = `${table}$branches lists those that it has.`;
+      throw new GrebeError('UNKNOWN_TABLE', `Table ${database}.${table} has no branch '${branch}'. ${remedy}`);
+    }
     if (!newestSchema) return this.refuseUnknownTable(database, table);
-    if (version !== undefined && !snapshot) throw await this.#unknownVersion(name, path, version);
+    if (version !== undefined && !snapshot) throw await this.unknownVersion(name, metadataPath, version);
     const schema = version === undefined ? newestSchema : await readSchema(snapshot!.schemaId);
     refuseUnsupportedOptions(name, schema);
     const identity = String(await this.storage.version(numberedPath(path, 'schema', 0)));
-    const common = { name, database, table, path, identity, schema, snapshot };
+    const common = { name, database, table, path, metadataPath, warehouseKey: this.key, identity, schema, snapshot };
     if (!snapshot) return { ...common, fileSchemas: [], buckets: [], indexFiles: [] };
 
     const manifests = this.manifests(path);
@@ -184,9 +224,19 @@ export class Warehouse {
   }
 
   async #snapshotAt(path: string, version: TableVersion, witnesses: Witnesses): Promise<Snapshot | null> {
-    const isTag = typeof version === 'string' && IS_NAME.test(version);
-    const tagged = isTag ? await this.#witness(tagPath(path, version), decodeSnapshot, witnesses) : null;
-    if (tagged || !/^\d+$/.test(String(version))) return tagged;
+    if (typeof version === 'object' && 'timeMillis' in version) {
+      const ids = await this.numbers(path, 'snapshot');
+      const id = await snapshotIdAt(ids, version.timeMillis, (each) => this.snapshot(path, each));
+      if (id === undefined) return null;
+      // The answer holds while the snapshot after it, or the lack of one, stays as it is.
+      const next = await this.#witness(numberedPath(path, 'snapshot', id + 1), decodeSnapshot, witnesses);
+      if (next && next.timeMillis <= version.timeMillis) witnesses.set(path, 'never current');
+      return this.#snapshotAt(path, BigInt(id), witnesses);
+    }
+    const tag = typeof version === 'object' ? version.tag : version;
+    const isTag = typeof tag === 'string' && IS_NAME.test(tag);
+    const tagged = isTag ? await this.#witness(tagPath(path, tag), decodeSnapshot, witnesses) : null;
+    if (tagged || typeof version === 'object' || !/^\d+$/.test(String(version))) return tagged;
     return this.#witness(numberedPath(path, 'snapshot', BigInt(version)), decodeSnapshot, witnesses);
   }
 
@@ -210,10 +260,9 @@ export class Warehouse {
     );
   }
 
-  async #unknownVersion(name: string, path: string, version: TableVersion): Promise<GrebeError> {
+  async unknownVersion(name: string, path: string, version: TableVersion): Promise<GrebeError> {
     const ids = await this.numbers(path, 'snapshot');
     const kept = ids.length === 0 ? 'It has no snapshots yet.' : `Its snapshots are ${ids[0]} to ${ids.at(-1)}.`;
-    const wanted = typeof version === 'string' ? `tag '${version}'` : `snapshot ${version}`;
-    return new GrebeError('UNKNOWN_SNAPSHOT', `Table ${name} has no ${wanted}. ${kept}`);
+    return new GrebeError('UNKNOWN_SNAPSHOT', `Table ${name} has no ${describeVersion(version)}. ${kept}`);
   }
 }

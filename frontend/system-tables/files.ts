@@ -1,0 +1,197 @@
+import { formatValue } from '../../core/text/format.ts';
+import { BIGINT, BOOLEAN, INT, type SqlType, STRING, type Value } from '../../core/types.ts';
+import { decodeBinaryRow } from '../../lake-reader/formats/binary-row.ts';
+import type { BucketRef, DataFileMeta, ManifestEntry } from '../../lake-reader/formats/manifest.ts';
+import { fieldsNamed, type StoredField, sqlTypeOf, type TableSchema } from '../../lake-reader/formats/schema.ts';
+import { deletionRanges } from '../../lake-reader/table/buckets.ts';
+import { bucketDirectories, defaultPartitionName, partitionFields, tablePath } from '../../lake-reader/table/layout.ts';
+import { vectorIndexes } from '../../lake-reader/table/options.ts';
+import { validSegments } from '../../lake-reader/table/segments.ts';
+import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
+import { listingOf, type SystemTable, TIMESTAMP, timestampOf } from './listing.ts';
+
+const FILE_SOURCES = ['APPEND', 'COMPACT'];
+const DELETION_RANGES: SqlType = {
+  kind: 'array',
+  element: {
+    kind: 'row',
+    fields: [
+      { name: 'f0', type: STRING },
+      { name: 'f1', type: INT },
+      { name: 'f2', type: INT },
+      { name: '_CARDINALITY', type: BIGINT },
+    ],
+  },
+};
+
+/** Unlike the state's buckets, these include the files of `bucket-postpone`. */
+async function liveFiles({ path, snapshot }: TableState, warehouse: Warehouse): Promise<ManifestEntry[]> {
+  return snapshot ? warehouse.manifests(path).liveFiles(snapshot) : [];
+}
+
+function textsOf(row: Uint8Array, fields: readonly StoredField[]): (string | null)[] {
+  const types = fields.map((field) => sqlTypeOf(field.type) ?? STRING);
+  return decodeBinaryRow(row, types).map((value, at) => (value === null ? null : formatValue(value, types[at]!)));
+}
+
+function partitionTexts(schema: TableSchema, { _PARTITION }: BucketRef): (string | null)[] {
+  return textsOf(_PARTITION, fieldsNamed(schema, schema.partitionKeys));
+}
+
+function listText(texts: readonly (string | null)[]): string {
+  return texts.map(String).join(', ');
+}
+
+/** `{2027-01-02, eu}` */
+function partitionRowText(schema: TableSchema, ref: BucketRef): string {
+  return `{${listText(partitionTexts(schema, ref))}}`;
+}
+
+function sum<T>(items: readonly T[], read: (item: T) => bigint): bigint {
+  return items.reduce((total, item) => total + read(item), 0n);
+}
+
+function rowCount(files: readonly DataFileMeta[]): bigint {
+  return sum(files, (file) => file._ROW_COUNT);
+}
+
+export const FILES: SystemTable = async (table, warehouse) => {
+  const { schema } = table;
+  const schemaOf = (file: DataFileMeta): TableSchema =>
+    table.fileSchemas.find(({ id }) => id === Number(file._SCHEMA_ID))!;
+  const keyText = (file: DataFileMeta, key: Uint8Array): string | null => {
+    const { primaryKeys, partitionKeys } = schemaOf(file);
+    const fields = fieldsNamed(
+      schemaOf(file),
+      primaryKeys.filter((name) => !partitionKeys.includes(name)),
+    );
+    return fields.length === 0 ? null : `[${listText(textsOf(key, fields))}]`;
+  };
+  /** `{a=1, b=null}`, by the table's present columns. */
+  const statsText = (file: DataFileMeta, read: (fields: readonly StoredField[]) => readonly Value[] | null): string => {
+    const fields = fieldsNamed(
+      schemaOf(file),
+      file._VALUE_STATS_COLS ?? file._WRITE_COLS ?? schemaOf(file).fields.map(({ name }) => name),
+    );
+    const values = read(fields);
+    const pairs = schema.fields
+      .toSorted((a, b) => (a.name < b.name ? -1 : 1))
+      .map(({ id, name }) => `${name}=${values?.[fields.findIndex((field) => field.id === id)] ?? null}`);
+    return `{${listText(pairs)}}`;
+  };
+  const pathOf = ({ _PARTITION, _BUCKET, _FILE }: ManifestEntry): string => {
+    const partition = decodeBinaryRow(
+      _PARTITION,
+      partitionFields(schema).map((field) => field.type),
+    );
+    const { data } = bucketDirectories(tablePath(table.database, table.table), schema, partition, _BUCKET);
+    return _FILE._EXTERNAL_PATH ?? `${data}/${_FILE._FILE_NAME}`;
+  };
+  return listingOf(await liveFiles(table, warehouse), {
+    partition: [STRING, (entry) => partitionRowText(schema, entry)],
+    bucket: [INT, (entry) => entry._BUCKET],
+    file_path: [STRING, pathOf],
+    file_format: [STRING, ({ _FILE }) => _FILE._FILE_NAME.split('.').at(-1)],
+    schema_id: [BIGINT, ({ _FILE }) => _FILE._SCHEMA_ID],
+    level: [INT, ({ _FILE }) => _FILE._LEVEL],
+    record_count: [BIGINT, ({ _FILE }) => _FILE._ROW_COUNT],
+    file_size_in_bytes: [BIGINT, ({ _FILE }) => _FILE._FILE_SIZE],
+    min_key: [STRING, ({ _FILE }) => keyText(_FILE, _FILE._MIN_KEY)],
+    max_key: [STRING, ({ _FILE }) => keyText(_FILE, _FILE._MAX_KEY)],
+    null_value_counts: [STRING, ({ _FILE }) => statsText(_FILE, () => _FILE._VALUE_STATS._NULL_COUNTS)],
+    min_value_stats: [
+      STRING,
+      ({ _FILE }) => statsText(_FILE, (fields) => textsOf(_FILE._VALUE_STATS._MIN_VALUES, fields)),
+    ],
+    max_value_stats: [
+      STRING,
+      ({ _FILE }) => statsText(_FILE, (fields) => textsOf(_FILE._VALUE_STATS._MAX_VALUES, fields)),
+    ],
+    min_sequence_number: [BIGINT, ({ _FILE }) => _FILE._MIN_SEQUENCE_NUMBER],
+    max_sequence_number: [BIGINT, ({ _FILE }) => _FILE._MAX_SEQUENCE_NUMBER],
+    creation_time: [TIMESTAMP, ({ _FILE }) => timestampOf(_FILE._CREATION_TIME)],
+    deleteRowCount: [BIGINT, ({ _FILE }) => _FILE._DELETE_ROW_COUNT],
+    file_source: [STRING, ({ _FILE }) => FILE_SOURCES[_FILE._FILE_SOURCE ?? -1]],
+    first_row_id: [BIGINT, ({ _FILE }) => _FILE._FIRST_ROW_ID],
+    write_cols: [{ kind: 'array', element: STRING }, ({ _FILE }) => _FILE._WRITE_COLS],
+  });
+};
+
+export const PARTITIONS: SystemTable = async (table, warehouse) => {
+  const { schema } = table;
+  const keyOf = (ref: BucketRef): string => ref._PARTITION.toString('hex');
+  const groups = new Map<string, ManifestEntry[]>();
+  for (const entry of await liveFiles(table, warehouse))
+    if (!groups.get(keyOf(entry))?.push(entry)) groups.set(keyOf(entry), [entry]);
+  const deleted = new Map<string, bigint>();
+  for (const { entry, range } of deletionRanges(table.indexFiles))
+    deleted.set(keyOf(entry), (deleted.get(keyOf(entry)) ?? 0n) + (range._CARDINALITY ?? 0n));
+  const nameOf = (ref: BucketRef): string =>
+    partitionTexts(schema, ref)
+      .map((text, at) => `${schema.partitionKeys[at]}=${text ?? defaultPartitionName(schema)}`)
+      .join('/');
+  const partitions = [...groups].map(([key, entries]) => ({ key, name: nameOf(entries[0]!), entries }));
+  const newest = (entries: readonly ManifestEntry[]): number =>
+    entries.reduce((most, { _FILE }) => Math.max(most, Number(_FILE._CREATION_TIME ?? 0)), 0);
+  return listingOf(
+    partitions.sort((a, b) => (a.name < b.name ? -1 : 1)),
+    {
+      partition: [STRING, ({ name }) => name],
+      record_count: [BIGINT, ({ entries }) => sum(entries, ({ _FILE }) => _FILE._ROW_COUNT)],
+      file_size_in_bytes: [BIGINT, ({ entries }) => sum(entries, ({ _FILE }) => _FILE._FILE_SIZE)],
+      file_count: [BIGINT, ({ entries }) => entries.length],
+      last_update_time: [TIMESTAMP, ({ entries }) => timestampOf(newest(entries) || null)],
+      // Only a catalog service records these four, and `done`.
+      created_at: [TIMESTAMP, () => null],
+      created_by: [STRING, () => null],
+      updated_by: [STRING, () => null],
+      options: [STRING, () => null],
+      total_buckets: [INT, ({ entries }) => entries.at(-1)!._TOTAL_BUCKETS],
+      done: [BOOLEAN, () => false],
+      deleted_record_count: [BIGINT, ({ key }) => deleted.get(key) ?? 0n],
+    },
+  );
+};
+
+export const TABLE_INDEXES: SystemTable = async ({ schema, indexFiles }) =>
+  listingOf(indexFiles, {
+    partition: [STRING, (entry) => partitionRowText(schema, entry)],
+    bucket: [INT, (entry) => entry._BUCKET],
+    index_type: [STRING, (entry) => entry._INDEX_TYPE],
+    file_name: [STRING, (entry) => entry._FILE_NAME],
+    file_size: [BIGINT, (entry) => entry._FILE_SIZE],
+    row_count: [BIGINT, (entry) => entry._ROW_COUNT],
+    dv_ranges: [
+      DELETION_RANGES,
+      (entry) =>
+        entry._DELETIONS_VECTORS_RANGES?.map(({ f0, f1, f2, _CARDINALITY }) => [f0, f1, f2, _CARDINALITY ?? null]),
+    ],
+    row_range_start: [BIGINT, (entry) => entry._GLOBAL_INDEX?._ROW_RANGE_START],
+    row_range_end: [BIGINT, (entry) => entry._GLOBAL_INDEX?._ROW_RANGE_END],
+    index_field_id: [INT, (entry) => entry._GLOBAL_INDEX?._INDEX_FIELD_ID],
+    index_field_name: [
+      STRING,
+      (entry) => schema.fields.find(({ id }) => id === entry._GLOBAL_INDEX?._INDEX_FIELD_ID)?.name,
+    ],
+  });
+
+/** A row for each bucket and indexed column. Rows are counted as stored, before deletions and merging. */
+export const INDEX_COVERAGE: SystemTable = async ({ schema, buckets }) => {
+  const indexes = vectorIndexes(schema);
+  const coverage = buckets.flatMap(({ ref, entries, indexEntries }) => {
+    const files = entries.map((entry) => entry._FILE);
+    return (indexes.length > 0 ? indexes : [null]).map((index) => {
+      const segments = index ? validSegments(index, files, indexEntries) : [];
+      return { ref, index, files, indexed: rowCount(segments.flatMap((segment) => segment.files)) };
+    });
+  });
+  return listingOf(coverage, {
+    partition: [STRING, ({ ref }) => partitionRowText(schema, ref)],
+    bucket: [INT, ({ ref }) => ref._BUCKET],
+    column_name: [STRING, ({ index }) => index?.field.name],
+    stored_rows: [BIGINT, ({ files }) => rowCount(files)],
+    indexed_rows: [BIGINT, ({ indexed }) => indexed],
+    exact_rows: [BIGINT, ({ files, indexed }) => rowCount(files) - indexed],
+    level0_rows: [BIGINT, ({ files }) => rowCount(files.filter((file) => file._LEVEL === 0))],
+  });
+};
