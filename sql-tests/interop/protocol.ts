@@ -22,8 +22,8 @@ export type TableDefinition = Readonly<{
 }>;
 
 export type RowKind = '+I' | '-U' | '+U' | '-D';
-/** A bare row is an insert. */
-export type Change = Row | Readonly<{ kind: RowKind; row: Row }>;
+/** A bare row is an insert. A table with dynamic buckets needs the `bucket`, which its engine would assign. */
+export type Change = Row | Readonly<{ kind: RowKind; row: Row; bucket?: number }>;
 
 /** Row i takes vector i of a raw little-endian f32 file, and value i of each of the other `columns`. */
 export type BulkVectors = Readonly<{
@@ -35,6 +35,7 @@ export type BulkVectors = Readonly<{
   columns?: Readonly<Record<string, readonly Json[]>>;
 }>;
 
+/** A column name with dots is the path to a nested field. */
 export type SchemaChange =
   | Readonly<{ kind: 'addColumn'; name: string; type: string; comment?: string }>
   | Readonly<{ kind: 'renameColumn'; name: string; to: string }>

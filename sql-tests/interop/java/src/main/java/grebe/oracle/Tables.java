@@ -78,11 +78,12 @@ final class Tables {
 
     private static SchemaChange schemaChange(JsonNode change) {
         String name = change.required("name").asText();
+        String[] path = name.split("\\.");
         return switch (change.required("kind").asText()) {
-            case "addColumn" -> SchemaChange.addColumn(name, Types.of(change), change.path("comment").textValue());
-            case "renameColumn" -> SchemaChange.renameColumn(name, change.required("to").asText());
-            case "dropColumn" -> SchemaChange.dropColumn(name);
-            case "changeType" -> SchemaChange.updateColumnType(name, Types.of(change));
+            case "addColumn" -> SchemaChange.addColumn(path, Types.of(change), change.path("comment").textValue(), null);
+            case "renameColumn" -> SchemaChange.renameColumn(path, change.required("to").asText());
+            case "dropColumn" -> SchemaChange.dropColumn(path);
+            case "changeType" -> SchemaChange.updateColumnType(path, Types.of(change), false);
             case "setOption" -> SchemaChange.setOption(name, change.required("value").asText());
             case "removeOption" -> SchemaChange.removeOption(name);
             default -> throw new IllegalArgumentException("Unknown schema change " + change);

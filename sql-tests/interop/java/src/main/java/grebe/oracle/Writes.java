@@ -91,7 +91,11 @@ final class Writes {
 
     static void writeChanges(FileStoreTable table, TableWrite write, JsonNode request) throws Exception {
         for (JsonNode change : request.required("changes")) {
-            write.write(FromJson.change(change, table.rowType()));
+            if (change.has("bucket")) {
+                write.write(FromJson.change(change, table.rowType()), change.get("bucket").asInt());
+            } else {
+                write.write(FromJson.change(change, table.rowType()));
+            }
         }
     }
 
