@@ -14,6 +14,7 @@ import { link, rename, rm } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { damagedFile, GrebeError, messageOf } from '../../core/errors.ts';
 import { LocalOutput, makeDirectories, syncDirectory, writing } from './local-output.ts';
+import { LOCAL_URI, pathWithin } from './local-uri.ts';
 import type { OutputFile, Spans, Storage, StoredFile } from './storage.ts';
 
 const LEAVES_ROOT = /(^|[/\\])\.\.([/\\]|$)|\0/;
@@ -162,7 +163,7 @@ export class LocalStorage implements Storage {
 
   #reading<T>(path: string, action: (file: string) => T, whenAbsent: (path: string) => T): T {
     try {
-      return action(this.#locate(path));
+      return action(this.#locate(LOCAL_URI.test(path) ? pathWithin(this.#root, path) : path));
     } catch (error) {
       if (error instanceof GrebeError) throw error;
       if (ABSENT.has((error as NodeJS.ErrnoException).code ?? '')) return whenAbsent(path);

@@ -1,0 +1,20 @@
+import { realpathSync } from 'node:fs';
+import { GrebeError } from '../../core/errors.ts';
+
+// A manifest may name a file by an absolute URI. Paimon writes those without percent-encoding.
+
+export const LOCAL_URI = /^file:\/+/;
+
+/** The path under which the warehouse that holds `directory` is asked for a URI: behind its mount, if it has one. */
+export function uriBeside(directory: string, uri: string): string {
+  return (/^\/.*?\/\//.exec(directory)?.[0] ?? '') + uri;
+}
+
+/** The path of a `file:` URI from `root`. The caller still has to refuse one that climbs out again. */
+export function pathWithin(root: string, uri: string): string {
+  const absolute = uri.replace(LOCAL_URI, '/');
+  const base = absolute.startsWith(`${root}/`) ? root : realpathSync.native(root);
+  if (absolute.startsWith(`${base}/`)) return absolute.slice(base.length + 1);
+  const problem = `The external path ${JSON.stringify(uri)} lies outside the warehouse.`;
+  throw new GrebeError('FORBIDDEN', `${problem} Rewrite the table's files inside it.`);
+}
