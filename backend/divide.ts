@@ -62,7 +62,7 @@ function* scanJobs(division: Division): Iterable<Job> {
   for (const unit of request.units) {
     let turn = unit.slot;
     for (const [file, stored] of division.unitOf(unit).files.entries()) {
-      for (const range of rangesToScan(table.schema, stored, types, request.fragment.filter)) {
+      for (const range of rangesToScan(table, stored, types, request.fragment.filter)) {
         yield {
           thread: turn++ % threads,
           pinned: true,

@@ -2,7 +2,6 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { asOracleRows, Cluster } from './cluster.testing.ts';
 import { FIXTURE_DATABASE, FIXTURE_NAMES, FIXTURE_WAREHOUSE, loadExpected } from './fixtures/fixtures.ts';
 
-const READABLE = FIXTURE_NAMES.filter((name) => name !== 'partial_update');
 const byId = (rows) => rows.toSorted(([a], [b]) => (String(a) < String(b) ? -1 : 1));
 /** JSON has no negative zero to tell apart. */
 const plain = (rows) => JSON.parse(JSON.stringify(byId(rows)));
@@ -14,14 +13,16 @@ describe.each([0, 2])("scans equal Java's, with %i backend processes", (backends
   });
   afterAll(() => cluster.close());
 
-  test.each(READABLE)('%s', async (name) => {
+  test.each(FIXTURE_NAMES)('%s', async (name) => {
     const expected = loadExpected(name);
     const reply = await cluster.sql(`SELECT * FROM ${name}`);
     expect(reply.columns.map((column) => column.name)).toEqual(expected.columns.map((column) => column.name));
     expect(plain(asOracleRows(reply))).toEqual(plain(expected.rows));
   });
 
-  const withLabels = READABLE.filter((name) => loadExpected(name).columns.some((column) => column.name === 'label'));
+  const withLabels = FIXTURE_NAMES.filter((name) =>
+    loadExpected(name).columns.some((column) => column.name === 'label'),
+  );
   test.each(withLabels)('%s, filtered', async (name) => {
     const { columns, rows } = loadExpected(name);
     const at = columns.findIndex((column) => column.name === 'label');
@@ -93,12 +94,5 @@ describe.each([0, 2])("scans equal Java's, with %i backend processes", (backends
       pages.push(...(await cluster.column('SELECT id FROM flat_inner_product LIMIT 70 OFFSET ?', [offset])));
     }
     expect(pages).toEqual(all);
-  });
-
-  test('a merge engine that Grebe lacks is refused by name', async () => {
-    expect(await cluster.failure('SELECT * FROM partial_update')).toMatchObject({
-      code: 'UNSUPPORTED',
-      message: expect.stringContaining('partial-update'),
-    });
   });
 });

@@ -11,7 +11,7 @@ function vectorTable(name) {
   const stored = items().flatMap(([, vector]) => (vector?.some((x) => x !== 0) ? [vector] : []));
   const queries =
     stored.length === 0 ? [] : [stored[0], stored[stored.length >> 1].map((x, at) => x + Math.sin(at) / 3)];
-  const hasVectors = columns[position('embedding')]?.type.startsWith('VECTOR') && name !== 'partial_update';
+  const hasVectors = columns[position('embedding')]?.type.startsWith('VECTOR');
   return {
     name,
     index,

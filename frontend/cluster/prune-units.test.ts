@@ -44,7 +44,7 @@ test.each(['typed_keys', 'rq_l2', 'level0', 'level0_partitioned'])(
     const state = await stateOf(name);
     for (const { filter, bucket, file } of await storedKeys(state)) {
       expect(bucketsReached(state, filter)).toEqual([bucket]);
-      expect(fileMayMatch(state.schema, file, filter)).toBe(true);
+      expect(fileMayMatch(state, file, filter)).toBe(true);
     }
   },
 );
@@ -70,6 +70,6 @@ test.each([{ bucket: '-1' }, { bucket: '-2' }, { 'bucket-function.type': 'hive' 
 test('a key outside its range rules a file out', async () => {
   const state = await stateOf('rq_l2');
   const [{ filter, file }] = await storedKeys(state);
-  expect(fileMayMatch(state.schema, file, bindCall('<', filter.args))).toBe(false);
-  expect(fileMayMatch(state.schema, file, bindCall('<=', filter.args))).toBe(true);
+  expect(fileMayMatch(state, file, bindCall('<', filter.args))).toBe(false);
+  expect(fileMayMatch(state, file, bindCall('<=', filter.args))).toBe(true);
 });

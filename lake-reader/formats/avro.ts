@@ -48,28 +48,59 @@ const typesBySchema = new LRUCache<string, avro.Type>({
     }),
 });
 
-/** The records of an Avro container file. The framing is ours because avsc's stream decoder ends normally on a cut file. */
+/** Where a block's compressed records lie in its file. */
+export type AvroBlock = Readonly<{ count: number; start: number; end: number }>;
+
+export type AvroContainer = Readonly<{
+  fieldNames: readonly string[];
+  blocks: readonly AvroBlock[];
+  /** `stored` is the block's part of the file. */
+  records<T>(block: AvroBlock, stored: Uint8Array): T[];
+}>;
+
+/** The records of an Avro container file. */
 export function decodeAvro<T>(file: Uint8Array): T[] {
+  const { blocks, records } = openAvro(file);
+  return blocks.flatMap((block) => records<T>(block, file.subarray(block.start, block.end)));
+}
+
+/**
+ * Finds a container's blocks, and keeps none of its bytes. `readAs` may give another schema with the same encoding.
+ * The framing is ours because avsc's stream decoder ends normally on a cut file.
+ */
+export function openAvro(file: Uint8Array, readAs: (schema: string) => string = String): AvroContainer {
   const bytes = bufferOf(file);
   if (!MAGIC.equals(bytes.subarray(0, MAGIC.length))) throw new Error('it is not an Avro file');
   const header = decodeAt<Record<string, Buffer>>(METADATA, bytes, MAGIC.length);
   const sync = section(bytes, header.offset, SYNC_BYTES);
-  const type = typesBySchema.memo(String(header.value['avro.schema']));
+  const type = typesBySchema.memo(readAs(String(header.value['avro.schema'])));
   const codec = String(header.value['avro.codec'] ?? 'null');
   const decompress = DECOMPRESSORS.get(codec);
   if (!decompress) {
     throw new GrebeError(
       'UNSUPPORTED',
-      `Avro's ${codec} compression is not supported. Set manifest.compression to zstd.`,
+      `Avro's ${codec} compression is not supported. Set manifest.compression and file.compression to zstd.`,
     );
   }
 
-  const records: T[] = [];
+  const blocks: AvroBlock[] = [];
   for (let at = header.offset + SYNC_BYTES; at < bytes.length; ) {
     const { value: block, offset } = decodeAt<{ count: number; data: Buffer; sync: Buffer }>(BLOCK, bytes, at);
     if (!block.sync.equals(sync)) throw new Error('a block does not end in the sync marker');
-    const data = bufferOf(decompress(block.data));
+    if (block.count < 0) throw new Error('a block declares a negative number of records');
+    blocks.push({ count: block.count, start: offset - SYNC_BYTES - block.data.length, end: offset - SYNC_BYTES });
+    at = offset;
+  }
+  const record = (type as avro.types.UnwrappedUnionType).types?.at(-1) ?? type;
+  const fieldNames = (record as avro.types.RecordType).fields?.map((field) => field.name) ?? [];
+  return { fieldNames, blocks, records: blockDecoder(type, decompress) };
+}
+
+function blockDecoder(type: avro.Type, decompress: (input: Uint8Array) => Uint8Array): AvroContainer['records'] {
+  return <T>(block: AvroBlock, stored: Uint8Array): T[] => {
+    const data = bufferOf(decompress(stored));
     if (block.count > data.length) throw new Error('a block declares more records than it can hold');
+    const records: T[] = [];
     let used = 0;
     for (let count = 0; count < block.count; count++) {
       const record = decodeAt<T>(type, data, used);
@@ -77,9 +108,8 @@ export function decodeAvro<T>(file: Uint8Array): T[] {
       used = record.offset;
     }
     if (used !== data.length) throw new Error('a block holds more than its records');
-    at = offset;
-  }
-  return records;
+    return records;
+  };
 }
 
 function decodeAt<T>(type: avro.Type, bytes: Buffer, start: number): { value: T; offset: number } {

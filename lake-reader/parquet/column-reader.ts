@@ -58,7 +58,7 @@ export class ColumnReader {
         located.map(([block, inBlock]) =>
           this.#takeFromBlock(
             block,
-            inBlock.map((row) => row - block.firstRow),
+            countedFrom(block.firstRow, inBlock),
             stats,
           ),
         ),
@@ -176,7 +176,11 @@ async function blocksBetween(chunks: readonly ColumnChunk[], start: number, end:
 }
 
 /** Splits ascending rows among consecutive ranges, leaving out the ranges that get none. */
-function groupRows<T>(owners: readonly T[], rows: Int32Array, rangeOf: (owner: T) => RowRange): [T, Int32Array][] {
+export function groupRows<T>(
+  owners: readonly T[],
+  rows: Int32Array,
+  rangeOf: (owner: T) => RowRange,
+): [T, Int32Array][] {
   const groups: [T, Int32Array][] = [];
   for (let start = 0, end = 0; start < rows.length; start = end) {
     const owner = owners[firstWhere(1, owners.length, (at) => rangeOf(owners[at]!).firstRow > rows[start]!) - 1]!;
@@ -185,4 +189,10 @@ function groupRows<T>(owners: readonly T[], rows: Int32Array, rangeOf: (owner: T
     groups.push([owner, rows.subarray(start, end)]);
   }
   return groups;
+}
+
+function countedFrom(firstRow: number, rows: Int32Array): Int32Array {
+  const relative = new Int32Array(rows.length);
+  for (let at = 0; at < rows.length; at++) relative[at] = rows[at]! - firstRow;
+  return relative;
 }

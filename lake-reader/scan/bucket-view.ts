@@ -1,14 +1,17 @@
 import { RowMask } from '../../core/columns/row-mask.ts';
 import { decoding } from '../../core/errors.ts';
 import { decodeDeletionVector } from '../formats/deletion-vector.ts';
+import { combineVersions } from '../merge/combine-versions.ts';
+import type { OverlaidFile } from '../merge/overlay.ts';
 import type { Storage } from '../storage/storage.ts';
+import { combinesVersions } from '../table/options.ts';
 import type { DataFile, ScanUnit, Segment } from '../table/scan-unit.ts';
 import type { Lake } from './data-file-reader.ts';
 import { KeyMerge, type LiveFile } from './key-merge.ts';
 import type { TableColumns } from './table-columns.ts';
 
 export type ViewFile = Readonly<{
-  file: DataFile;
+  file: OverlaidFile;
   /** The rows of the files before it in the bucket. */
   firstRow: number;
   /** The rows that the table holds; null if that is all of them. */
@@ -30,7 +33,14 @@ export async function resolveBucketView(
   table: TableColumns,
   unit: ScanUnit,
 ): Promise<BucketView> {
-  return { key, table, files: placeFiles(await liveRows(lake, table, unit.files, false)), segments: unit.segments };
+  const files = placeFiles(
+    combinesVersions(table.schema)
+      ? await combineVersions(lake, key, table, await undeletedRows(lake.storage, unit.files))
+      : await liveRows(lake, table, unit.files, false),
+  );
+  // An index knows only stored vectors.
+  const segments = unit.segments.filter((segment) => segment.files.every((at) => !files[at]!.file.overlay));
+  return { key, table, files, segments };
 }
 
 /** The rows of a bucket's files that are neither deleted nor superseded. */
@@ -73,5 +83,8 @@ export function placeFiles(files: readonly Readonly<{ file: DataFile; live?: Row
 const FILE_ENTRY_BYTES = 600;
 
 export function viewBytes(view: BucketView): number {
-  return view.files.reduce((sum, { live }) => sum + FILE_ENTRY_BYTES + (live?.words.byteLength ?? 0), 0);
+  return view.files.reduce(
+    (sum, { file, live }) => sum + FILE_ENTRY_BYTES + (file.overlay?.bytes ?? 0) + (live?.words.byteLength ?? 0),
+    0,
+  );
 }

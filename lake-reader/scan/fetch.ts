@@ -31,7 +31,7 @@ export async function fetchRows(
 
   const fetchColumn = async (name: string): Promise<[ColumnId, Column]> => {
     const type = views[0]!.view.table.typeOf(name);
-    if (isFloatArray(type) && type.dimension !== undefined) {
+    if (isFloatArray(type) && type.dimension !== undefined && files.every(({ reader }) => reader.isPaged(name))) {
       // Vectors are the bulk of a result, so each goes from its file straight to its place.
       const target = new VectorTarget(type, type.dimension, addresses.length);
       for (const { reader, rows, places: ofFile } of files)

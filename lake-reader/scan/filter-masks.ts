@@ -1,6 +1,7 @@
 import { RowMask } from '../../core/columns/row-mask.ts';
 import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
 import { addReadStats, emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
+import { contentKey } from '../merge/overlay.ts';
 import type { ViewFile } from './bucket-view.ts';
 import { DataFileReader, type Lake } from './data-file-reader.ts';
 import { fileMayMatch } from './key-filter.ts';
@@ -22,7 +23,7 @@ export async function filterMask(
   { condition, key }: KeyedFilter,
   stats: ReadStats,
 ): Promise<FilterMask> {
-  if (live?.count === 0 || !fileMayMatch(table.schema, file, condition)) {
+  if (live?.count === 0 || !fileMayMatch(table, file, condition)) {
     return { mask: RowMask.none(file.rowCount), vectorBytes: 0 };
   }
   const evaluate = async (among: RowMask | null): Promise<FilterMask> => {
@@ -41,7 +42,7 @@ export async function filterMask(
   try {
     // Taken over all stored rows, the mask outlasts the commits that delete some.
     const stored = await lake.cache.perFilter.get(
-      `${file.path}\0${table.schema.id}\0${key}`,
+      `${contentKey(file)}\0${table.schema.id}\0${key}`,
       () => evaluate(null),
       ({ mask }) => mask.words.byteLength + key.length,
     );

@@ -10,12 +10,13 @@ import type { SqlType } from '../../core/types.ts';
 import type { TableSchema } from '../formats/schema.ts';
 import { type ZoneMap, zoneMapOf } from '../parquet/zones.ts';
 import { isEnabled } from '../table/options.ts';
-import type { DataFile } from '../table/scan-unit.ts';
+import type { DataFile, TableDescription } from '../table/scan-unit.ts';
 import { type FileRange, rangesOf } from './ranges.ts';
 import { constantsOf, rangesThatMayMatch } from './statistics.ts';
+import { valueZones } from './value-zones.ts';
 import { keyBounds, keyNames } from './versions.ts';
 
-// What a filter on the primary key rules out. It only spares reading: a bucket's view decides which rows are live, from
+// What a filter rules out by a file's manifest entry. It only spares reading: a bucket's view decides which rows are live, from
 // all of its files, so an older version cannot show through a file that was skipped.
 
 /** The columns by which a table's files are sorted; none for an append table. */
@@ -38,34 +39,39 @@ export function fixedValues(filter: Expr, column: ColumnId): Column | null {
   return takeColumn(all, allPositions(all.length).sort(valueComparator(all, all)));
 }
 
-/** False only if the file's first and last keys prove that none of its rows passes. */
-export function fileMayMatch(schema: TableSchema, file: DataFile, filter: Expr | null): boolean {
+/** False only if the file's first and last keys or its value statistics prove that none of its rows passes. */
+export function fileMayMatch(table: TableDescription, file: DataFile, filter: Expr | null): boolean {
   if (!filter) return true;
-  const zones = keyZones(schema, file);
-  return rangesThatMayMatch(filter, { start: 0, end: file.rowCount }, (name) => zones.get(name) ?? null).length > 0;
+  const zones = knownZones(table.schema, file);
+  const zonesOf = (name: ColumnId): ZoneMap | null => {
+    if (!zones.has(name)) zones.set(name, valueZones(table, file, name));
+    return zones.get(name)!;
+  };
+  return rangesThatMayMatch(filter, { start: 0, end: file.rowCount }, zonesOf).length > 0;
 }
 
-/** The ranges in which to scan a file for the given columns: none if no key can match, and one for a few whole keys. */
+/** The ranges in which to scan a file for the given columns: none if no row can match, and one for a few whole keys. */
 export function rangesToScan(
-  schema: TableSchema,
+  table: TableDescription,
   file: DataFile,
   types: readonly SqlType[],
   filter: Expr | null,
 ): FileRange[] {
-  if (!fileMayMatch(schema, file, filter)) return [];
+  if (!fileMayMatch(table, file, filter)) return [];
   const ranges = rangesOf(file, types);
-  const key = sortedBy(schema);
+  const key = sortedBy(table.schema);
   if (!filter || ranges.length < 2 || key.length === 0) return ranges;
   const mostRows = key.reduce((rows, name) => rows * (fixedValues(filter, name)?.length ?? file.rowCount), 1);
   return mostRows <= ranges[0]!.end ? [{ start: 0, end: file.rowCount }] : ranges;
 }
 
-const zonesOfFiles = new WeakMap<DataFile, Readonly<{ schema: TableSchema; zones: ReadonlyMap<ColumnId, ZoneMap> }>>();
+const zonesOfFiles = new WeakMap<DataFile, Readonly<{ schema: TableSchema; zones: Map<ColumnId, ZoneMap | null> }>>();
 
-function keyZones(schema: TableSchema, file: DataFile): ReadonlyMap<ColumnId, ZoneMap> {
+/** Starts with the bounds of the keys, and takes those of other columns as filters ask for them. */
+function knownZones(schema: TableSchema, file: DataFile): Map<ColumnId, ZoneMap | null> {
   const known = zonesOfFiles.get(file);
   if (known?.schema === schema) return known.zones;
-  const zones = new Map<ColumnId, ZoneMap>();
+  const zones = new Map<ColumnId, ZoneMap | null>();
   const names = sortedBy(schema);
   for (const [at, bounds] of (names.length > 0 ? keyBounds(schema, [file]) : []).entries()) {
     const zone = { firstRow: 0, rowCount: file.rowCount, nullCount: null };

@@ -2,7 +2,14 @@ import { firstWhere } from '../../core/binary-search.ts';
 import type { Column } from '../../core/columns/column.ts';
 import type { RowMask } from '../../core/columns/row-mask.ts';
 import { concatColumns, concatEach } from '../../core/columns/select.ts';
-import { hasDeletionVectors, ignoresDeletes, isEnabled, mergeEngine, unsupportedFeature } from '../table/options.ts';
+import {
+  firstSettledLevel,
+  hasDeletionVectors,
+  ignoresDeletes,
+  isEnabled,
+  mergeEngine,
+  unsupportedFeature,
+} from '../table/options.ts';
 import type { DataFile } from '../table/scan-unit.ts';
 import { DataFileReader, type Lake } from './data-file-reader.ts';
 import type { TableColumns } from './table-columns.ts';
@@ -61,20 +68,20 @@ export class KeyMerge {
   /** A compaction that leaves other files beside its output must `keepRetractions`, or those keys would come back. */
   async apply(files: readonly LiveFile[], keepRetractions: boolean): Promise<void> {
     const { schema } = this.#table;
-    // Settled files hold each key at most once between them: all levels above 0 under deletion vectors, else the top one.
-    const settledFrom = hasDeletionVectors(schema) ? 1 : files.reduce((top, { file }) => Math.max(top, file.level), 1);
+    const settledFrom = firstSettledLevel(
+      schema,
+      files.map(({ file }) => file.level),
+    );
     const settled = files.filter(({ file }) => file.level >= settledFrom);
     const recent = files.filter(({ file }) => file.level < settledFrom);
-    if (ignoresDeletes(schema)) await this.#dropRetractions(files);
+    if (ignoresDeletes(schema)) await dropRetractions(this.#lake, this.#table, files);
     if (recent.length > 0) await this.#supersede(recent, settled);
-    if (!keepRetractions) await this.#dropRetractions(files);
+    if (!keepRetractions) await dropRetractions(this.#lake, this.#table, files);
   }
 
   async #supersede(recent: readonly LiveFile[], settled: readonly LiveFile[]): Promise<void> {
     const { schema } = this.#table;
-    for (const option of ['pk-clustering-override', 'sequence.snapshot-ordering']) {
-      if (isEnabled(schema, option)) throw this.#needsCompaction(`the option '${option}'`);
-    }
+    refuseOtherOrders(this.#table);
     const readers = await Promise.all(recent.map(({ file }) => this.#open(file)));
     const keys = concatEach(await Promise.all(readers.map((reader) => reader.keys())));
     const lineage = concatLineages(await Promise.all(readers.map((reader) => reader.lineage())));
@@ -110,28 +117,31 @@ export class KeyMerge {
     const engine = mergeEngine(this.#table.schema);
     if (engine === 'deduplicate' || engine === 'first-row') return prevailing(this.#table.schema, left, right);
     return () => {
-      throw this.#needsCompaction(`the ${engine} merge engine`);
+      throw needsCompaction(this.#table, `the ${engine} merge engine`);
     };
-  }
-
-  async #dropRetractions(files: readonly LiveFile[]): Promise<void> {
-    for (const { file, live } of files.filter((each) => each.file.retractions)) {
-      const kinds = await (await this.#open(file)).stored(VALUE_KIND).read(0, file.rowCount);
-      for (let row = 0; row < kinds.length; row++) if (isRetraction(kinds, row)) live.delete(row);
-    }
   }
 
   #open(file: DataFile): Promise<DataFileReader> {
     return DataFileReader.open(this.#lake, this.#table, file);
   }
+}
 
-  #needsCompaction(feature: string): Error {
-    return unsupportedFeature(
-      this.#table.name,
-      `${feature} with files that are not merged yet`,
-      'Compact it fully first.',
-    );
+export async function dropRetractions(lake: Lake, table: TableColumns, files: readonly LiveFile[]): Promise<void> {
+  for (const { file, live } of files.filter((each) => each.file.retractions)) {
+    const kinds = await (await DataFileReader.open(lake, table, file)).stored(VALUE_KIND).read(0, file.rowCount);
+    for (let row = 0; row < kinds.length; row++) if (isRetraction(kinds, row)) live.delete(row);
   }
+}
+
+/** A merge takes files to be sorted by key, and versions to be ordered by their sequence. */
+export function refuseOtherOrders(table: TableColumns): void {
+  for (const option of ['pk-clustering-override', 'sequence.snapshot-ordering']) {
+    if (isEnabled(table.schema, option)) throw needsCompaction(table, `the option '${option}'`);
+  }
+}
+
+function needsCompaction(table: TableColumns, feature: string): Error {
+  return unsupportedFeature(table.name, `${feature} with files that are not merged yet`, 'Compact it fully first.');
 }
 
 /** The live rows of the files, numbered as if the files lay end to end. */

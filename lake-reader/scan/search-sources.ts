@@ -3,12 +3,16 @@ import { RowMask } from '../../core/columns/row-mask.ts';
 import { allPositions } from '../../core/expressions/kernel.ts';
 import { BATCH_BYTES } from '../../core/limits.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
+import type { SqlType } from '../../core/types.ts';
+import { contentKey } from '../merge/overlay.ts';
+import type { Stretch } from '../parquet/column-reader.ts';
 import type { SearchSource } from '../search/request.ts';
 import { type DataFile, rowsIn, type Segment } from '../table/scan-unit.ts';
 import type { BucketView, ViewFile } from './bucket-view.ts';
 import { DataFileReader, type Lake } from './data-file-reader.ts';
 import { fetchRows } from './fetch.ts';
 import { filterMask, type KeyedFilter } from './filter-masks.ts';
+import { rangesOf } from './ranges.ts';
 import { isCheapToGather, leavesFewRows } from './selectivity.ts';
 
 /** Some rows of a bucket, and how to search them. */
@@ -53,6 +57,14 @@ export function partsBytes({ parts }: BucketParts): number {
   const bytesOf = ({ allowed, runStarts }: BucketPart): number =>
     PART_BYTES + 2 * (allowed?.words.byteLength ?? 0) + 16 * runStarts.length;
   return parts.reduce((sum, part) => sum + bytesOf(part), 0);
+}
+
+/** For a column without pages to follow. Each stretch counts for its share of the file. */
+function evenStretches(file: DataFile, type: SqlType): Stretch[] {
+  return rangesOf(file, [type]).map(({ start, end }) => {
+    const rowCount = end - start;
+    return { firstRow: start, rowCount, bytes: Math.round((file.size * rowCount) / file.rowCount), pages: 0 };
+  });
 }
 
 class BucketDivision {
@@ -127,7 +139,8 @@ class BucketDivision {
         .map(async ({ file, firstRow, allowed }) => {
           const rows = allowed?.rowsBetween(0, file.rowCount) ?? allPositions(file.rowCount);
           const reader = await this.#open(file);
-          return { firstRow, rows, bytes: (await reader.column(column)?.bytesToTake(rows)) ?? 0 };
+          const bytes = reader.isPaged(column) ? ((await reader.column(column)?.bytesToTake(rows)) ?? 0) : file.size;
+          return { firstRow, rows, bytes };
         }),
     );
     const bytes = picks.reduce((sum, pick) => sum + pick.bytes, 0);
@@ -151,22 +164,27 @@ class BucketDivision {
 
   async #addStoredVectors({ file, firstRow, allowed: inFile }: MaskedFile): Promise<void> {
     if (inFile?.count === 0) return;
-    const vectors = (await this.#open(file)).column(this.#request.column);
-    if (!vectors) {
+    const { column } = this.#request;
+    const reader = await this.#open(file);
+    const isPaged = reader.isPaged(column);
+    const vectors = isPaged ? reader.column(column) : null;
+    if (isPaged && !vectors) {
       const { rowCount } = file;
       this.#parts.push({ source: null, rowCount, allowed: inFile, runStarts: [0], bucketRows: [firstRow] });
       return;
     }
-    for (const { firstRow: start, rowCount, bytes, pages } of await vectors.stretches(
-      BATCH_BYTES / 2,
-      MAX_STRETCH_ROWS,
-    )) {
+    const stretches =
+      (await vectors?.stretches(BATCH_BYTES / 2, MAX_STRETCH_ROWS)) ??
+      evenStretches(file, this.#view.table.typeOf(column));
+    for (const { firstRow: start, rowCount, bytes, pages } of stretches) {
       const matches = inFile?.countBetween(start, start + rowCount) ?? rowCount;
       if (matches === 0) continue;
       const allowed = matches < rowCount ? RowMask.none(rowCount) : null;
       allowed?.addFrom(inFile, start, start + rowCount, 0);
-      const load = (): Promise<Column> => vectors.read(start, start + rowCount, undefined, false);
-      const key = `${file.path}\0${this.#fieldId}\0${start}`;
+      const load = (): Promise<Column> =>
+        vectors?.read(start, start + rowCount, undefined, false) ??
+        reader.read(column, { start, end: start + rowCount });
+      const key = `${vectors ? file.path : `${contentKey(file)}\0${this.#view.table.schema.id}`}\0${this.#fieldId}\0${start}`;
       const source = { kind: 'vectors', key, perFilter: false, load, rowCount, allowed } as const;
       this.#parts.push({ source, rowCount, allowed, runStarts: [0], bucketRows: [firstRow + start] });
       this.#touched.vectorBytesRead += bytes;

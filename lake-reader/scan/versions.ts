@@ -38,19 +38,24 @@ export function keyComparator(left: readonly Column[], right: readonly Column[])
   return chainComparators(left.map((column, at) => rowComparator(column, right[at]!)));
 }
 
-/** For the `deduplicate` and `first-row` engines. */
-export function prevailing(schema: TableSchema, left: Lineage, right: Lineage): Prevails {
+/** Orders two versions of a key, the older first. */
+export function versionOrder(schema: TableSchema, left: Lineage, right: Lineage): RowComparator {
   const descending = schema.options['sequence.field.sort-order']?.toLowerCase() === 'descending';
   const byField = (column: Column, other: Column): RowComparator => {
     const ascending = rowComparator(column, other);
     // NULL is the earliest version in either order.
     return descending ? (a, b) => (column.nulls?.[a] || other.nulls?.[b] ? 1 : -1) * ascending(a, b) : ascending;
   };
-  const compare = chainComparators([
+  return chainComparators([
     ...left.fields.map((column, at) => byField(column, right.fields[at]!)),
     rowComparator(left.sequence, right.sequence),
     (a, b) => Number(isRetraction(right.kinds, b)) - Number(isRetraction(left.kinds, a)),
   ]);
+}
+
+/** For the `deduplicate` and `first-row` engines. */
+export function prevailing(schema: TableSchema, left: Lineage, right: Lineage): Prevails {
+  const compare = versionOrder(schema, left, right);
   return mergeEngine(schema) === 'first-row' ? (a, b) => compare(a, b) < 0 : (a, b) => compare(a, b) >= 0;
 }
 

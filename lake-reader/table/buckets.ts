@@ -1,4 +1,5 @@
 import { basename } from 'node:path/posix';
+import { KiB } from '../../core/limits.ts';
 import type { Value } from '../../core/types.ts';
 import { decodeBinaryRow } from '../formats/binary-row.ts';
 import {
@@ -12,9 +13,16 @@ import {
   POSTPONED_BUCKET,
 } from '../formats/manifest.ts';
 import type { TableSchema } from '../formats/schema.ts';
+import { LOCAL_URI, uriBeside } from '../storage/local-uri.ts';
 import { type BucketDirectories, bucketDirectories, partitionFields } from './layout.ts';
-import { hasDeletionVectors, unsupportedFeature, vectorIndexes } from './options.ts';
-import type { DataFile, ScanUnit } from './scan-unit.ts';
+import {
+  combinesVersions,
+  firstSettledLevel,
+  hasDeletionVectors,
+  unsupportedFeature,
+  vectorIndexes,
+} from './options.ts';
+import type { DataFile, ScanUnit, ValueStats } from './scan-unit.ts';
 import { validSegments } from './segments.ts';
 
 /** One bucket of one partition, as a snapshot's manifests describe it. */
@@ -85,24 +93,33 @@ export function scanUnitOf(
   { directories, entries, indexEntries }: Bucket,
 ): ScanUnit {
   const metas = entries.map((entry) => entry._FILE);
-  if ([...metas, ...indexEntries].some((file) => file._EXTERNAL_PATH))
-    throw unsupportedFeature(table, 'external data paths');
+  const remote = [...metas, ...indexEntries].find(
+    (file) => file._EXTERNAL_PATH && !LOCAL_URI.test(file._EXTERNAL_PATH),
+  );
+  if (remote) throw unsupportedFeature(table, `an external path that is not a file: URI (${remote._EXTERNAL_PATH})`);
 
   // Upstream ignores deletion vectors unless the option is on.
   const deletions = new Map(
     deletionRanges(hasDeletionVectors(schema) ? indexEntries : []).map(({ entry, range }) => [
       basename(range.f0),
-      { path: `${directories.index}/${entry._FILE_NAME}`, offset: range.f1 },
+      { path: pathOf(directories.index, entry), offset: range.f1 },
     ]),
   );
+  const asStoredFrom = combinesVersions(schema)
+    ? firstSettledLevel(
+        schema,
+        metas.map((file) => file._LEVEL),
+      )
+    : 0;
   const files = metas.map((file) => ({
     ...dataFileOf(schema, directories, file),
     deletions: deletions.get(file._FILE_NAME) ?? null,
+    ...(file._LEVEL >= asStoredFrom && valueStatsOf(file)),
   }));
   const positions = new Map(metas.map((file, at) => [file, at]));
   const segments = vectorIndexes(schema).flatMap((index) =>
     validSegments(index, metas, indexEntries).map(({ entry, files: covered }) => ({
-      path: `${directories.index}/${entry._FILE_NAME}`,
+      path: pathOf(directories.index, entry),
       size: Number(entry._FILE_SIZE),
       fieldId: index.field.id,
       vectorCount: Number(entry._ROW_COUNT),
@@ -112,10 +129,25 @@ export function scanUnitOf(
   return { files, segments };
 }
 
+/** A unit lists every file of its bucket, so the bounds of very wide rows are left to the footers. */
+const MOST_STATS_BYTES = 2 * KiB;
+
+function valueStatsOf({ _VALUE_STATS, _VALUE_STATS_COLS }: DataFileMeta): Readonly<{ stats: ValueStats }> | null {
+  const { _MIN_VALUES: min, _MAX_VALUES: max, _NULL_COUNTS: counts } = _VALUE_STATS;
+  if (!counts || min.length + max.length > MOST_STATS_BYTES) return null;
+  const nullCounts = counts.map((count) => (count === null || count < 0n ? null : Number(count)));
+  const columns = _VALUE_STATS_COLS ?? null;
+  return { stats: { columns, min: min.toString('base64'), max: max.toString('base64'), nullCounts } };
+}
+
+function pathOf(directory: string, { _FILE_NAME, _EXTERNAL_PATH }: DataFileMeta | IndexEntry): string {
+  return _EXTERNAL_PATH ? uriBeside(directory, _EXTERNAL_PATH) : `${directory}/${_FILE_NAME}`;
+}
+
 /** A file without its deletion vector. */
 export function dataFileOf(schema: TableSchema, directories: BucketDirectories, file: DataFileMeta): DataFile {
   return {
-    path: `${directories.data}/${file._FILE_NAME}`,
+    path: pathOf(directories.data, file),
     size: Number(file._FILE_SIZE),
     rowCount: Number(file._ROW_COUNT),
     level: file._LEVEL,

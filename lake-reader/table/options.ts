@@ -23,6 +23,22 @@ export function mergeEngine({ options }: TableSchema): string {
   return options['merge-engine']?.toLowerCase() ?? 'deduplicate';
 }
 
+/** Whether a row is made from several versions of its key, and is not just one of them. */
+export function combinesVersions(schema: TableSchema): boolean {
+  return schema.primaryKeys.length > 0 && ['partial-update', 'aggregation'].includes(mergeEngine(schema));
+}
+
+/** Whether compaction merges each level-0 row with the row that it looks up in the higher levels. */
+export function compactsByLookup(schema: TableSchema): boolean {
+  const producer = schema.options['changelog-producer']?.toLowerCase();
+  return hasDeletionVectors(schema) || producer === 'lookup' || isEnabled(schema, 'force-lookup');
+}
+
+/** Settled files hold each key at most once between them: all levels above 0 under deletion vectors, else the top one. */
+export function firstSettledLevel(schema: TableSchema, levels: readonly number[]): number {
+  return hasDeletionVectors(schema) ? 1 : levels.reduce((top, level) => Math.max(top, level), 1);
+}
+
 export function ignoresDeletes(schema: TableSchema): boolean {
   const key = ['', 'first-row.', 'deduplicate.', 'partial-update.']
     .map((prefix) => `${prefix}ignore-delete`)

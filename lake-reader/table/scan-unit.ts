@@ -22,6 +22,16 @@ export type DataFile = Readonly<{
   /** Whether the file may hold rows that retract a key. */
   retractions: boolean;
   deletions: Readonly<{ path: string; offset: number }> | null;
+  /** Left out where they are large, or where merged rows may differ from the stored ones. */
+  stats?: ValueStats;
+}>;
+
+/** The bounds of `columns`, as base64 BinaryRows. Null stands for all columns of the file's schema. */
+export type ValueStats = Readonly<{
+  columns: readonly string[] | null;
+  min: string;
+  max: string;
+  nullCounts: readonly (number | null)[];
 }>;
 
 /** A valid vector index over one level. Its ids number the rows of `files`, which are positions in the unit's files. */

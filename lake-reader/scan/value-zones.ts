@@ -1,0 +1,41 @@
+import type { ColumnId } from '../../core/columns/batch.ts';
+import { layoutOf } from '../../core/columns/column.ts';
+import { decoding } from '../../core/errors.ts';
+import { BYTES, type SqlType, type Value } from '../../core/types.ts';
+import { decodeBinaryRow } from '../formats/binary-row.ts';
+import { fieldsNamed, sqlTypeOf } from '../formats/schema.ts';
+import { type ZoneMap, zoneMapOf } from '../parquet/zones.ts';
+import type { DataFile, TableDescription } from '../table/scan-unit.ts';
+import { conversionOf, UNCHANGED } from './type-changes.ts';
+
+/** What a file's manifest entry says of a column, by its current name. Null if it says nothing that holds today. */
+export function valueZones({ schema, fileSchemas }: TableDescription, file: DataFile, name: ColumnId): ZoneMap | null {
+  const { stats, rowCount } = file;
+  const field = schema.fields.find((each) => each.name === name);
+  const written = fileSchemas.find(({ id }) => id === file.schemaId);
+  const type = field && sqlTypeOf(field.type);
+  if (!stats || !written || !type || !isScalar(type)) return null;
+  const zone = (min: Value, max: Value, nullCount: number | null): ZoneMap =>
+    zoneMapOf(type, [{ firstRow: 0, rowCount, min, max, nullCount }]);
+  const older = written.fields.find(({ id }) => id === field.id);
+  if (!older) return zone(null, null, rowCount);
+
+  const covered = stats.columns ? fieldsNamed(written, stats.columns) : written.fields;
+  const position = covered.indexOf(older);
+  if (position < 0 || covered.length !== stats.nullCounts.length) return null;
+  if (conversionOf(older.type, field.type) !== UNCHANGED) return null;
+  // A string's bound may be cut short and raised, so it stays bytes. The slots of other columns are read as anything.
+  const types = covered.map((_, at) => (at !== position ? SKIPPED : type.kind === 'string' ? BYTES : type));
+  const [min, max] = decoding(`The manifest entry of ${file.path}`, () =>
+    [stats.min, stats.max].map((row) => decodeBinaryRow(Buffer.from(row, 'base64'), types)[position]!),
+  );
+  const overflows = (bound: Value): boolean =>
+    type.kind === 'timestamp' && bound !== null && BigInt.asIntN(64, bound as bigint) !== bound;
+  return overflows(min!) || overflows(max!) ? null : zone(min!, max!, stats.nullCounts[position]!);
+}
+
+const SKIPPED: SqlType = { kind: 'tinyint' };
+
+function isScalar(type: SqlType): boolean {
+  return layoutOf(type) === 'fixed' || layoutOf(type) === 'bytes';
+}

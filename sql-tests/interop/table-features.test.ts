@@ -1,0 +1,404 @@
+import { cpSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { asOracleRows, Cluster, scratchWarehouse } from '../cluster.testing.ts';
+import { JavaOracle } from './oracle.ts';
+
+const warehouse = scratchWarehouse();
+const elsewhere = scratchWarehouse();
+let java;
+let cluster;
+beforeAll(async () => {
+  [java, cluster] = await Promise.all([JavaOracle.start(), Cluster.start(warehouse, { database: 'db' })]);
+});
+afterAll(() => Promise.all([java?.close(), cluster?.close()]));
+
+const ref = (name, options) => ({ warehouse, table: `db.${name}`, options });
+const unmerged = (name) => ref(name, { 'write-only': 'true' });
+const folderOf = (name) => join(warehouse, 'db.db', name);
+const columnsOf = (types) => Object.entries({ id: 'INT NOT NULL', ...types }).map(([name, type]) => ({ name, type }));
+const byId = (rows) => rows.toSorted((a, b) => a[0] - b[0]);
+const ours = async (sql) => asOracleRows(await cluster.sql(sql));
+const createKeyed = (name, types, options) =>
+  java.create(ref(name), { columns: columnsOf(types), primaryKey: ['id'], options: { bucket: '1', ...options } });
+
+async function expectSameRows(name, asJavaReads = name) {
+  const rows = byId((await java.read(ref(asJavaReads))).rows);
+  expect(rows.length).toBeGreaterThan(0);
+  expect(await ours(`SELECT * FROM ${name} ORDER BY id`)).toEqual(rows);
+  return rows;
+}
+
+async function expectSameOnceCompacted(name) {
+  cpSync(folderOf(name), folderOf(`${name}_copy`), { recursive: true });
+  await java.compact(ref(`${name}_copy`), 'full');
+  return expectSameRows(name, `${name}_copy`);
+}
+
+function randomBelow(seed) {
+  let state = seed;
+  return (limit) => {
+    state = (state * 48271) % 2147483647;
+    return state % limit;
+  };
+}
+
+const VALUE_MAKERS = {
+  INT: (below) => below(9) + 1,
+  BIGINT: (below) => String(below(9) + 1),
+  DOUBLE: (below) => (below(40) + 1) / 8,
+  FLOAT: (below) => (below(40) + 1) / 8,
+  'DECIMAL(12, 2)': (below) => `${below(9)}.${below(90) + 10}`,
+  BOOLEAN: (below) => below(2) === 0,
+  STRING: (below) => ['a', 'b', 'é', ' ', 'a,c'][below(5)],
+  'ARRAY<INT>': (below) => [...new Set([below(4), below(4)])].sort(),
+  'MAP<STRING, INT>': (below) => ({ [`k${below(3)}`]: below(9) }),
+  'VECTOR<FLOAT, 2>': (below) => [below(1000), below(1000)],
+};
+
+/** One compacted commit of inserts, then four that stay in level 0. A key changes at most once in a commit. */
+async function writeVersions(name, types, kinds) {
+  const below = randomBelow(7);
+  for (let commit = 0; commit < 5; commit++) {
+    const ids = Array.from({ length: 240 }, (_, id) => id).filter((id) => below(2) === 0 && (commit > 0 || id < 180));
+    const changes = ids.map((id) => ({
+      kind: commit === 0 ? '+I' : kinds[below(kinds.length)],
+      row: [id, ...Object.values(types).map((type) => (below(4) === 0 ? null : VALUE_MAKERS[type](below)))],
+    }));
+    // Java would move a single file up unmerged, and then change its rows in the next compaction.
+    const files = commit > 0 ? [changes] : [0, 1].map((half) => changes.filter((_, at) => at % 2 === half));
+    for (const file of files) await java.write(unmerged(name), file);
+    if (commit === 0) await java.compact(ref(name), 'full');
+  }
+}
+
+const functionsOf = (byColumn) =>
+  Object.fromEntries(Object.entries(byColumn).map(([name, named]) => [`fields.${name}.aggregate-function`, named]));
+const PARTIAL = { 'merge-engine': 'partial-update' };
+const AGGREGATION = { 'merge-engine': 'aggregation' };
+const DELETION_VECTORS = { 'deletion-vectors.enabled': 'true' };
+const INSERTS = ['+I', '+U'];
+const ALL_KINDS = ['+I', '+I', '+U', '-U', '-D'];
+const PLAIN = { n: 'INT', s: 'STRING', v: 'VECTOR<FLOAT, 2>' };
+const GROUPED = { ...PLAIN, g: 'INT', h: 'INT', i: 'BIGINT', total: 'INT', last: 'STRING' };
+const GROUPS = {
+  ...PARTIAL,
+  'fields.g.sequence-group': 'n,total',
+  'fields.h,i.sequence-group': 's,last',
+  ...functionsOf({ total: 'sum', last: 'last_non_null_value' }),
+};
+
+const MERGES = {
+  partial: [PLAIN, PARTIAL, INSERTS],
+  partial_sequence: [{ ...PLAIN, seq: 'INT' }, { ...PARTIAL, 'sequence.field': 'seq' }, INSERTS],
+  partial_removing: [PLAIN, { ...PARTIAL, 'partial-update.remove-record-on-delete': 'true' }, ALL_KINDS],
+  partial_ignoring: [PLAIN, { ...PARTIAL, 'ignore-delete': 'true' }, ALL_KINDS],
+  groups: [GROUPED, GROUPS, ALL_KINDS],
+  groups_removing: [GROUPED, { ...GROUPS, 'partial-update.remove-record-on-sequence-group': 'g' }, ALL_KINDS],
+  functions: [
+    {
+      ...{ ...PLAIN, dec: 'DECIMAL(12, 2)', lo: 'STRING', hi: 'DOUBLE', f: 'INT', fn: 'INT', l: 'INT', x: 'FLOAT' },
+      ...{ every: 'BOOLEAN', one: 'BOOLEAN', tags: 'STRING', items: 'ARRAY<INT>', m: 'MAP<STRING, INT>' },
+    },
+    {
+      ...AGGREGATION,
+      'fields.tags.distinct': 'true',
+      'fields.s.list-agg-delimiter': ';',
+      ...functionsOf({ n: 'sum', s: 'listagg', dec: 'product', lo: 'min', hi: 'max', f: 'first_value', x: 'sum' }),
+      ...functionsOf({ fn: 'first_non_null_value', l: 'last_value', every: 'bool_and', one: 'bool_or' }),
+      ...functionsOf({ tags: 'listagg', items: 'collect', m: 'merge_map' }),
+    },
+    INSERTS,
+  ],
+  retracting: [
+    { n: 'INT', big: 'BIGINT', p: 'DOUBLE', hi: 'INT', l: 'STRING', items: 'ARRAY<INT>', m: 'MAP<STRING, INT>' },
+    {
+      ...AGGREGATION,
+      'fields.default-aggregate-function': 'sum',
+      'fields.hi.ignore-retract': 'true',
+      ...functionsOf({ p: 'product', hi: 'max', l: 'last_value', items: 'collect', m: 'merge_map' }),
+    },
+    ALL_KINDS,
+  ],
+  aggregation_removing: [
+    { ...PLAIN, seq: 'INT' },
+    {
+      ...AGGREGATION,
+      'aggregation.remove-record-on-delete': 'true',
+      'sequence.field': 'seq',
+      ...functionsOf({ n: 'sum' }),
+    },
+    ALL_KINDS,
+  ],
+};
+
+async function expectFiltersAndSearchesToAgree(name, types, rows) {
+  const ids = (kept) => kept.map(([id]) => id);
+  expect(await cluster.column(`SELECT id FROM ${name} WHERE n > 6 ORDER BY id`)).toEqual(
+    ids(rows.filter(([, n]) => n > 6)),
+  );
+  expect(await cluster.column(`SELECT id FROM ${name} WHERE n IS NULL ORDER BY id`)).toEqual(
+    ids(rows.filter(([, n]) => n === null)),
+  );
+  if (!types.v) return;
+  const nearest = rows.filter((row) => row[3] && row[1] > 2).sort((a, b) => Math.hypot(...a[3]) - Math.hypot(...b[3]));
+  for (const materialization of ['one-pass', 'three-phase']) {
+    const sql = `SELECT * FROM ${name} WHERE n > 2 ORDER BY l2_distance_approximate(v, [0, 0]) LIMIT 5`;
+    expect(asOracleRows(await cluster.sql(sql, [], { materialization }))).toEqual(nearest.slice(0, 5));
+  }
+}
+
+describe.each([
+  ['plain', {}],
+  ['masked', DELETION_VECTORS],
+])('merge engines on %s tables', (suffix, mode) => {
+  test.each(Object.keys(MERGES))('%s', async (engine) => {
+    const [types, options, kinds] = MERGES[engine];
+    const name = `${engine}_${suffix}`;
+    await createKeyed(name, types, { ...options, ...mode });
+    await writeVersions(name, types, kinds);
+    await expectFiltersAndSearchesToAgree(name, types, await expectSameOnceCompacted(name));
+  });
+});
+
+test('merged rows are searched beside an index', async () => {
+  const index = { 'pk-vector.index.columns': 'v', 'fields.v.pk-vector.index.type': 'ivf-flat' };
+  await createKeyed('indexed', PLAIN, {
+    ...PARTIAL,
+    ...DELETION_VECTORS,
+    ...index,
+    'fields.v.pk-vector.distance.metric': 'l2',
+  });
+  await writeVersions('indexed', PLAIN, INSERTS);
+  await expectFiltersAndSearchesToAgree('indexed', PLAIN, await expectSameOnceCompacted('indexed'));
+  const { stats } = await cluster.sql('SELECT id FROM indexed ORDER BY l2_distance_approximate(v, [0, 0]) LIMIT 1');
+  expect(stats.search).toBe('index');
+});
+
+test('levels that a lookup has folded together are not counted twice', async () => {
+  await createKeyed(
+    'folded',
+    { n: 'INT' },
+    { ...AGGREGATION, 'changelog-producer': 'lookup', ...functionsOf({ n: 'sum' }) },
+  );
+  await java.write(
+    ref('folded'),
+    Array.from({ length: 5000 }, (_, id) => [id, id]),
+  );
+  await java.write(ref('folded'), [
+    [1, 10],
+    [2, 10],
+  ]);
+  await java.write(unmerged('folded'), [[2, 100]]);
+  expect((await expectSameOnceCompacted('folded')).slice(1, 3)).toEqual([
+    [1, 11],
+    [2, 112],
+  ]);
+});
+
+test('an aggregate function that Grebe lacks is refused only when a merge needs it', async () => {
+  await createKeyed('lacking', { n: 'INT', bits: 'BYTES' }, { ...AGGREGATION, ...functionsOf({ bits: 'rbm32' }) });
+  await java.write(unmerged('lacking'), [[1, 1, null]]);
+  expect(await cluster.rows('SELECT * FROM lacking')).toEqual([[1, 1, null]]);
+  await java.write(unmerged('lacking'), [[1, 2, null]]);
+  expect(await cluster.rows('SELECT n FROM lacking')).toEqual([[2]]);
+  expect(await cluster.failure('SELECT * FROM lacking')).toMatchObject({
+    code: 'UNSUPPORTED',
+    message: expect.stringContaining('rbm32'),
+  });
+});
+
+describe('schema changes', () => {
+  const CHANGES = [
+    ['BIGINT', 'INT', '4294967297', '-5'],
+    ['INT', 'TINYINT', 200, -129],
+    ['INT', 'FLOAT', 16777217, -3],
+    ['BIGINT', 'DOUBLE', '4294967297', '-1'],
+    ['DOUBLE', 'FLOAT', 0.1, 1e300],
+    ['DOUBLE', 'INT', -2.9, 1e300],
+    ['DOUBLE', 'SMALLINT', 'NaN', 70000.5],
+    ['INT', 'DECIMAL(5, 2)', 12, 123456],
+    ['DECIMAL(8, 3)', 'DECIMAL(4, 2)', '-1.005', '12345.678'],
+    ['DECIMAL(8, 3)', 'INT', '-1.999', '7.500'],
+    ['DECIMAL(8, 3)', 'DOUBLE', '-1.999', '0.100'],
+    ['STRING', 'VARCHAR(2)', 'é😀z', 'a'],
+    ['VARCHAR(5)', 'CHAR(3)', 'abcde', 'a'],
+    ['INT', 'STRING', -12, 0],
+    ['BOOLEAN', 'STRING', true, false],
+    ['BYTES', 'BINARY(2)', 'AQID', 'AQ=='],
+    ['DATE', 'TIMESTAMP(3)', '1969-12-31', '2024-02-29'],
+    ['TIMESTAMP(3)', 'TIMESTAMP(6)', '1969-12-31 23:59:59.999', '2024-02-29 01:02:03.456'],
+    ['TIMESTAMP(6)', 'TIMESTAMP(4)', '1969-12-31 23:59:59.999999', '2024-02-29 01:02:03.456789'],
+    ['TIMESTAMP(9)', 'TIMESTAMP(1)', '1969-12-31 23:59:58.999999999', '2024-02-29 01:02:03.456789123'],
+  ];
+
+  test('older values are cast as Java casts them', async () => {
+    const columns = columnsOf(Object.fromEntries(CHANGES.map(([type], at) => [`c${at}`, type])));
+    await java.create(ref('cast_values'), { columns, options: { 'disable-explicit-type-casting': 'false' } });
+    await java.write(
+      ref('cast_values'),
+      [2, 3, 4].map((id) => [id, ...CHANGES.map((change) => change[id] ?? null)]),
+    );
+    await java.alter(
+      ref('cast_values'),
+      CHANGES.map(([, type], at) => ({ kind: 'changeType', name: `c${at}`, type })),
+    );
+    await expectSameRows('cast_values');
+    // The statistics of the older type would rule these rows out.
+    expect(await cluster.column("SELECT id FROM cast_values WHERE c0 = 1 AND c1 < -50 AND c12 = 'abc'")).toEqual([2]);
+  });
+
+  test('a cast that Grebe does not match is refused by name', async () => {
+    await java.create(ref('parsed'), { columns: columnsOf({ s: 'STRING' }) });
+    await java.write(ref('parsed'), [[1, '2']]);
+    await java.alter(ref('parsed'), [{ kind: 'changeType', name: 's', type: 'INT' }]);
+    expect((await cluster.failure('SELECT s FROM parsed')).message).toContain('column s from STRING to INT');
+  });
+
+  test.each(['parquet', 'avro'])('nested fields are followed by id in %s files', async (format) => {
+    const name = `nested_${format}`;
+    const types = { r: 'ROW<a INT, b STRING, c INT>', list: 'ARRAY<ROW<a INT, b INT>>', m: 'MAP<STRING, ROW<a INT>>' };
+    await java.create(ref(name), { columns: columnsOf(types), options: { 'file.format': format } });
+    await java.write(ref(name), [
+      [1, { a: 1, b: 'x', c: 2 }, [{ a: 3, b: 4 }, null], { k: { a: 5 } }],
+      [2, null, null, null],
+    ]);
+    await java.alter(ref(name), [
+      { kind: 'renameColumn', name: 'r.b', to: 'renamed' },
+      { kind: 'dropColumn', name: 'r.a' },
+      { kind: 'addColumn', name: 'r.a', type: 'INT' },
+      { kind: 'changeType', name: 'r.c', type: 'DOUBLE' },
+      { kind: 'dropColumn', name: 'list.element.a' },
+      { kind: 'addColumn', name: 'm.value.b', type: 'STRING' },
+    ]);
+    await java.write(ref(name), [[3, { renamed: 'y', c: 0.5, a: 6 }, [{ b: 7 }], { k: { a: 8, b: 'z' } }]]);
+    await expectSameRows(name);
+  });
+});
+
+describe('files and buckets', () => {
+  test('Avro files hold every type', async () => {
+    const samples = [
+      ['BOOLEAN', true],
+      ['TINYINT', -128],
+      ['SMALLINT', 300],
+      ['BIGINT', '-9223372036854775808'],
+      ['FLOAT', 0.1],
+      ['DOUBLE', 'NaN'],
+      ['DECIMAL(5, 2)', '-1.25'],
+      ['DECIMAL(38, 1)', '12345678901234567890123.5'],
+      ['STRING', 'é😀'],
+      ['BYTES', 'AP8='],
+      ['DATE', '1969-12-31'],
+      ['TIME(3)', '12:34:56.789'],
+      ['TIMESTAMP(3)', '1969-12-31 23:59:59.999'],
+      ['TIMESTAMP(6)', '2024-02-29 01:02:03.456789'],
+      ['TIMESTAMP(6) WITH LOCAL TIME ZONE', '2024-02-29 01:02:03.456789'],
+      ['ARRAY<FLOAT>', [1, null]],
+      ['MAP<STRING, INT>', { b: 1, 7: null }],
+      ['MAP<INT, STRING>', { 1: 'a' }],
+      ['ROW<a ARRAY<STRING>, b DATE>', { a: ['x'], b: null }],
+    ];
+    const columns = columnsOf(Object.fromEntries(samples.map(([type], at) => [`c${at}`, type])));
+    await java.create(ref('avro_types'), { columns, options: { 'file.format': 'avro' } });
+    await java.write(ref('avro_types'), [
+      [1, ...samples.map(([, value]) => value)],
+      [2, ...samples.map(() => null)],
+    ]);
+    await expectSameRows('avro_types');
+  });
+
+  test('Avro files of many blocks are merged, filtered, searched and fetched from', async () => {
+    await createKeyed('avro_keys', PLAIN, { 'file.format': 'avro', 'file.compression': 'null' });
+    const below = randomBelow(3);
+    const rowOf = (id) => [id, below(10), String(id).repeat(40), [below(1000), below(1000)]];
+    await java.write(
+      unmerged('avro_keys'),
+      Array.from({ length: 4000 }, (_, id) => rowOf(id)),
+    );
+    await java.write(unmerged('avro_keys'), [rowOf(5), { kind: '-D', row: rowOf(3000) }]);
+    await expectFiltersAndSearchesToAgree('avro_keys', PLAIN, await expectSameOnceCompacted('avro_keys'));
+  });
+
+  test('external paths are read inside the warehouse only', async () => {
+    for (const [name, root] of Object.entries({ inside: warehouse, outside: elsewhere })) {
+      await createKeyed(
+        name,
+        { n: 'INT' },
+        {
+          ...DELETION_VECTORS,
+          'index-file-in-data-file-dir': 'true',
+          'data-file.external-paths': `file://${root}/external`,
+          'data-file.external-paths.strategy': 'round-robin',
+        },
+      );
+      await java.write(
+        ref(name),
+        Array.from({ length: 2000 }, (_, id) => [id, id]),
+      );
+      await java.write(ref(name), [[1, -1]]);
+    }
+    expect((await java.describe(ref('inside'))).files.some((file) => file.deleted > 0)).toBe(true);
+    await expectSameRows('inside');
+    expect(await cluster.failure('SELECT * FROM outside')).toMatchObject({ code: 'FORBIDDEN' });
+  });
+
+  test('ORC files are refused by name', async () => {
+    await java.create(ref('orc'), { columns: columnsOf({}), options: { 'file.format': 'orc' } });
+    await java.write(ref('orc'), [[1]]);
+    expect((await cluster.failure('SELECT id FROM orc')).message).toContain('ORC data files');
+  });
+
+  test('dynamic buckets are not pruned by the hash of a key', async () => {
+    await createKeyed('dynamic', { n: 'INT' }, { bucket: '-1' });
+    const changes = (kind, n, ids) => ids.map((id) => ({ kind, row: [id, n], bucket: id >> 1 }));
+    await java.write(unmerged('dynamic'), changes('+I', 1, [0, 1, 2, 3, 4, 5]));
+    await java.write(unmerged('dynamic'), [...changes('+U', 2, [1, 4]), ...changes('-D', 2, [2])]);
+    for (const row of await expectSameOnceCompacted('dynamic'))
+      expect(await cluster.rows('SELECT * FROM dynamic WHERE id = ?', [row[0]])).toEqual([row]);
+  });
+
+  test('postponed rows stay unseen', async () => {
+    await createKeyed('postponed', { n: 'INT' }, { bucket: '2' });
+    await java.write(
+      ref('postponed'),
+      [1, 2, 3].map((id) => [id, 1]),
+    );
+    await java.alter(ref('postponed'), [{ kind: 'setOption', name: 'bucket', value: '-2' }]);
+    await java.write(
+      unmerged('postponed'),
+      [1, 4].map((id) => [id, 2]),
+    );
+    expect(readdirSync(folderOf('postponed'))).toContain('bucket-postpone');
+    expect(await expectSameRows('postponed')).toEqual([1, 2, 3].map((id) => [id, 1]));
+    expect(await cluster.column('SELECT n FROM postponed WHERE id = 1')).toEqual([1]);
+  });
+});
+
+test.each(['truncate(16)', 'none'])('statistics spare files without a look at them (default mode %s)', async (mode) => {
+  const name = `pruned_${mode.slice(0, 4)}`;
+  const modes = Object.fromEntries(['s', 'x', 'n'].map((column) => [`fields.${column}.stats-mode`, 'truncate(16)']));
+  const columns = columnsOf({ list: 'ARRAY<INT>', s: 'STRING', x: 'DOUBLE', n: 'INT' });
+  await java.create(ref(name), { columns, options: { 'metadata.stats-mode': mode, ...modes } });
+  await java.write(ref(name), [[1, [1], 'a', 50, 1]]);
+  const { files } = await java.describe(ref(name));
+  const long = 'm'.repeat(30);
+  await java.write(ref(name), [
+    [2, [1], long, 1, 5],
+    [3, null, `${long}z`, 'NaN', null],
+  ]);
+  await java.alter(ref(name), [
+    { kind: 'removeOption', name: 'fields.n.stats-mode' },
+    { kind: 'renameColumn', name: 'n', to: 'renamed' },
+    { kind: 'addColumn', name: 'added', type: 'INT' },
+  ]);
+  const ids = (filter) => cluster.column(`SELECT id FROM ${name} WHERE ${filter} ORDER BY id`);
+  // With its first file gone, the table answers only if that file is never opened.
+  rmSync(join(folderOf(name), files[0].path));
+  expect(await ids(`s = '${long}z'`)).toEqual([3]);
+  expect(await ids('renamed > 1 OR renamed IS NULL')).toEqual([2, 3]);
+  expect(await ids('x < 10')).toEqual([2]);
+  expect(await ids("s > 'b' AND x > 100")).toEqual([3]);
+  expect(await ids('added = 1')).toEqual([]);
+  await expect(ids('renamed = 1')).rejects.toThrow();
+});
