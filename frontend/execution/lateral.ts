@@ -25,11 +25,15 @@ export const CONCURRENT_QUERIES = 8;
 
 export type Run = Readonly<{ execution: Execution; lateral: Lateral; execute: Execute }>;
 
-/** Emits the left rows in order, each with the rows that the right side gives for it. */
-export async function* lateralRows(execution: Execution, lateral: Lateral, execute: Execute): AsyncIterable<Batch> {
-  const run = { execution, lateral, execute };
+export function startRun(execution: Execution, lateral: Lateral, execute: Execute): Run {
   // Each request in flight listens for the cancel, and Node would report more than ten as a leak.
   setMaxListeners(0, execution.context.cancel.signal);
+  return { execution, lateral, execute };
+}
+
+/** Emits the left rows in order, each with the rows that the right side gives for it. */
+export async function* lateralRows(execution: Execution, lateral: Lateral, execute: Execute): AsyncIterable<Batch> {
+  const run = startRun(execution, lateral, execute);
   const search =
     lateral.batch &&
     nodesOf(lateral.batch.plan).find((node): node is VectorSearch => node.kind === 'vectorSearch')!.search;

@@ -12,14 +12,14 @@ import { keeping, type Lateral, outputsOf, SEVERAL_ROWS } from '../../optimizer/
 import { canDecorrelate, decorrelate, outerColumnsOf } from '../../optimizer/rules/decorrelate.ts';
 import type { Execution } from './execution.ts';
 import type { Execute } from './join.ts';
-import { CONCURRENT_QUERIES, queryAlone, type Run } from './lateral.ts';
+import { CONCURRENT_QUERIES, queryAlone, type Run, startRun } from './lateral.ts';
 
 /** The subquery runs once for this much of the outer rows, or for an eighth of exec_mem_limit. */
 const ROUND_BYTES = 32 * MiB;
 
 /** Emits the left rows in order, each with the one row of a correlated subquery, or with NULLs. */
 export async function* subqueryRows(execution: Execution, lateral: Lateral, execute: Execute): AsyncIterable<Batch> {
-  const run = { execution, lateral, execute };
+  const run = startRun(execution, lateral, execute);
   const roundBytes = Math.min(ROUND_BYTES, execution.context.settings.exec_mem_limit / 8);
   const held: Batch[] = [];
   let bytes = 0;
