@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
 import { AGGREGATES } from '../operators/aggregate-functions.ts';
+import { WINDOW_FUNCTIONS } from '../operators/window-functions.ts';
 import type { FunctionDefinition } from './definition.ts';
 import { FUNCTION_GROUPS } from './registry.ts';
 
 const INTRODUCTION = `# Functions and operators
 
-This page is made from \`core/expressions/registry.ts\` and \`core/operators/aggregate-functions.ts\`.
+This page is made from \`core/expressions/registry.ts\` and the \`*-functions.ts\` files of \`core/operators\`.
 After a change there, run \`npx vitest run core/expressions -u\`.
 
 Names ignore case. A function is NULL where an argument is NULL, unless its entry says otherwise. Integer and DECIMAL
@@ -21,6 +22,9 @@ JSON is held in STRINGs, and its numbers keep their digits. A path is \`$\` foll
 
 An aggregate takes \`DISTINCT\` before its argument. Unless its entry says otherwise, it skips rows with a NULL argument and is
 NULL over no values.
+
+A window function is followed by \`OVER (PARTITION BY .. ORDER BY .. frame)\`, and so may an aggregate be. \`count\`, \`sum\`, \`avg\`,
+\`min\`, \`max\` and \`any_value\` take any frame; other aggregates, and any with \`DISTINCT\`, only the whole partition.
 `;
 
 function row({ usage, summary, aliases = [] }: FunctionDefinition) {
@@ -29,7 +33,11 @@ function row({ usage, summary, aliases = [] }: FunctionDefinition) {
 }
 
 test('docs/functions.md is current', async () => {
-  const sections = Object.entries({ ...FUNCTION_GROUPS, Aggregates: AGGREGATES }).map(([heading, definitions]) => {
+  const sections = Object.entries({
+    ...FUNCTION_GROUPS,
+    Aggregates: AGGREGATES,
+    'Window functions': WINDOW_FUNCTIONS,
+  }).map(([heading, definitions]) => {
     const rows = definitions.filter(({ usage }) => usage !== undefined).map(row);
     return `## ${heading}\n\n| Usage | Result |\n|---|---|\n${rows.join('\n')}\n`;
   });
