@@ -11,6 +11,7 @@ import { LIMITS } from '../../core/limits.ts';
 import { AGGREGATES_BY_NAME } from '../../core/operators/aggregate-functions.ts';
 import { WINDOW_FUNCTIONS_BY_NAME } from '../../core/operators/window-functions.ts';
 import { BOOLEAN, FLOAT_ARRAY, INT, isFloatArray, NULL, sameType, type Value } from '../../core/types.ts';
+import { asDateShift, statementTimeMs } from './date-calls.ts';
 import { chainTooLong } from './operators.ts';
 import { REFUSED_AGGREGATES } from './refusals.ts';
 import { suggestion } from './suggest.ts';
@@ -52,9 +53,11 @@ export function bindExpression(node: Expression, names: Names, depth = 0): Expr 
       case 'cast':
         return bindCast(node, bindExpression(node.operand, names, depth + 1));
       case 'function':
-        return bindFunction(node, names, depth + 1);
-      case 'operation':
-        return bindOperation(node, names, depth + 1);
+        return bindFunction(asDateShift(node, source) ?? node, names, depth + 1);
+      case 'operation': {
+        const shift = asDateShift(node, source);
+        return shift ? bindFunction(shift, names, depth + 1) : bindOperation(node, names, depth + 1);
+      }
     }
   } catch (error) {
     throw located(error, source, node.at);
@@ -113,6 +116,7 @@ function bindFunction(node: FunctionCall, names: Names, depth: number): Expr {
   return bindCall(
     name,
     args.map((arg) => bindArgument(arg, names, depth)),
+    statementTimeMs(names.source),
   );
 }
 

@@ -84,19 +84,19 @@ export function bindAggregate(
   names: Names,
   depth: number,
 ): Omit<AggregateCall, 'id'> {
-  const { usage, bind } = AGGREGATES_BY_NAME.get(name)!;
+  const { usage, bind, arity: [least, most] = [1, 1], impliesDistinct } = AGGREGATES_BY_NAME.get(name)!;
   const [first] = nodes;
   const isCount = name === 'count';
-  if (isCount && distinct ? !first : nodes.length !== 1) {
+  if (isCount && distinct ? !first : nodes.length < least || nodes.length > most) {
     throw locatedError(
       names.source,
       at,
       'INVALID_ARGUMENT',
-      `${name} takes 1 argument, not ${nodes.length}. Write ${usage}.`,
+      `${name} takes ${least < most ? `${least} or ` : ''}${most} argument${most === 1 ? '' : 's'}, not ${nodes.length}. Write ${usage}.`,
     );
   }
   const countsRows =
     isCount && !distinct && first!.kind === 'star' && first!.qualifier.length + first!.except.length === 0;
   const { args, type } = bind(countsRows ? [] : nodes.map((node) => bindExpression(node, names, depth)), name);
-  return { name, args, type, distinct: distinct ?? false };
+  return { name, args, type, distinct: impliesDistinct ?? distinct ?? false };
 }

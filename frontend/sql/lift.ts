@@ -3,6 +3,7 @@ import { numberLiteral } from '../../core/expressions/coerce.ts';
 import type { Literal } from '../../core/expressions/expr.ts';
 import { parameterConstant, prefixedConstant, TYPE_PREFIXES, writtenConstant } from './constants.ts';
 import { Cursor } from './cursor.ts';
+import { withPlainCalls } from './keyword-calls.ts';
 import { readCastTarget } from './read-type.ts';
 import { located, RESERVED_WORDS, type Source, syntaxError, type Token } from './tokens.ts';
 
@@ -10,7 +11,7 @@ export type Lifted = Source & Readonly<{ hints: readonly Token[] }>;
 
 /**
  * Makes one token of each constant (a literal or a `?`), of each IN list of constants and of each CAST's type,
- * and sets the hints aside. What is left is the statement's shape.
+ * spells keyword forms as calls and sets the hints aside. What is left is the statement's shape.
  */
 export function lift(source: Source, params: readonly unknown[]): Lifted {
   checkParameterCount(source, params);
@@ -39,7 +40,7 @@ export function lift(source: Source, params: readonly unknown[]): Lifted {
       throw located(error, source, at);
     }
   }
-  return { sql: source.sql, tokens, hints };
+  return withPlainCalls({ sql: source.sql, tokens, hints });
 }
 
 /** The text that all statements of one shape share. */

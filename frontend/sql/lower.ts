@@ -239,7 +239,8 @@ class Lowering {
     if (cursor.sees('[')) return this.#open(`p${this.#piece({ kind: 'arrayStart', at })} (`, ']');
     const prefix = this.#operator(BEFORE_OPERAND);
     if (prefix) return `:p${this.#piece({ kind: 'operator', at, operator: prefix })} +`;
-    if (token.key === 'interval' && cursor.peek(1)?.constant) throw cursor.unsupported('INTERVAL');
+    if (token.key === 'interval' && cursor.peek(1)?.constant)
+      throw cursor.unsupported('INTERVAL without one unit from YEAR to SECOND');
     const parts = cursor.sees('*') ? [] : cursor.dottedName(this.#nameOrValue());
     const isStar = parts.length === 0 ? cursor.accept('*') : cursor.accept('.', '*');
     return this.#operand(`p${this.#piece(isStar ? this.#star(at, parts) : { kind: 'name', at, parts })}`);

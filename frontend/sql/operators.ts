@@ -56,6 +56,7 @@ export const AFTER_OPERAND: readonly Spelling[] = [
   spell('infix', 'test', 'between', 'between, not between'),
   spell('infix', 'test', 'like', 'like, not like'),
   spell('infix', 'test', 'escape'),
+  spell('infix', 'test', 'regexp', 'regexp, not regexp, rlike, not rlike'),
   spell('list', 'test', 'in', 'in, not in'),
   spell('infix', 'comparison', '=', '=, =='),
   spell('infix', 'comparison', '<>', '<>, !='),
@@ -66,6 +67,8 @@ export const AFTER_OPERAND: readonly Spelling[] = [
   ...['*', '/', 'div'].map((name) => spell('infix', 'product', name)),
   spell('infix', 'product', '%', '%, mod'),
   spell('infix', '^', '^'),
+  spell('infix', '[]', 'json_extract_string', '-> >'),
+  spell('infix', '[]', 'json_extract', '->'),
 ].flat(2);
 
 export const SUBSCRIPT: Operator = spell('list', '[]', 'element_at')[0]!.operator;

@@ -22,9 +22,7 @@ export const REFUSED_BEFORE_OPERAND: Refusals = byFirstKey({
   'user variables': '@',
   'MAP and STRUCT literals': '{',
   CONVERT: 'convert (',
-  EXTRACT: 'extract (',
-  'TRIM with BOTH, LEADING or TRAILING': 'trim ( both, trim ( leading, trim ( trailing',
-  'the current date and time': 'current_date, current_time, current_timestamp, now (, curdate (',
+  'rand(), random() and uuid(); to sample rows, order them by md5(key)': 'rand (, random (, uuid (',
 });
 
 export const REFUSED_AFTER_OPERAND: Refusals = byFirstKey({
@@ -45,10 +43,8 @@ export const REFUSED_AFTER_OPERAND: Refusals = byFirstKey({
   '@incr and @options': '@',
   '* REPLACE': 'replace (',
   COLLATE: 'collate',
-  REGEXP: 'regexp, rlike, not regexp, not rlike',
   ILIKE: 'ilike, not ilike',
   'full-text MATCH': 'match, match_any, match_all, match_phrase, match_phrase_prefix, match_phrase_edge, match_regexp',
-  'lambdas and the -> operator': '->',
   'the :: operator': '::',
   'bit shifts': '<<, > >',
 });
@@ -112,5 +108,6 @@ const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
 export const REFUSED_STATEMENTS = words(`replace merge load export copy rename
   refresh analyze grant revoke begin start commit rollback prepare execute kill values admin`);
 
-export const REFUSED_AGGREGATES = words(`min_by max_by group_concat array_agg collect_list collect_set stddev stddev_pop
-  stddev_samp variance var_pop var_samp median percentile percentile_approx approx_count_distinct ndv`);
+export const REFUSED_AGGREGATES = words(
+  'percentile_approx percentile_array corr covar covar_samp histogram topn map_agg',
+);
