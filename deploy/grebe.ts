@@ -155,6 +155,7 @@ program
   .description('run sqllogictest files, each in a new database (default: in a scratch warehouse)')
   .argument('<path...>', 'a file, or a directory of .slt and .test files')
   .addOption(warehouse())
+  .addOption(allowWarehouse())
   .addOption(url())
   .addOption(backends())
   .addOption(

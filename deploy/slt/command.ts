@@ -11,6 +11,7 @@ import { type FileOutcome, runFile } from './run-file.ts';
 export type TestOptions = Readonly<{
   /** A frontend or a warehouse. Without one, a scratch warehouse. */
   target?: URL | string;
+  allowWarehouse?: readonly string[];
   backends: number;
   set?: object;
   rewrite?: boolean;
@@ -59,14 +60,14 @@ function filesAt(path: string): string[] {
 }
 
 async function withConnection(options: TestOptions, work: (connection: Connection) => Promise<void>): Promise<void> {
-  const { target, backends, memory, threads } = options;
+  const { target, allowWarehouse = [], backends, memory, threads } = options;
   if (target === undefined) {
     const scratch = mkdtempSync(join(tmpdir(), 'grebe-test-'));
     process.once('exit', () => rmSync(scratch, { recursive: true, force: true }));
     return withConnection({ ...options, target: scratch }, work);
   }
   if (backends === 0) {
-    const connection = await connect({ target, memory, threads });
+    const connection = await connect({ target, allowWarehouse, memory, threads });
     return work(connection).finally(() => connection.close());
   }
   if (target instanceof URL)
@@ -75,6 +76,7 @@ async function withConnection(options: TestOptions, work: (connection: Connectio
       '--backends starts a cluster and --url names a running one. Give only one.',
     );
   const flags = Object.entries({ warehouse: target, port: 0, backends, memory, ...(threads && { threads }) });
+  flags.push(...allowWarehouse.map((directory): [string, string] => ['allow-warehouse', directory]));
   const { url, child } = await startNode(['serve', ...flags.map(([name, value]) => `--${name}=${value}`)]);
   return withConnection({ ...options, target: url, backends: 0 }, work).finally(async () => {
     if (child.kill()) await once(child, 'exit');
