@@ -3,7 +3,8 @@ import { BIGINT, BOOLEAN, DATE, DOUBLE, FLOAT, INT, STRING, TINYINT } from '../c
 import { tableOf } from '../frontend/sql/query.testing.ts';
 
 // Random expressions, each written twice: for Grebe with the fewest parentheses that Doris's precedence allows, and
-// for DuckDB with all of them. Every difference between the dialects is in the DuckDB column of FORMS.
+// for DuckDB with all of them. Every difference between the dialects is in the DuckDB column of FORMS
+// and FUNCTION_FORMS.
 
 const MAX = 2n ** 63n - 1n;
 const decimal = (precision: number, scale: number) => ({ kind: 'decimal', precision, scale }) as const;
@@ -154,3 +155,98 @@ export function expressions(sort: Sort, depth: number, accepts = (_grebe: string
   });
   return fc.oneof({ arbitrary: leaf, weight: 1 }, { arbitrary: compound, weight: 3 });
 }
+
+const ifKnown = (columns: string, value: string) =>
+  `if(${columns.replace(/\w+/g, '$& IS NULL').replaceAll(',', ' OR')}, NULL, ${value})`;
+
+/** Calls over the table of functions.test.ts: for Grebe, and for DuckDB where its name or its edge cases differ. */
+export const FUNCTION_FORMS: [grebe: string, duck?: string][] = [
+  ...[
+    'concat_ws(u, s, NULL, s)',
+    'replace(s, u, s)',
+    'reverse(s)',
+    'repeat(s, n)',
+    'instr(s, u)',
+    'POSITION(u IN s)',
+    'right(s, abs(n))',
+    'SUBSTRING(s FROM 2 FOR 3)',
+    "TRIM(BOTH 'a' FROM s)",
+    'starts_with(s, u)',
+    'ends_with(s, u)',
+    'hex(s)',
+    'md5(s)',
+    'sha1(s)',
+    "regexp_extract(s, '(a+)(.)', 2)",
+    'sign(x)',
+    'cbrt(x)',
+    'sin(x)',
+    'cos(x)',
+    'tan(x)',
+    'atan2(x, n)',
+    'degrees(x)',
+    'radians(x)',
+    'year(ts)',
+    'quarter(d)',
+    'month(d)',
+    'day(ts)',
+    'dayofyear(d)',
+    'weekofyear(d)',
+    'hour(ts)',
+    'EXTRACT(MINUTE FROM ts)',
+    'second(ts)',
+    'last_day(ts)',
+    'dayname(d)',
+    'monthname(d)',
+    'ts + INTERVAL (n) MONTH',
+    'ts - INTERVAL (n) HOUR',
+    'date_add(ts, INTERVAL (n) YEAR)',
+  ].map((same): [string] => [same]),
+  ...['year', 'quarter', 'month', 'week', 'day', 'minute'].map((unit): [string, string] => [
+    `date_trunc(ts, '${unit}')`,
+    `date_trunc('${unit}', ts)::TIMESTAMP`,
+  ]),
+  // Where Doris gives NULL, DuckDB gives an empty string, a value or an error.
+  ...['lpad', 'rpad'].map((name): [string, string] => [
+    `${name}(s, n, concat(u, 'z'))`,
+    `if(n < 0, NULL, ${name}(s, n, u || 'z'))`,
+  ]),
+  ["split_part(s, ',', n)", "string_split(s, ',')[n]"],
+  ["substring_index(s, ',', 2)", "array_to_string(string_split(s, ',')[:2], ',')"],
+  ['asin(x)', 'asin(if(abs(x) > 1, NULL, x))'],
+  ['log(2, x)', 'log2(if(x > 0, x, NULL))'],
+  ['pmod(id - 99, n)', '((id - 99) % nullif(n, 0) + n) % nullif(n, 0)'],
+  ['sha2(s, 256)', 'sha256(s)'],
+  ['to_base64(s)', 'to_base64(encode(s))'],
+  ['from_base64(to_base64(unhex(hex(s))))', 's'],
+  ['s NOT RLIKE u', 'NOT regexp_matches(s, u)'],
+  ["regexp_replace(s, '(a*)', '<\\\\1>')", "regexp_replace(s, '(a*)', '<\\1>', 'g')"],
+  // DuckDB counts weekdays from 0, numbers weeks as ISO does, and makes a TIMESTAMP of a shifted DATE.
+  ['dayofweek(d)', 'dayofweek(d) + 1'],
+  ['week(d)', "strftime(d, '%U')::INT"],
+  ['d - INTERVAL n QUARTER', '(d - INTERVAL (3 * n) MONTH)::DATE'],
+  ['date(ts)', 'ts::DATE'],
+  ['datediff(ts, d)', 'ts::DATE - d'],
+  ['timestampdiff(HOUR, ts, ts2)', "date_sub('hour', ts, ts2)"],
+  ['unix_timestamp(ts)', ifKnown('ts', 'greatest(epoch_us(ts) // 1000000, 0)')],
+  ["date_format(ts, '%Y %y %b %d %j %a %x-%v %T.%f %h%p')", "strftime(ts, '%Y %y %b %d %j %a %G-%V %H:%M:%S.%f %I%p')"],
+  ["str_to_date(date_format(ts, '%M %e %Y %r %f'), '%M %e %Y %r %f')", 'ts'],
+  // DuckDB skips NULL lists, sorts NULL elements last, and has no position 0.
+  ['array_position(a, n)', ifKnown('a', 'coalesce(list_position(a, n), 0)')],
+  ['array_concat(a, [7], b)', ifKnown('a, b', 'list_concat(a, [7], b)')],
+  ['array_slice(a, 2, abs(n))', 'a[2:abs(n) + 1]'],
+  ['array_sort(a)', "list_sort(a, 'ASC', 'NULLS FIRST')"],
+  [
+    'array_sort(array_distinct(a))',
+    "list_sort(list_filter(a, lambda e, i: list_position(a, e) = i), 'ASC', 'NULLS FIRST')",
+  ],
+  [
+    "array_join(a, '-', '?')",
+    ifKnown('a', "coalesce(array_to_string([coalesce(e::VARCHAR, '?') FOR e IN a], '-'), '')"),
+  ],
+  ...['min', 'max', 'sum', 'avg'].map((name): [string, string] => [`array_${name}(a)`, `list_${name}(a)`]),
+  ['array_range(1, abs(n), 2)', 'range(1, abs(n), 2)'],
+  ["map('k', n, u, id)['k']", 'n'],
+  ["named_struct('p', s, 'q', 1)['p']", 's'],
+  ["json_object('s', s, 'a', a)"],
+  ["get_json_string(json_array(n, s), '$[1]')", 's'],
+];
