@@ -210,7 +210,7 @@ export const FUNCTION_FORMS: [grebe: string, duck?: string][] = [
     `${name}(s, n, concat(u, 'z'))`,
     `if(n < 0, NULL, ${name}(s, n, u || 'z'))`,
   ]),
-  ["split_part(s, ',', n)", "string_split(s, ',')[n]"],
+  ["split_part(s, ',', n)", "if(contains(s, ','), string_split(s, ',')[n], NULL)"],
   ["substring_index(s, ',', 2)", "array_to_string(string_split(s, ',')[:2], ',')"],
   ['asin(x)', 'asin(if(abs(x) > 1, NULL, x))'],
   ['log(2, x)', 'log2(if(x > 0, x, NULL))'],
@@ -226,6 +226,7 @@ export const FUNCTION_FORMS: [grebe: string, duck?: string][] = [
   ['d - INTERVAL n QUARTER', '(d - INTERVAL (3 * n) MONTH)::DATE'],
   ['date(ts)', 'ts::DATE'],
   ['datediff(ts, d)', 'ts::DATE - d'],
+  ['timestampdiff(MONTH, ts, ts2)', "date_sub('month', ts, ts2)"],
   ['timestampdiff(HOUR, ts, ts2)', "date_sub('hour', ts, ts2)"],
   ['unix_timestamp(ts)', ifKnown('ts', 'greatest(epoch_us(ts) // 1000000, 0)')],
   ["date_format(ts, '%Y %y %b %d %j %a %x-%v %T.%f %h%p')", "strftime(ts, '%Y %y %b %d %j %a %G-%V %H:%M:%S.%f %I%p')"],
@@ -248,5 +249,5 @@ export const FUNCTION_FORMS: [grebe: string, duck?: string][] = [
   ["map('k', n, u, id)['k']", 'n'],
   ["named_struct('p', s, 'q', 1)['p']", 's'],
   ["json_object('s', s, 'a', a)"],
-  ["get_json_string(json_array(n, s), '$[1]')", 's'],
+  ["get_json_string(json_array(n, s), '$[1]')", "coalesce(s, 'null')"],
 ];

@@ -93,7 +93,7 @@ test.each([
   ["INTERVAL '2' HOUR + DATE '2024-01-31' - INTERVAL 1 + 1 DAY", '2024-01-29 02:00:00'],
   ["date_sub('2024-03-01', 1)", '2024-02-29'],
   ["timestampadd(WEEK, 1, '2024-02-25')", '2024-03-03'],
-  ["timestampdiff(MONTH, '2024-01-31', '2024-02-29')", '0'],
+  ["timestampdiff(MONTH, '2024-01-31', '2024-02-29')", '1'],
   ["timestampdiff(YEAR, '2024-03-01', '2021-03-01')", '-3'],
   ["timestampdiff(SECOND, '2024-01-01 00:00:00.9', '2024-01-01 00:00:02.1')", '1'],
   ["seconds_add(CAST('1969-12-31 23:59:58.999999999' AS TIMESTAMP(9)), 1)", '1969-12-31 23:59:59.999999999'],
@@ -107,6 +107,10 @@ test.each([
   ['array_slice([1, 2, 3], -2)', '[2, 3]'],
   ['array_distinct([2, NULL, 2, 1, NULL])', '[2, null, 1]'],
   ["array_sort(['b', NULL, 'a'])", '[null, "a", "b"]'],
+  ['reverse([1, NULL, 3])', '[3, null, 1]'],
+  [`get_json_int('["12"]', '$[0]')`, '12'],
+  [`get_json_int('[1.9]', '$[0]')`, '1'],
+  [`get_json_string('[{"k":null},{},{"k":2}]', '$.k')`, '[null,2]'],
   ['array_range(3)', '[0, 1, 2]'],
   ['array_sum([])', 'NULL'],
   ["map('a', 1, 'b', NULL, 'a', 3)", '{"b":null, "a":3}'],
@@ -147,6 +151,7 @@ test.each([
   ["DATE '9999-12-31' + INTERVAL 1 DAY", expect.any(String), 'DATE'],
   ['INTERVAL 1 DAY', 'SYNTAX_ERROR', 'to a date'],
   ['map(1)', 'INVALID_ARGUMENT', 'pairs'],
+  ['group_concat(1 ORDER BY 1)', 'UNSUPPORTED', 'ascending order'],
   ['rand()', 'UNSUPPORTED', 'rand()'],
 ])('%s is an error', async (expression, code, words) => {
   expect(await failure(`SELECT ${expression}`)).toMatchObject({ code, message: expect.stringContaining(words) });

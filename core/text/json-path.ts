@@ -48,6 +48,11 @@ function readPath(path: string): Step[] {
 }
 
 function follow(json: string, step: Step): string[] {
+  // As in Doris, a key after an array gathers that key's values from the objects in it.
+  if (json[0] === '[' && 'key' in step && step.key !== null) {
+    const values = jsonMembers(json).flatMap((member) => (member[0] === '{' ? follow(member, step) : []));
+    return values.length > 0 ? [`[${values.join(',')}]`] : [];
+  }
   if (json[0] !== ('key' in step ? '{' : '[')) return [];
   const members = jsonMembers(json);
   if ('index' in step) return step.index === null ? members : members.slice(step.index, step.index + 1 || undefined);

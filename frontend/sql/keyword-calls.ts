@@ -1,7 +1,7 @@
 import { literal } from '../../core/expressions/expr.ts';
 import { DATE_UNITS } from '../../core/expressions/functions/date-arithmetic.ts';
 import { STRING } from '../../core/types.ts';
-import { RESERVED_WORDS, type Source, type Token } from './tokens.ts';
+import { RESERVED_WORDS, type Source, type Token, unsupported } from './tokens.ts';
 
 /*
  * Spells SQL's keyword forms as plain calls, so that the parser needs to know none of them:
@@ -17,6 +17,7 @@ const SEPARATORS: ReadonlyMap<string, readonly string[]> = new Map([
   ['position', ['in']],
   ['extract', ['from']],
   ['group_concat', ['separator']],
+  ['array_agg', []],
 ]);
 const UNIT_FIRST = new Set(['extract', 'timestampdiff', 'timestampadd']);
 const TRIM_SIDES: ReadonlyMap<string, string> = new Map([
@@ -45,18 +46,21 @@ export function withPlainCalls<Lifted extends Source>(source: Lifted): Lifted {
   for (let at = source.tokens.length - 1; at >= 0; at--) {
     const token = source.tokens[at]!;
     const isForm = FIRST_WORDS.has(token.key) && !['.', 'as'].includes(source.tokens[at - 1]?.key ?? '');
-    for (const each of isForm ? respell(token, ahead).reverse() : [token]) ahead.push(each);
+    for (const each of isForm ? respell(token, ahead, source.sql).reverse() : [token]) ahead.push(each);
   }
   return { ...source, tokens: ahead.reverse() };
 }
 
 /** The form that `first` begins. It takes the tokens that it replaces off `ahead`, where the next one is last. */
-function respell(first: Token, ahead: Token[]): Token[] {
+function respell(first: Token, ahead: Token[], sql: string): Token[] {
   if (first.key === 'interval') return [first, ...intervalArguments(ahead)];
   if (ahead.at(-1)?.key !== '(')
     return BARE_CALLS.has(first.key) ? [first, symbol('(', first), symbol(')', first)] : [first];
   const open = ahead.pop()!;
   const items = takeItems(ahead, () => false);
+  const order = items.find(([token]) => token!.key === 'order');
+  if (order)
+    throw unsupported({ sql, tokens: order }, 0, 'ORDER BY within a call; collected values come in ascending order');
   if (first.key === 'trim') return trimCall(first, open, items);
   const separators = SEPARATORS.get(first.key) ?? [];
   const args = items.map((item, at) => {

@@ -88,6 +88,11 @@ const slice: Kernel = ([array, firsts, counts], input) =>
     if (from >= start) for (let at = from; at < to; at++) keep(at);
   });
 
+export const reverseElements: Kernel = ([array], input) =>
+  pickElements(packed(array!, input), input, (keep, start, end) => {
+    for (let at = end - 1; at >= start; at--) keep(at);
+  });
+
 const distinct: Kernel = ([array], input) => {
   const lists = packed(array!, input);
   const rows = rowsOfElements(lists);

@@ -43,8 +43,7 @@ function shifting({ name, inMonths, size }: Unit, sign: 1 | -1): FunctionDefinit
     const { seconds, nanos } = instantsOf(instant!, input.length);
     const shifted = (row: number): number => {
       const amount = sign * size * numberAt(counts!, row);
-      const day = dayOf(seconds[row]!);
-      return seconds[row]! + (inMonths ? (addMonths(day, amount) - day) * SECONDS_PER_DAY : amount);
+      return inMonths ? monthsLater(seconds[row]!, amount) : seconds[row]! + amount;
     };
     return instantColumn(input, shifted, nanos);
   });
@@ -58,24 +57,27 @@ function shifting({ name, inMonths, size }: Unit, sign: 1 | -1): FunctionDefinit
   );
 }
 
-/** A number that orders instants by month, and then by the time since that month began. */
-const MONTH_SLOT = 32 * SECONDS_PER_DAY;
+function monthsLater(seconds: number, count: number): number {
+  const day = dayOf(seconds);
+  return seconds + (addMonths(day, count) - day) * SECONDS_PER_DAY;
+}
 
-function monthPosition(seconds: number): number {
-  const month = monthOf(dayOf(seconds));
-  return month * MONTH_SLOT + seconds - firstDayOf(month) * SECONDS_PER_DAY;
+/** The most months that can be added to the earlier time without passing the later; negative if `last` is earlier. */
+function wholeMonths(first: number, last: number): number {
+  if (last < first) return -wholeMonths(last, first);
+  const months = monthOf(dayOf(last)) - monthOf(dayOf(first));
+  return monthsLater(first, months) > last ? months - 1 : months;
 }
 
 function difference({ name, inMonths, size }: Unit): FunctionDefinition {
   const evaluate = nullOnNull((args, { length, nulls }) => {
     const [end, start] = [instantsOf(args[0]!, length), instantsOf(args[1]!, length)];
-    const counts = end.seconds.map((last, row) => {
-      const first = start.seconds[row]!;
-      const gap = inMonths ? monthPosition(last) - monthPosition(first) : last - first;
-      // Only the sign of the fractions' difference can change a count of whole seconds.
-      return Math.trunc(
-        (gap + Math.sign(end.nanos[row]! - start.nanos[row]!) / 2) / (inMonths ? size * MONTH_SLOT : size),
-      );
+    const counts = end.seconds.map((seconds, row) => {
+      // Only the order of the two fractions can change a count of whole seconds, so the greater counts as a half.
+      const order = end.nanos[row]! - start.nanos[row]!;
+      const first = start.seconds[row]! + (order < 0 ? 0.5 : 0);
+      const last = seconds + (order > 0 ? 0.5 : 0);
+      return Math.trunc((inMonths ? wholeMonths(first, last) : last - first) / size);
     });
     return bigintColumn(counts, nulls);
   });

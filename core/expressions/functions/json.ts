@@ -27,10 +27,10 @@ function atPath(usage: string, summary: string, type: SqlType, read: (json: stri
 function numberAtPath(type: SqlType): FunctionDefinition {
   const { kind } = type;
   const read = (json: string): Value => {
-    if (!isNumber(json)) return null;
-    return /[.e]/i.test(json) ? castValue(Number(json), DOUBLE, type) : castValue(json, STRING, type);
+    const isFraction = isNumber(json) && /[.e]/i.test(json);
+    return isFraction ? castValue(Number(json), DOUBLE, type) : castValue(unquoted(json), STRING, type);
   };
-  const summary = `The number at the path; NULL for any other value, or one that ${kind.toUpperCase()} cannot hold.`;
+  const summary = `The number or string at the path, cast to ${kind.toUpperCase()}; NULL if that fails.`;
   return atPath(`json_extract_${kind}|get_json_${kind}(json, path)`, summary, type, read);
 }
 
@@ -116,9 +116,9 @@ export const JSON_FUNCTIONS: readonly FunctionDefinition[] = [
   ),
   atPath(
     'json_extract_string|get_json_string(json, path)',
-    "The value at the path, a string without its quotes. NULL for JSON's null. Also written `json ->> path`.",
+    "The value at the path, a string without its quotes. JSON's null gives the text `null`. Also written `json ->> path`.",
     STRING,
-    (json) => (json === 'null' ? null : unquoted(json)),
+    unquoted,
   ),
   ...[INT, BIGINT, DOUBLE].map(numberAtPath),
   atPath('json_extract_bool(json, path)', 'The boolean at the path; NULL for any other value.', BOOLEAN, (json) =>

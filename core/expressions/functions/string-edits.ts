@@ -3,6 +3,7 @@ import { INT, STRING } from '../../types.ts';
 import { castTo, toCount, toText } from '../coerce.ts';
 import { call, type Evaluator, type FunctionDefinition } from '../definition.ts';
 import { type Kernel, nullOnNull } from '../kernel.ts';
+import { reverseElements } from './array-transforms.ts';
 import { arrayOf } from './arrays.ts';
 import { define, shorthand } from './signature.ts';
 import { buildTexts, onValues, type TextBuilder } from './text-builder.ts';
@@ -106,7 +107,7 @@ function fields(onlyLast: boolean): Evaluator {
       const near =
         onlyLast && Math.abs(count) > 1 ? pastDelimiters(text!, delimiter!, row, count - Math.sign(count)) : edge;
       const far = pastDelimiters(text!, delimiter!, row, count);
-      if (near < 0) return null;
+      if (near < 0 || (onlyLast && near === edge && far < 0)) return null;
       if (count < 0) return out.copy(text!, far < 0 ? startOf(text!, row) : far + size, near);
       return out.copy(text!, near, far < 0 ? endOf(text!, row) : far - size);
     }),
@@ -141,7 +142,13 @@ export const STRING_EDITS: readonly FunctionDefinition[] = [
     STRING,
     nullOnNull(replace),
   ),
-  define('reverse(text)', 'The code points in reverse order.', [toText], STRING, nullOnNull(reverse)),
+  define(
+    'reverse(x)',
+    'The code points of a text, or the elements of an array, in reverse order.',
+    [(arg) => (arg.type.kind === 'array' ? arg : toText(arg))],
+    ([arg]) => arg!.type,
+    nullOnNull((args, input) => (input.call.type.kind === 'array' ? reverseElements : reverse)(args, input)),
+  ),
   define(
     'repeat(text, count)',
     'The text `count` times; empty if `count` is below 1.',
@@ -167,7 +174,7 @@ export const STRING_EDITS: readonly FunctionDefinition[] = [
   ),
   define(
     'split_part(text, delimiter, n)',
-    'Field `n`: 1 is the first and -1 the last. NULL if there is no such field, and empty for an empty delimiter.',
+    'Field `n`: 1 is the first and -1 the last. NULL if there is no such field or the delimiter does not occur, and empty for an empty delimiter.',
     [toText, toText, toCount],
     STRING,
     fields(true),
