@@ -122,10 +122,10 @@ function details(plan: Plan, facts: Facts): string[] {
         ? [`estimated cost: one-pass ${plan.costs.onePass} us, three-phase ${plan.costs.threePhase} us`]
         : [];
     case 'topK': {
-      const isOverJoin = ['join', 'lateral', 'aggregate'].includes(plan.input.kind) && isDistance(plan.keys[0]!.expr);
-      return isOverJoin
-        ? ['index not used: the sort is over joined or grouped rows; take the Top-K in a subquery']
-        : [];
+      const { kind } = plan.input.kind === 'filter' ? plan.input.input : plan.input;
+      const isOverJoin = ['join', 'lateral', 'aggregate', 'window'].includes(kind) && isDistance(plan.keys[0]!.expr);
+      const rows = kind === 'window' ? "a window's rows" : 'joined or grouped rows';
+      return isOverJoin ? [`index not used: the sort is over ${rows}; take the Top-K in a subquery`] : [];
     }
     default:
       return [];

@@ -1,119 +1,8 @@
-import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { MOST_LISTED_VALUES } from '../core/expressions/bind-in.ts';
 import { Cluster, scratchWarehouse } from './cluster.testing.ts';
-
-const RUNS = Number(process.env.RUNS ?? 120);
-const SEED = Number(process.env.SEED ?? 1);
-const { constantFrom: pick, oneof, tuple } = fc;
-
-/** A template whose `${arbitrary}` parts are drawn at random. */
-const sql = (texts, ...parts) => tuple(...parts).map((drawn) => String.raw({ raw: texts }, ...drawn));
-const maybe = (arbitrary) => oneof(fc.constant(''), arbitrary);
-
-// Doubles are quarters, so that their sums are exact in any order.
-const COLUMNS = 'id BIGINT, k INT, n BIGINT, s STRING, d DECIMAL(6, 2), x DOUBLE';
-const CELLS = tuple(
-  pick('NULL', 0, 1, 2, 3, -1),
-  pick('NULL', 0, 1, 2, 5, -7, 3_000_000_000),
-  pick('NULL', "''", "'a'", "'ab'", "'abcde'", "'é'"),
-  pick('NULL', '0.00', '1.00', '1.50', '-2.25', '9999.99'),
-  pick('NULL', '0.0', '-0.0', '1.0', '1.5', '-2.25'),
-);
-const TABLES = {
-  a: { rows: 24, options: "TBLPROPERTIES ('primary-key' = 'id', 'bucket' = '3')" },
-  b: { rows: 15, options: '' },
-  c: { rows: 6, options: "TBLPROPERTIES ('primary-key' = 'id', 'bucket' = '2')" },
-  empty: { rows: 0, options: '' },
-};
-
-function insertInto(name) {
-  const rows = fc.sample(CELLS, { seed: SEED + TABLES[name].rows, numRuns: TABLES[name].rows });
-  return `INSERT INTO ${name} VALUES ${rows.map((cells, id) => `(${id}, ${cells})`)}`;
-}
-
-const table = pick('a', 'a', 'b', 'b', 'c', 'c', 'empty');
-const number = (of) => pick('id', 'k', 'n', 'd', 'x', 'k + 1', 'id % 3').map((value) => of + value);
-const value = (of) => oneof(number(of), pick(`${of}s`, `coalesce(${of}k, 9)`, `${of}n IS NULL`)).map((it) => `(${it})`);
-const comparison = pick('=', '=', '<', '>=', '<>');
-const check = (of) =>
-  oneof(
-    sql`${number(of)} ${comparison} ${pick(0, 1, 2, 1.5)}`,
-    sql`${value(of)} IS ${pick('', 'NOT')} NULL`,
-    pick(`${of}s > 'a'`, `coalesce(${of}k, 1) = 1`, `${of}id IN (1, 2, 4)`),
-  );
-const where = (of) => maybe(sql`WHERE ${check(of)}`);
-const relation = oneof(
-  table,
-  table,
-  sql`(SELECT * FROM ${table} ${where('')})`,
-  sql`(SELECT * FROM ${table} ORDER BY k ${pick('ASC', 'DESC')} NULLS LAST, id LIMIT ${pick(0, 3, 8)})`,
-  sql`(SELECT id, coalesce(k, 2) AS k, 1 AS n, 'a' AS s, d * 0.5 AS d, x FROM ${table})`,
-  sql`(SELECT count(*) AS id, k, max(n) AS n, min(s) AS s, sum(d) AS d, sum(x) AS x FROM ${table} GROUP BY k)`,
-);
-const link = (left, right) =>
-  oneof(
-    sql`${number(left)} = ${number(right)}`,
-    sql`${number(right)} ${comparison} ${number(left)}`,
-    pick(`${left}id = ${right}id`, `${left}s = ${right}s`, `${left}k IS NOT DISTINCT FROM ${right}k`),
-  ).map((it) => `(${it})`);
-const on = (left, right) =>
-  sql`ON ${link(left, right)} ${maybe(sql`${pick('AND', 'AND', 'OR')} ${oneof(link(left, right), check(left), check(right))}`)}`;
-const join = pick('JOIN', 'INNER JOIN', 'LEFT JOIN', 'RIGHT OUTER JOIN', 'FULL JOIN');
-const aggregate = (of) =>
-  oneof(
-    fc.constant('count(*)'),
-    sql`${pick('count', 'min', 'max')}(${pick('', 'DISTINCT ')}${value(of)})`,
-    sql`${pick('sum', 'avg')}(${pick('', 'DISTINCT ')}${number(of)})`,
-  );
-const subqueryCheck = oneof(
-  sql`${number('')} ${pick('IN', 'NOT IN')} (SELECT ${number('')} FROM ${relation} u ${where('')})`,
-  sql`s ${pick('IN', 'NOT IN')} (SELECT s FROM ${table} u ${where('')})`,
-  sql`${pick('', 'NOT')} EXISTS (SELECT * FROM ${relation} u ${where('')})`,
-  sql`${number('')} ${comparison} (SELECT ${pick('min', 'max', 'count')}(${number('')}) FROM ${table} u ${where('')})`,
-  sql`k = (SELECT k FROM ${table} u WHERE id = ${pick(1, 2, 99)})`,
-);
-
-const QUERIES = {
-  joins: oneof(
-    sql`SELECT l.id, r.id, ${value('l.')}, ${value('r.')} FROM ${relation} l ${join} ${relation} r ${on('l.', 'r.')}
-      ${oneof(where('l.'), where('r.'))}`,
-    sql`SELECT l.id, r.id, t.id, t.s FROM ${relation} l ${join} ${table} r ${on('l.', 'r.')}
-      ${join} ${relation} t ${oneof(on('l.', 't.'), on('r.', 't.'))} ${oneof(where('l.'), where('r.'), where('t.'))}`,
-    sql`SELECT k, l.id, r.k FROM ${relation} l ${join} ${relation} r USING (k${pick('', ', s', ', id')})`,
-    sql`SELECT l.*, r.s FROM ${relation} l ${pick(',', 'CROSS JOIN')} ${relation} r WHERE ${link('l.', 'r.')}`,
-    sql`SELECT count(*) FROM ${relation} l ${join} ${relation} r ${on('l.', 'r.')}`,
-    sql`WITH w AS (SELECT * FROM ${table} ${where('')}) SELECT l.id, r.n FROM w l ${join} w r ${on('l.', 'r.')}`,
-    sql`SELECT l.id, r.s FROM ${relation} l ${join} (VALUES (1, 'a'), (2.5, NULL), (NULL, 'c')) r(k, s) ON l.k = r.k`,
-    sql`SELECT l.id, l.s, r.id FROM ${relation} l ${join} ${relation} r ${on('l.', 'r.')}
-      ORDER BY l.id DESC NULLS LAST, l.s NULLS LAST, r.id NULLS FIRST LIMIT 5 OFFSET 2`,
-  ),
-  aggregates: oneof(
-    sql`SELECT ${aggregate('')}, ${aggregate('')}, ${aggregate('')} FROM ${relation} t ${where('')}`,
-    sql`SELECT ${value('')} AS g, ${value('')}, ${aggregate('')}, ${aggregate('')} FROM ${relation} t ${where('')}
-      GROUP BY ${pick('g', '1')}, 2 ${maybe(pick('HAVING count(*) > 1', 'HAVING g IS NOT NULL', 'HAVING min(k) < 2'))}`,
-    sql`SELECT k + 1, count(*) AS m FROM ${table} GROUP BY k ORDER BY m DESC, max(id) LIMIT 3`,
-    sql`SELECT DISTINCT ${value('')}, ${value('')} FROM ${relation} t ${where('')}`,
-    sql`SELECT DISTINCT ${aggregate('')} FROM ${table} GROUP BY ${value('')}`,
-    sql`SELECT * FROM (SELECT count(*) AS id, 1 AS k FROM ${table}) t WHERE ${pick('k = 2', 'id > 0', '1 = 0')}`,
-    sql`SELECT l.s, ${aggregate('r.')} FROM ${relation} l ${join} ${table} r ${on('l.', 'r.')} GROUP BY l.s`,
-  ),
-  subqueries: oneof(
-    sql`SELECT id FROM ${relation} t WHERE ${subqueryCheck} ${maybe(sql`${pick('AND', 'OR')} ${subqueryCheck}`)}`,
-    sql`SELECT id, ${subqueryCheck} FROM ${relation} t`,
-    sql`SELECT l.id, r.id, r.m FROM ${pick('c', 'empty')} l ${pick('JOIN', 'LEFT JOIN')} LATERAL
-      (SELECT id, t.n + l.k AS m FROM ${table} t WHERE ${link('l.', 't.')} ORDER BY t.id DESC LIMIT 2) r ON TRUE ${where('l.')}`,
-    sql`SELECT l.id, r.* FROM c l, LATERAL (SELECT ${aggregate('t.')} FROM ${table} t WHERE ${link('l.', 't.')}) r`,
-  ),
-};
-
-/** Numbers of any type as one, to the 4 places of an average of decimals, and rows in one order. */
-function normalized(rows) {
-  const cell = (it) => (it === null || it === '' || Number.isNaN(Number(it)) ? it : Number(it));
-  const rounded = (it) => (typeof it === 'number' ? Math.sign(it) * Math.round(Math.abs(it) * 1e4 + 1e-6) || 0 : it);
-  return rows.map((row) => JSON.stringify(row.map(cell).map(rounded))).sort();
-}
+import { createTables, normalized } from './relational-queries.testing.ts';
 
 const DIMENSIONS = 8;
 const ITEMS = fc
@@ -144,13 +33,8 @@ let duckdb;
 
 beforeAll(async () => {
   const writer = await Cluster.start(warehouse);
-  duckdb = await (await DuckDBInstance.create(':memory:', { threads: '1' })).connect();
   try {
-    for (const [name, { rows, options }] of Object.entries(TABLES)) {
-      await writer.sql(`CREATE TABLE ${name} (${COLUMNS}) ${options}`);
-      await duckdb.run(`CREATE TABLE ${name} (${COLUMNS})`);
-      if (rows > 0) await Promise.all([writer.sql(insertInto(name)), duckdb.run(insertInto(name))]);
-    }
+    duckdb = await createTables(writer);
     for (const metric of Object.keys(DISTANCES)) {
       await writer.sql(`CREATE TABLE by_${metric} (id BIGINT, tenant INT, v VECTOR<FLOAT, ${DIMENSIONS}>) TBLPROPERTIES (
         'primary-key' = 'id', 'bucket' = '3', 'deletion-vectors.enabled' = 'true', 'pk-vector.index.columns' = 'v',
@@ -171,17 +55,6 @@ describe.each([0, 2])('on %i backends', (backends) => {
     cluster = await Cluster.start(warehouse, { backends });
   });
   afterAll(() => cluster.close());
-
-  test.each(Object.entries(QUERIES))('random %s agree with DuckDB', async (_, queries) => {
-    let withRows = 0;
-    for (const query of fc.sample(fc.noBias(queries), { seed: SEED + backends, numRuns: RUNS })) {
-      const ours = await cluster.rows(query).catch((error) => [[error.message]]);
-      const theirs = (await duckdb.runAndReadAll(query)).getRowsJson();
-      expect(normalized(ours), query).toEqual(normalized(theirs));
-      if (theirs.length > 0) withRows++;
-    }
-    expect(withRows).toBeGreaterThan(RUNS / 2);
-  });
 
   test('groups come out sorted by key', async () => {
     const query = 'SELECT s, k, count(*) FROM a GROUP BY s, k';
@@ -210,6 +83,72 @@ describe.each([0, 2])('on %i backends', (backends) => {
         message: expect.stringContaining('exec_mem_limit'),
       });
     }
+  });
+
+  test.each([
+    ['SELECT (SELECT id FROM b WHERE b.id > a.id) FROM a', 'several rows'],
+    ['SELECT (SELECT id FROM b WHERE b.id > a.id LIMIT 2) FROM a', 'several rows'],
+    ['SELECT (SELECT sum(a.k) FROM b) FROM a', 'outer columns alone'],
+    ['SELECT k, (SELECT count(*) FROM b WHERE b.n = a.n) FROM a GROUP BY k', 'can differ within a group'],
+    ['SELECT id FROM a UNION SELECT id, k FROM b', '1 and 2 columns'],
+    ['SELECT b.id FROM a LEFT SEMI JOIN b ON a.k = b.k', 'Unknown column b.id'],
+    ['SELECT rank() FROM a', 'Add OVER'],
+    ['SELECT id FROM a WHERE rank() OVER () = 1', 'QUALIFY'],
+    ['SELECT rank() OVER () AS r FROM a HAVING r = 1', 'QUALIFY'],
+    ['SELECT sum(n) OVER (ORDER BY id) FROM a GROUP BY k', 'can differ within a group'],
+    ['SELECT ntile(0) OVER () FROM a', '1 or more'],
+    ['SELECT rank() OVER w FROM a', 'Unknown window w'],
+    ['SELECT /*+ SET_VAR(exec_mem_limit = 1000) */ rank() OVER (ORDER BY k) FROM a', 'A window function needs more'],
+  ])('%s is an error', async (query, message) => {
+    expect((await cluster.failure(query)).message).toContain(message);
+  });
+
+  test('ties in a window fall in the order of the table', async () => {
+    const ids = await cluster.column('SELECT id FROM a');
+    expect(await cluster.rows('SELECT id, row_number() OVER (ORDER BY id * 0) FROM a')).toEqual(
+      ids.map((id, at) => [id, at + 1]),
+    );
+  });
+
+  test('any aggregate works over a whole partition', async () => {
+    const call = "group_concat(CAST(id AS STRING), '-')";
+    expect(await cluster.rows(`SELECT DISTINCT k, length(${call} OVER (PARTITION BY k)) FROM a`)).toEqual(
+      await cluster.rows(`SELECT k, length(${call}) FROM a GROUP BY k`),
+    );
+  });
+
+  test.each([
+    'SELECT id FROM by_l2 t WHERE EXISTS (SELECT 1 FROM a WHERE a.id = t.id)',
+    'SELECT id, count(*) OVER () FROM by_l2',
+  ])('EXPLAIN says why a Top-K over %s uses no index', async (query) => {
+    const plan = await cluster.column(`EXPLAIN ${query} ORDER BY l2_distance_approximate(v, ?) LIMIT 3`, [QUERY]);
+    expect(plan.join()).toContain('index not used');
+  });
+
+  test('a NaN spoils only the sums of its own frames, and wide sums are exact', async () => {
+    const query = `SELECT sum(x) OVER w, CAST(sum(n) OVER w AS STRING)
+      FROM (VALUES (1, CAST('NaN' AS DOUBLE), 9007199254740993), (2, 1, 2), (3, 2, -1)) t(id, x, n)
+      WINDOW w AS (ORDER BY id ROWS 1 PRECEDING)`;
+    expect(await cluster.rows(query)).toEqual([
+      ['NaN', '9007199254740993'],
+      ['NaN', '9007199254740995'],
+      [3, '1'],
+    ]);
+  });
+
+  test('filters and column pruning reach the branches of a set operation', async () => {
+    const plan = async (query) => (await cluster.column(`EXPLAIN ${query}`)).join('\n');
+    const all = await plan('SELECT id FROM (SELECT * FROM a UNION ALL SELECT * FROM b) t WHERE k = 1');
+    expect([all.match(/filter: k = 1/g).length, all.match(/columns: id\n/g).length]).toEqual([2, 2]);
+    const except = await plan('SELECT k FROM (SELECT k FROM a EXCEPT SELECT k FROM b) t WHERE k = 1');
+    expect(except.match(/filter: k = 1/g)).toHaveLength(2);
+  });
+
+  test('a correlated subquery is a join unless it has a LIMIT', async () => {
+    const plan = async (rest) =>
+      (await cluster.column(`EXPLAIN SELECT id FROM a WHERE n IN (SELECT n FROM b WHERE b.k = a.k ${rest})`)).join();
+    expect(await plan('')).not.toContain('a query for each');
+    expect(await plan('LIMIT 2')).toContain('a query for each');
   });
 
   test('changes take subqueries, also of their own table', async () => {
@@ -278,6 +217,17 @@ describe.each([0, 2])('on %i backends', (backends) => {
   ])('%s uses the index', async (query) => {
     const { rows, stats } = await cluster.sql(query, [], EVERY_LIST);
     expect([idsOf(rows), stats.search]).toEqual([idsOf(nearest('l2', undefined, ITEMS[5].v).slice(0, 4)), 'index']);
+  });
+
+  test.each([
+    '(SELECT id FROM by_l2 ORDER BY l2_distance_approximate(v, ?) LIMIT 4) UNION ALL SELECT id FROM empty',
+    `SELECT id FROM (SELECT * FROM by_l2 WHERE tenant < 2 UNION ALL SELECT * FROM by_l2 WHERE tenant >= 2) t
+      ORDER BY l2_distance_approximate(v, ?) LIMIT 4`,
+    `SELECT id FROM (SELECT id, l2_distance_approximate(v, ?) AS d FROM by_l2 ORDER BY d LIMIT 9) t
+      QUALIFY rank() OVER (ORDER BY d) <= 4`,
+  ])('%s keeps its index', async (query) => {
+    const { rows, stats } = await cluster.sql(query, [QUERY], EVERY_LIST);
+    expect([idsOf(rows), stats.search]).toEqual([idsOf(nearest('l2').slice(0, 4)), 'index']);
   });
 
   test('IN (SELECT ..) filters before the Top-K', async () => {

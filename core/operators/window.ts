@@ -103,9 +103,15 @@ async function compute(call: WindowCall, args: readonly Column[], runs: Runs, me
   const partitions = runs.partitions.starts.map((start, row) => (start === row ? ++last : last));
   const refs = args.map(({ type }, at) => columnRef(`$argument${at}`, type));
   const columns = new Map(refs.map(({ id }, at) => [id, args[at]!])).set(PARTITION.id, fixedColumn(INT, partitions));
+  // A constant stays one, since some aggregates read a separator or a fraction from the call itself.
+  const sortedArgs = call.args.map((arg, at) => (arg.kind === 'literal' ? arg : refs[at]!));
   const groups = await collect(
     runAggregate(
-      { kind: 'aggregate', groups: [{ id: PARTITION.id, expr: PARTITION }], aggregates: [{ ...call, args: refs }] },
+      {
+        kind: 'aggregate',
+        groups: [{ id: PARTITION.id, expr: PARTITION }],
+        aggregates: [{ ...call, args: sortedArgs }],
+      },
       [{ rowCount: partitions.length, columns }],
       memoryLimit,
     ),

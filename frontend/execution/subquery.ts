@@ -7,6 +7,7 @@ import { GrebeError } from '../../core/errors.ts';
 import { columnRef } from '../../core/expressions/expr.ts';
 import { allPositions, composePositions } from '../../core/expressions/kernel.ts';
 import { MiB } from '../../core/limits.ts';
+import { checkMemory } from '../../core/operators/memory-limit.ts';
 import { QUERY_NUMBER, ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
 import { keeping, type Lateral, outputsOf, SEVERAL_ROWS } from '../../optimizer/plan.ts';
 import { canDecorrelate, decorrelate, outerColumnsOf } from '../../optimizer/rules/decorrelate.ts';
@@ -43,13 +44,15 @@ async function withAnswers(run: Run, left: Batch): Promise<Batch> {
 
   const answerRows = new Int32Array(questions.rowCount).fill(-1);
   const parts: Batch[] = [];
-  let answered = 0;
+  let [answered, bytes] = [0, 0];
   for await (const batch of canDecorrelate(run.lateral.right) ? byJoin(run, questions) : oneByOne(run, questions)) {
     for (const question of batch.columns.get(QUERY_NUMBER.id)!.values as Int32Array) {
       if (answerRows[question] !== -1) throw new GrebeError('INVALID_ARGUMENT', SEVERAL_ROWS);
       answerRows[question] = answered++;
     }
     parts.push(batch);
+    bytes += batchBytes(batch);
+    checkMemory(bytes, run.execution.context.settings.exec_mem_limit, 'A correlated subquery', 'Filter the outer rows');
   }
   const answers = parts.length > 0 ? concatBatches(parts) : null;
   const rows = composePositions(answerRows, numbers);
