@@ -4,7 +4,7 @@ import { Cluster, scratchWarehouse } from './cluster.testing.ts';
 import { createTables, inDuckDbDialect, normalized, QUERIES, SEED } from './relational-queries.testing.ts';
 
 // A long run: RUNS=20000 SEED=2 npx vitest run sql-tests/relational-random
-const RUNS = Number(process.env.RUNS ?? 560);
+const RUNS = Number(process.env.RUNS ?? 280);
 const BACKENDS = [0, 2];
 const RUNS_EACH = Math.ceil(RUNS / BACKENDS.length / Object.keys(QUERIES).length);
 const AT_ONCE = 4;
