@@ -29,6 +29,7 @@ export async function runSearch(
     filter,
     useIndex: index !== null,
     nprobe: index?.nprobe ?? null,
+    calibrated: index?.calibrated ?? false,
     probeMargin: index?.probeMargin ?? 0,
     bound: index?.bound ?? 'deterministic',
     totalRows: task.totalRows,

@@ -42,3 +42,13 @@ export function costsOf({ readRows, sentRows, sequential, resultRows, types, bac
     threePhase: Math.round(roundTrips + resultRows * (read + ADDRESS + COPIES.streamed * copy + wire)),
   };
 }
+
+/** Below this, the rows saved by asking for less than K are worth less than the risk of a second request. */
+const LEAST_SHARED_K = 200;
+/** Buckets are hashed, so a backend's part of the K nearest is binomial. This many deviations are rarely passed. */
+const DEVIATIONS = 4;
+
+/** How many of the K nearest to ask at first of a backend that holds this share of the rows. */
+export function askedFirst(k: number, share: number): number {
+  return k < LEAST_SHARED_K ? k : Math.min(k, Math.ceil(k * share + DEVIATIONS * (Math.sqrt(k * share) + 1)));
+}

@@ -54,7 +54,13 @@ export type Search = Readonly<{
   /** Whether a further sort key decides between equal distances, so that all rows tying with the k-th are needed. */
   keepTies: boolean;
   /** Null searches the stored vectors. */
-  index: Readonly<{ type: string; nprobe: number | null; probeMargin: number; bound: PruningBound }> | null;
+  index: Readonly<{
+    type: string;
+    nprobe: number | null;
+    calibrated: boolean;
+    probeMargin: number;
+    bound: PruningBound;
+  }> | null;
 }>;
 
 /** A scan that emits, in no order, at least the `k` nearest of its rows with their `$distance`. */

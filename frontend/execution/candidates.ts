@@ -4,15 +4,11 @@ import type { TopK } from '../../core/operators/operator.ts';
 import { collect } from '../../core/operators/run.ts';
 import { sortComparator } from '../../core/operators/sort.ts';
 import { rowsIn } from '../../lake-reader/table/scan-unit.ts';
+import { askedFirst } from '../../optimizer/cost-model.ts';
 import type { Fragment } from '../../optimizer/fragment.ts';
 import type { Share } from './request.ts';
 
 type Ask = (share: Share, fragment: Fragment) => AsyncIterable<Batch>;
-
-/** Below this, the rows saved are worth less than the risk of a second request. */
-const LEAST_SHARED_K = 200;
-/** Buckets are hashed, so a backend's part of the K nearest is binomial. This many deviations are rarely passed. */
-const DEVIATIONS = 4;
 
 /**
  * Asks each backend for a little more than its share of a large K, and again for the whole K if its last row turns out
@@ -23,7 +19,7 @@ export function sharedCandidates(shares: readonly Share[], fragment: Fragment, a
   const topK = operators.at(-1);
   if (source.kind !== 'search' || source.queries || topK?.kind !== 'topK') return null;
   // The search must be for these very rows, not for a range that is sorted by something else.
-  return shares.length > 1 && topK.limit >= LEAST_SHARED_K && topK.limit === source.search.k
+  return shares.length > 1 && askedFirst(topK.limit, 0) < topK.limit && topK.limit === source.search.k
     ? inTwoRounds(shares, fragment, topK, ask)
     : null;
 }
@@ -39,10 +35,7 @@ async function inTwoRounds(shares: readonly Share[], fragment: Fragment, topK: T
     const batches = await collect(ask(share, asked));
     return batches.length > 0 ? concatBatches(batches) : null;
   };
-  const limits = shares.map(({ units, totalRows }) => {
-    const expected = (k * rowsIn(units)) / totalRows;
-    return Math.min(k, Math.ceil(expected + DEVIATIONS * (Math.sqrt(expected) + 1)));
-  });
+  const limits = shares.map(({ units, totalRows }) => askedFirst(k, rowsIn(units) / totalRows));
   const replies = await Promise.all(shares.map((share, at) => fetch(share, limits[at]!)));
 
   /** Each reply is sorted, so what its backend has held back comes after its last row. */

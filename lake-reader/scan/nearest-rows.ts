@@ -52,14 +52,11 @@ export async function prepareSearch(
 ): Promise<PreparedSearch> {
   const { parts, touched } = await partsOf(lake, views, request, stats);
   const sources = parts.flatMap(({ part }) => part.source ?? []);
-  const { measure, k, widthK, range, nprobe, probeMargin, totalRows, bound, columns, keepTies } = request;
+  const { measure, k, columns, keepTies } = request;
 
   const nearest: PreparedSearch['nearest'] = async (query, sharedThreshold = null) => {
     addReadStats(stats, touched);
-    const hits = await searcher.search(
-      { sources, query, measure, k, widthK, range, nprobe, probeMargin, totalRows, bound, sharedThreshold },
-      stats,
-    );
+    const hits = await searcher.search({ ...request, sources, query, sharedThreshold }, stats);
     const found = candidatesOf(hits, parts);
     const candidates = candidateBatch(
       hits.rows.length > k && !keepTies ? withoutSurplus(found, measure, k) : found,

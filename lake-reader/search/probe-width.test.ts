@@ -7,7 +7,7 @@ test.each([
   [10, 999, 1e5, 4, 256, 256, 4],
   [1, null, 1e5, null, 256, 16, 4000],
   [1000, null, 1e5, null, 256, 16, 4000],
-  [1001, null, 1e5, null, 256, 16, 4004],
+  [1001, null, 1e5, null, 256, 16, 10_010],
   [10, null, 2e5, null, 64, 8, 2000],
   [10, null, 1e8, null, 4, 4, 1000],
   [10, null, 1e5, 25_000, 256, 64, 4000],
@@ -23,6 +23,12 @@ test.each([
     });
   },
 );
+
+test('a calibrated nprobe widens under a mask, which it was measured without', () => {
+  const request = { widthK: 10, range: null, nprobe: 3, calibrated: true, totalRows: 1e5 };
+  expect(probeWidth(request, { rowCount: 1e5, allowed: null }, 256).lists).toBe(3);
+  expect(probeWidth(request, { rowCount: 1e5, allowed: { count: 10_000 } }, 256).lists).toBe(30);
+});
 
 test.each([
   // nprobe, allowed of 100,000 rows, lists in the index; then the most lists that a margin may reach.

@@ -38,6 +38,8 @@ export type SearchRequest = Readonly<{
   range: DistanceRange | null;
   /** The fewest lists to probe in each index; null chooses. */
   nprobe: number | null;
+  /** `nprobe` was calibrated without a mask, so under one it widens as the automatic width does. */
+  calibrated?: boolean;
   /** If `nprobe` is null: the share of their distance by which further lists may trail the last of the basic width. */
   probeMargin: number;
   /** The rows that the whole query covers, on all backends. It makes the automatic probe width the same on any cluster. */

@@ -1,6 +1,6 @@
 import { columnsUsedBy } from '../../core/expressions/expr.ts';
 import { exprsOf, type TopK } from '../../core/operators/operator.ts';
-import { type Cluster, costsOf } from '../cost-model.ts';
+import { askedFirst, type Cluster, costsOf } from '../cost-model.ts';
 import { estimateBytes, estimateRows } from '../estimates.ts';
 import { endsScope, type Pipeline, pipelineOf, planOf } from '../pipeline.ts';
 import { readsTable, storedColumns } from '../plan.ts';
@@ -43,8 +43,9 @@ export function materializeLate(pipeline: Pipeline, { cluster, materialization, 
   const { storedRows, buckets } = scan.table;
   const backends = Math.max(1, Math.min(cluster.backends, buckets));
   const [first, last] = [sorts[0], sorts.at(-1)] as [TopK, TopK];
+  const k = first.offset + first.limit;
   const available = scan.kind === 'scan' || scan.search.range ? estimateRows(scan) : storedRows;
-  const sentRows = Math.min(available, backends * (first.offset + first.limit));
+  const sentRows = Math.min(available, backends * (scan.kind === 'scan' ? k : askedFirst(k, 1 / backends)));
   const types = late.map((column) => column.type);
   const sequential = scan.kind === 'scan';
   const resultRows = Math.min(available, last.limit);

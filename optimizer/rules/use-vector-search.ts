@@ -115,6 +115,7 @@ function indexed(
   const index = {
     type: info.type,
     nprobe: probeCount(settings, table, info),
+    calibrated: settings.recallTarget !== undefined,
     probeMargin: probeMargin(table),
     bound: settings.bound,
   };
