@@ -55,13 +55,7 @@ export class ColumnReader {
     return this.#eachLeaf(async (chunks) => {
       const located = await rowsByBlock(chunks, rows);
       return Promise.all(
-        located.map(([block, inBlock]) =>
-          this.#takeFromBlock(
-            block,
-            countedFrom(block.firstRow, inBlock),
-            stats,
-          ),
-        ),
+        located.map(([block, inBlock]) => this.#takeFromBlock(block, countedFrom(block.firstRow, inBlock), stats)),
       );
     });
   }
