@@ -74,3 +74,32 @@ test('topK equals a stable sort of all rows, whatever the sizes of the batches',
   });
   await fc.assert(property, { seed: 1, numRuns: 250 });
 });
+
+test.each([
+  [Number.POSITIVE_INFINITY, 0, false],
+  [90_000, 50_000, true],
+])('a sort of many rows is stable across its parts, with limit %d and offset %d', async (limit, offset, descending) => {
+  const key = { descending, nullsFirst: false, nanWithNulls: false };
+  const rows = Array.from({ length: 200_000 }, (_, row) => row);
+  // Mostly spread out, with ties, and every tenth one extreme.
+  const values = rows.map((row) => (row % 10 ? ((row * 7919) % 50_021) / 8 : VALUES.double[(row / 10) % 14]));
+  const batches = [0, 30_000, 30_001, 120_000].map((start, at, starts) => {
+    const [v, row] = [values, rows].map((all) => all.slice(start, starts[at + 1]));
+    return {
+      rowCount: v.length,
+      columns: new Map(Object.entries({ v: columnOf(DOUBLE, v), row: columnOf(INT, row) })),
+    };
+  });
+  const sorted = await collect(
+    runOperators([{ kind: 'topK', keys: [{ ...key, expr: columnRef('v', DOUBLE) }], limit, offset }], batches, 1e9),
+  );
+  const places = values.map((value) => place(value, key));
+  const expected = rows.toSorted((a, b) => {
+    const [x, y] = [places[a], places[b]];
+    return x[0] - y[0] || (descending ? -1 : 1) * (Number(x[1] > y[1]) - Number(x[1] < y[1]));
+  });
+  expect(sorted.length).toBeGreaterThan(1);
+  expect(sorted.flatMap((batch) => valuesOf(batch.columns.get('row'))).join()).toBe(
+    expected.slice(offset, offset + limit).join(),
+  );
+});

@@ -3,6 +3,7 @@ import { checkMemory } from './memory-limit.ts';
 import type { SortKey, TopK as TopKOperator } from './operator.ts';
 import { ascending } from './scan-columns.ts';
 import { sortBatch, sortComparator } from './sort.ts';
+import { sortInParts } from './sort-in-parts.ts';
 
 /** Rows gathered beyond k before the surplus is dropped, so that a small k does not sort at every batch. */
 const SLACK_ROWS = 1024;
@@ -28,20 +29,24 @@ export class TopK {
     this.#hold(this.#cutoff ? this.#before(batch, this.#cutoff) : batch);
     const overBudget = this.#heldBytes > this.#memoryLimit;
     if (this.#heldRows >= 2 * this.#k + SLACK_ROWS || (overBudget && this.#heldRows > this.#k)) {
-      const kept = this.finish()!;
+      const kept = sortBatch(concatBatches(this.#release()), this.#keys, this.#k);
       this.#hold(kept);
       this.#cutoff = sliceBatch(kept, kept.rowCount - 1, kept.rowCount);
     }
     checkMemory(this.#heldBytes, this.#memoryLimit, 'Sorting', 'Lower the LIMIT, select fewer columns');
   }
 
-  /** The rows in order; null if there are none. */
-  finish(): Batch | null {
+  /** The rows in order. */
+  finish(): Iterable<Batch> {
+    return sortInParts(this.#release(), this.#keys, this.#k);
+  }
+
+  #release(): Batch[] {
     const held = this.#held;
     this.#held = [];
     this.#heldRows = 0;
     this.#heldBytes = 0;
-    return held.length === 0 ? null : sortBatch(concatBatches(held), this.#keys, this.#k);
+    return held;
   }
 
   #hold(batch: Batch): void {
