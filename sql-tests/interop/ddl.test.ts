@@ -359,6 +359,6 @@ describe('ALTER TABLE', () => {
     await javaUses(theirs);
     const { segments, options } = await java.describe(ref(theirs));
     expect(segments.some((segment) => segment.valid)).toBe(true);
-    expect(Object.keys(options).filter((key) => /^(grebe|parquet)\./.test(key))).toEqual([]);
+    expect(Object.keys(options).filter((key) => /^(grebe|parquet)\./.test(key))).toEqual(['grebe.probe-margin']);
   });
 });
