@@ -1,12 +1,17 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { delimiter } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { GrebeError } from '../core/errors.ts';
 import { GiB } from '../core/limits.ts';
 import { parseBoolean } from '../core/text/parse.ts';
 import { parseBytes } from '../core/text/sizes.ts';
 import { FORMAT_NAMES } from '../lake-writer/load/formats.ts';
+
+// Buffers count against the growth of a heap that is otherwise tiny, so V8 would collect all of it for every 20 MB that
+// pass through. This holds the growth at V8's own greatest factor.
+setFlagsFromString('--heap-growing-percent=300');
 
 // Commands load when they run, so that `grebe sql --url` does not pay for the engine.
 const servers = () => import('./commands/servers.ts');

@@ -152,6 +152,7 @@ class HashJoin {
   /** Keeps the pairs that pass the condition, and a left row alone if none of its pairs has. */
   #settle(batch: Batch, candidates: Pairs, leftMatched: Uint8Array): Pairs {
     const { left, right } = candidates;
+    if (this.#spec.type === 'inner' && !this.#spec.condition) return candidates;
     const passes = this.#test(batch, candidates);
     const kept = new Int32Array(left.length);
     let count = 0;
@@ -180,8 +181,10 @@ class HashJoin {
   #combine(left: Batch, pairs: Pairs, wanted: ReadonlySet<ColumnId>): Batch {
     const columns = new Map<ColumnId, Column>();
     for (const [side, batch] of [['left', left] as const, ['right', this.#right] as const]) {
-      for (const { id } of this.#spec[side]) {
-        if (wanted.has(id)) columns.set(id, takeOrNull(batch.columns.get(id)!, pairs[side]));
+      const isWhole = isEveryRow(pairs[side], batch.rowCount);
+      for (const { id } of this.#spec[side].filter((column) => wanted.has(column.id))) {
+        const column = batch.columns.get(id)!;
+        columns.set(id, isWhole ? column : takeOrNull(column, pairs[side]));
       }
     }
     return { rowCount: pairs.left.length, columns };
@@ -210,6 +213,12 @@ function onlyMatches(keys: Int32Array, rowOfKey: Int32Array): Pairs {
     if (match !== NO_ROW) count++;
   }
   return { left: left.subarray(0, count), right: right.subarray(0, count) };
+}
+
+function isEveryRow(rows: Int32Array, rowCount: number): boolean {
+  if (rows.length !== rowCount) return false;
+  for (let at = 0; at < rowCount; at++) if (rows[at] !== at) return false;
+  return true;
 }
 
 function somePairs({ left, right }: Pairs, positions: Int32Array): Pairs {
