@@ -18,7 +18,7 @@ export type TopKRead = Readonly<{
   remote: boolean;
 }>;
 
-// Microseconds, fitted to `npm run bench:query cost`. Only their ratios matter.
+// Microseconds, fitted to `npm run bench:query plans`. Only their ratios matter.
 const ROUND_TRIP = { embedded: 70, remote: 220 };
 const READ_VALUE = { scalar: 0.05, vector: 2 };
 const SCAN_VALUE = 0.005;
