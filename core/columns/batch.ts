@@ -34,10 +34,10 @@ export function batchBytes(batch: Batch): number {
   return bytes;
 }
 
-/** The rows from `firstRow` on, in batches of the size that scans aim at. */
-export function* inPieces(batch: Batch, firstRow = 0): Iterable<Batch> {
+/** The rows, in batches of the size that scans aim at. */
+export function* inPieces(batch: Batch): Iterable<Batch> {
   const step = Math.ceil((batch.rowCount * BATCH_BYTES) / Math.max(batchBytes(batch), BATCH_BYTES));
-  for (let start = firstRow; start < batch.rowCount; start += step)
+  for (let start = 0; start < batch.rowCount; start += step)
     yield sliceBatch(batch, start, Math.min(start + step, batch.rowCount));
 }
 

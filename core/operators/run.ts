@@ -44,11 +44,7 @@ export async function* runOperator(operator: Operator, input: BatchStream, memor
       if (operator.per) return yield* topKOfEach(operator, await collect(input));
       const topK = new TopK(operator.keys, operator.offset + operator.limit, memoryLimit);
       for await (const batch of input) topK.add(batch);
-      let skipped = operator.offset;
-      for (const part of topK.finish()) {
-        yield* inPieces(part, skipped);
-        skipped = Math.max(0, skipped - part.rowCount);
-      }
+      for await (const part of limited(topK.finish(), operator.offset, operator.limit)) yield* inPieces(part);
       return;
     }
     case 'aggregate':

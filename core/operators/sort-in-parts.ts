@@ -20,9 +20,9 @@ export function* sortInParts(batches: Batch[], keys: readonly SortKey[], limit: 
   if (batches.length === 0) return;
   const rowCount = batches.reduce((sum, batch) => sum + batch.rowCount, 0);
   const partCount = Math.floor(Math.min(rowCount / PART_ROWS, rowCount / batches.length / LEAST_SLICE_ROWS, BINS));
-  const leading = (): ReturnType<typeof ranksOf> =>
-    ranksOf(keys[0]!, concatColumns(batches.map((batch) => evaluate(keys[0]!.expr, batch))));
-  const ranks = partCount < LEAST_PARTS ? null : leading();
+  const key = keys[0]!;
+  const ranks =
+    partCount < LEAST_PARTS ? null : ranksOf(key, concatColumns(batches.map((batch) => evaluate(key.expr, batch))));
   const parts = ranks ? deal(batches, toPartNumbers(ranks, partCount), partCount) : [batches.splice(0)];
   for (let left = limit; left > 0 && parts.length > 0; ) {
     const slices = parts.shift()!;
