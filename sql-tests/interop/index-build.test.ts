@@ -1,40 +1,21 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { MiB } from '../../core/limits.ts';
+import { describe, expect, test } from 'vitest';
 import { rowsOf, search } from '../../lake-reader/search/indexes.testing.ts';
-import { VectorSearcher } from '../../lake-reader/search/searcher.ts';
-import { LocalStorage } from '../../lake-reader/storage/local-storage.ts';
 import { inputOf } from '../../lake-writer/index/build.testing.ts';
 import { defaultIndexOptions } from '../../lake-writer/index/options.ts';
 import { clusteredVectors } from './clustered-vectors.ts';
 import { indexed } from './histories/history.ts';
 import { itemColumns } from './histories/sample-data.ts';
 import { buildIndexFile } from './index-input.ts';
-import { JavaOracle, PythonOracle } from './oracle.ts';
+import { JavaOracle } from './oracle.ts';
 import { writeVectorFile } from './vector-files.ts';
+import { bothSearchers, MEASURE_OF, TO_UPSTREAM_UNIT } from './vindex.testing.ts';
 
 const QUERIES = 50;
 const NPROBE = 5;
-const MEASURE_OF = { l2: 'l2', inner_product: 'inner_product', cosine: 'cosine_distance' };
-const TO_UPSTREAM_UNIT = { l2: (value) => value ** 2, inner_product: (value) => -value, cosine: (value) => value };
 
-let oracle: PythonOracle;
-let folder: string;
-let searcher: VectorSearcher;
+const { oracle, folder, searcher } = await bothSearchers();
 let built = 0;
-
-beforeAll(async () => {
-  oracle = await PythonOracle.start();
-  folder = mkdtempSync(join(tmpdir(), 'grebe-build-'));
-  searcher = new VectorSearcher(new LocalStorage(folder), 64 * MiB);
-});
-
-afterAll(async () => {
-  await oracle?.close();
-  rmSync(folder, { recursive: true, force: true });
-});
 
 function someVectors(count, dimension) {
   const all = clusteredVectors(count, dimension, dimension);

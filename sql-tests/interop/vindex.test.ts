@@ -1,36 +1,17 @@
-import { mkdtempSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { RowMask } from '../../core/columns/row-mask.ts';
-import { MiB } from '../../core/limits.ts';
-import { VectorSearcher } from '../../lake-reader/search/searcher.ts';
-import { LocalStorage } from '../../lake-reader/storage/local-storage.ts';
 import { clusteredVectors } from './clustered-vectors.ts';
-import { PythonOracle } from './oracle.ts';
 import { writeVectorFile } from './vector-files.ts';
+import { bothSearchers, MEASURE_OF, TO_UPSTREAM_UNIT } from './vindex.testing.ts';
 
 const ROWS = 3000;
 const QUERIES = 100;
 const NPROBE = 5;
-const MEASURE_OF = { l2: 'l2', inner_product: 'inner_product', cosine: 'cosine_distance' };
-const TO_UPSTREAM_UNIT = { l2: (value) => value ** 2, inner_product: (value) => -value, cosine: (value) => value };
 
-let oracle: PythonOracle;
-let folder: string;
-let searcher: VectorSearcher;
+const { oracle, folder, searcher } = await bothSearchers();
 let built = 0;
-
-beforeAll(async () => {
-  oracle = await PythonOracle.start();
-  folder = mkdtempSync(join(tmpdir(), 'grebe-vindex-'));
-  searcher = new VectorSearcher(new LocalStorage(folder), 64 * MiB);
-});
-
-afterAll(async () => {
-  await oracle?.close();
-  rmSync(folder, { recursive: true, force: true });
-});
 
 /** Ids are three apart, as when NULL vectors keep their row numbers. */
 async function buildIndex(options, vectors) {
