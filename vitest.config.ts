@@ -4,6 +4,7 @@ const INTEROP = 'sql-tests/interop/**/*.test.ts';
 
 export default defineConfig({
   test: {
+    maxWorkers: '100%',
     projects: [
       {
         test: {

@@ -6,6 +6,7 @@ import { cancelOnHangUp, sendChunks } from '../core/http/send.ts';
 import { createServer } from '../core/http/server.ts';
 import { GiB } from '../core/limits.ts';
 import { emptyReadStats } from '../core/read-stats.ts';
+import { type Chunk, spareChunks } from '../core/spare-buffers.ts';
 import { encodeBatch } from '../core/wire/arrow.ts';
 import { encodeFrame } from '../core/wire/frames.ts';
 import { JOB_PATH, type JobRunner, type WriteJob } from '../lake-writer/jobs/job.ts';
@@ -33,14 +34,15 @@ function compacted(job: WriteJob): WriteJob {
   return job.kind === 'flush' ? { ...job, batches: job.batches.map(compactBatch) } : job;
 }
 
-async function* replyFrames(backend: Backend, body: Buffer, signal: AbortSignal): AsyncIterable<Uint8Array> {
+async function* replyFrames(backend: Backend, body: Buffer, signal: AbortSignal): AsyncIterable<Chunk> {
   const stats = emptyReadStats();
   try {
     for await (const batch of backend.run(deserialize(body) as FragmentRequest, stats, signal)) {
-      yield* encodeFrame({ kind: 'batch', payload: encodeBatch(batch) });
+      yield* encodeFrame('batch', encodeBatch(batch));
+      yield* spareChunks(batch);
     }
-    yield* encodeFrame({ kind: 'done', payload: Buffer.from(JSON.stringify(stats)) });
+    yield* encodeFrame('done', [Buffer.from(JSON.stringify(stats))]);
   } catch (error) {
-    yield* encodeFrame({ kind: 'failed', payload: Buffer.from(JSON.stringify(GrebeError.logged(error))) });
+    yield* encodeFrame('failed', [Buffer.from(JSON.stringify(GrebeError.logged(error)))]);
   }
 }

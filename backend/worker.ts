@@ -7,9 +7,9 @@ const runner = new TaskRunner(workerData);
 
 export default async function runTask(task: Task): Promise<TaskResult> {
   const result = await runner.run(task);
-  const moved = 'batches' in result && task.fragment.source.kind === 'fetch' ? buffersOf(result.batches) : [];
   // Only a fetch is sure to have made its buffers afresh. A scan's may be cached pages, which must stay.
-  return moved.length === 0
-    ? result
-    : (move({ [transferableSymbol]: moved, [valueSymbol]: result }) as unknown as TaskResult);
+  if (!('batches' in result) || task.fragment.source.kind !== 'fetch') return result;
+  const spare = buffersOf(result.batches);
+  const batches = result.batches.with(-1, { ...result.batches.at(-1)!, spare });
+  return move({ [transferableSymbol]: spare, [valueSymbol]: { ...result, batches } }) as unknown as TaskResult;
 }

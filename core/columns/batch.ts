@@ -1,11 +1,12 @@
 import { BATCH_BYTES, KiB } from '../limits.ts';
+import type { HasSpare } from '../spare-buffers.ts';
 import { type Column, columnBytes } from './column.ts';
 import { compactColumn, concatColumns, sliceColumn, takeColumn } from './select.ts';
 
 /** Names a column within one plan. A table's column goes by its own name; computed ones begin with `$`. */
 export type ColumnId = string;
 
-export type Batch = Readonly<{ rowCount: number; columns: ReadonlyMap<ColumnId, Column> }>;
+export type Batch = Readonly<{ rowCount: number; columns: ReadonlyMap<ColumnId, Column> }> & HasSpare;
 
 function mapColumns(batch: Batch, rowCount: number, change: (column: Column, id: ColumnId) => Column): Batch {
   const columns = new Map<ColumnId, Column>();

@@ -1,7 +1,9 @@
-import { Readable } from 'node:stream';
+import type { OutgoingHttpHeaders } from 'node:http';
+import { pipeline } from 'node:stream/promises';
 import type { FastifyReply } from 'fastify';
 import { GrebeError } from '../errors.ts';
 import { MiB } from '../limits.ts';
+import { type Chunk, freeBuffers } from '../spare-buffers.ts';
 
 /** A body up to this size is sent in one write, and an error met while making it still gets its own status. */
 const BUFFERED_BYTES = 1 * MiB;
@@ -10,7 +12,7 @@ const BUFFERED_BYTES = 1 * MiB;
 export async function sendChunks(
   reply: FastifyReply,
   contentType: string,
-  body: AsyncIterable<Uint8Array>,
+  body: AsyncIterable<Chunk>,
 ): Promise<FastifyReply> {
   const chunks = body[Symbol.asyncIterator]();
   const head: Uint8Array[] = [];
@@ -20,9 +22,20 @@ export async function sendChunks(
     head.push(value);
     size += value.length;
   }
-  const stream = Readable.from({ [Symbol.asyncIterator]: () => chunks }, { objectMode: false });
-  for (const chunk of head) stream.push(chunk);
-  return reply.type(contentType).send(stream);
+  const { raw } = reply.type(contentType).hijack();
+  async function* all(): AsyncIterable<Uint8Array> {
+    try {
+      yield* head.splice(0);
+      for await (const chunk of { [Symbol.asyncIterator]: () => chunks }) {
+        if (chunk.spare) raw.write(chunk, () => freeBuffers(chunk.spare!));
+        else yield chunk;
+      }
+    } finally {
+      await chunks.return?.();
+    }
+  }
+  await pipeline(all(), raw.writeHead(200, reply.getHeaders() as OutgoingHttpHeaders)).catch(() => raw.destroy());
+  return reply;
 }
 
 /** Aborts if the client hangs up before its reply is complete. */

@@ -36,7 +36,7 @@ export async function* runOperator(operator: Operator, input: BatchStream, memor
     case 'project':
       for await (const batch of input) {
         const columns = new Map(operator.outputs.map(({ id, expr }) => [id, evaluate(expr, batch)]));
-        yield { rowCount: batch.rowCount, columns };
+        yield { ...batch, columns };
       }
       return;
     case 'topK': {

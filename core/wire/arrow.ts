@@ -156,9 +156,9 @@ export class ArrowStreamWriter extends arrow.RecordBatchStreamWriter {
 }
 
 /** A batch as an Arrow stream of its own. */
-export function encodeBatch({ rowCount, columns }: Batch): Uint8Array {
+export function encodeBatch({ rowCount, columns }: Batch): Uint8Array[] {
   const writer = new ArrowStreamWriter([...columns].map(([name, { type }]) => ({ name, type })));
-  return Buffer.concat([...writer.encode(rowCount, [...columns.values()]), ...writer.end()]);
+  return [...writer.encode(rowCount, [...columns.values()]), ...writer.end()];
 }
 
 export function decodeBatch(stream: Uint8Array, outputs: readonly ColumnRef[]): Batch {

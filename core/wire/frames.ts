@@ -7,11 +7,14 @@ const HEADER_BYTES = 8;
 /** `batch` holds an Arrow stream; `done` the statistics and `failed` an error, as JSON. */
 export type Frame = Readonly<{ kind: (typeof KINDS)[number]; payload: Uint8Array }>;
 
-export function encodeFrame({ kind, payload }: Frame): Uint8Array[] {
+export function encodeFrame(kind: Frame['kind'], payload: readonly Uint8Array[]): Uint8Array[] {
   const header = Buffer.allocUnsafe(HEADER_BYTES);
   header.writeUInt32LE(KINDS.indexOf(kind), 0);
-  header.writeUInt32LE(payload.length, 4);
-  return [header, payload];
+  header.writeUInt32LE(
+    payload.reduce((sum, part) => sum + part.length, 0),
+    4,
+  );
+  return [header, ...payload];
 }
 
 /** Each payload gets a buffer of its own, aligned so that Arrow can read it in place. */

@@ -37,7 +37,7 @@ export class RemoteBackend implements Backend, JobRunner {
         throw new Error(`it answered ${reply.statusCode} ${(await reply.body.text()).slice(0, 200)}`);
       for await (const { kind, payload } of decodeFrames(reply.body)) {
         if (kind === 'batch') {
-          yield decodeBatch(payload, request.fragment.outputs);
+          yield { ...decodeBatch(payload, request.fragment.outputs), spare: [payload.buffer as ArrayBuffer] };
           continue;
         }
         const message = JSON.parse(String(payload));

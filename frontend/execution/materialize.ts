@@ -1,4 +1,4 @@
-import { type Batch, concatBatches, sliceBatch, takeBatch } from '../../core/columns/batch.ts';
+import { type Batch, buffersOf, concatBatches, sliceBatch, takeBatch } from '../../core/columns/batch.ts';
 import { unlessAborted } from '../../core/concurrency.ts';
 import { BATCH_BYTES } from '../../core/limits.ts';
 import { type BatchStream, collect } from '../../core/operators/run.ts';
@@ -51,7 +51,7 @@ export async function* materialize(execution: Execution, plan: Materialize, inpu
       );
       const { rowCount, columns } = sliceBatch(ranked, start, start + fetched.rowCount);
       start += rowCount;
-      yield { rowCount, columns: new Map([...columns, ...fetched.columns]) };
+      yield { ...fetched, columns: new Map([...columns, ...fetched.columns]) };
     }
     // A backend's counters follow its last batch.
     await unlessAborted(Promise.all([...replies.values()].map((reply) => reply.stream.next())), context.cancel.signal);
@@ -94,5 +94,6 @@ async function interleaved(replies: ReadonlyMap<number, Reply>, owners: Uint16Ar
     for (let at = 0; at < owners.length; at++) if (owners[at] === owner) places[at] = placed++;
     return reply.exactly(placed - first);
   });
-  return takeBatch(concatBatches((await Promise.all(reads)).flat()), places);
+  const merged = takeBatch(concatBatches((await Promise.all(reads)).flat()), places);
+  return { ...merged, spare: buffersOf([merged]) };
 }

@@ -8,16 +8,25 @@ import { viewOf } from '../formats/bytes.ts';
 import { readRange, type Storage } from '../storage/storage.ts';
 import { assemble, countValues } from './assemble.ts';
 import { decodeValues, lookUp, usesDictionary } from './encodings.ts';
+import { withFullVectors } from './full-vectors.ts';
 import { toLogical } from './logical-values.ts';
 import { decompressPage, type Levels, openDataPage, type RawPage, splitPages } from './page.ts';
 import { type Leaf, leafOf, type Shape } from './shape.ts';
+import type { VectorPage } from './vector-page.ts';
 import { pageZones, RAW_BOUNDS, type Zone } from './zones.ts';
 
 export type FileHandle = Readonly<{ storage: Storage; cache: ReadCache; path: string; size: number }>;
 export type RowRange = Readonly<{ firstRow: number; rowCount: number }>;
 
 /** The least that can be decoded alone: one page, or the whole chunk if the file has no offset index. */
-export type Block = RowRange & Readonly<{ chunk: ColumnChunk; offset: number; length: number }>;
+export type Block = RowRange &
+  Readonly<{
+    chunk: ColumnChunk;
+    offset: number;
+    length: number;
+    /** Set where the footer alone tells where each row's floats lie. */
+    vectors?: VectorPage;
+  }>;
 
 export async function readBytes(file: FileHandle, offset: number, length: number): Promise<Uint8Array> {
   if (!(offset >= 0 && length >= 0 && offset + length <= file.size)) {
@@ -52,7 +61,7 @@ export class ColumnChunk {
     return this.file.cache.get(
       this,
       () => this.#locateBlocks(),
-      (blocks) => 80 * blocks.length,
+      (blocks) => 200 * blocks.length,
     );
   }
 
@@ -74,7 +83,10 @@ export class ColumnChunk {
       if (blocks[0]?.firstRow !== this.rows.firstRow || !blocks.every((block) => block.rowCount >= 0)) {
         throw new Error('an offset index does not cover its row group');
       }
-      return blocks.filter((block) => block.rowCount > 0);
+      return withFullVectors(
+        blocks.filter((block) => block.rowCount > 0),
+        meta_data!,
+      );
     });
   }
 

@@ -5,6 +5,7 @@ import { decoding } from '../../core/errors.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import { isFloatArray } from '../../core/types.ts';
 import { bufferOf } from '../formats/bytes.ts';
+import type { Load } from '../loads.ts';
 import type { Spans } from '../storage/storage.ts';
 import { joinBranches } from './assemble.ts';
 import type { Block, ColumnChunk, RowRange } from './column-chunk.ts';
@@ -60,32 +61,34 @@ export class ColumnReader {
     });
   }
 
-  /** For a VECTOR column: puts the given ascending rows at their `places` in `target`. */
-  async takeInto(
+  /** For a VECTOR column: the loads that put the given ascending rows at their `places` in `target`. */
+  async loadsInto(
     rows: Int32Array,
     places: Int32Array,
     target: VectorTarget,
     stats: ReadStats = UNCOUNTED,
-  ): Promise<void> {
+  ): Promise<Load[]> {
     const chunks = this.#leaves[0]!;
+    const located = await rowsByBlock(chunks, rows);
+    // Scattered rows have a page each, and a promise for each would cost more than reading them.
+    const pages = located.every(([block]) => block.vectors)
+      ? located.map(([block]) => block.vectors)
+      : await Promise.all(located.map(([block]) => locateVectors(block)));
     const spans: Spans = { offsets: [], places: [], lengths: [] };
+    const loads: Load[] = [];
     let done = 0;
-    // Block by block, so that rows scattered over compressed pages do not hold all those pages at once.
-    for (const [block, inBlock] of await rowsByBlock(chunks, rows)) {
-      const ofBlock = places.subarray(done, done + inBlock.length);
+    for (let at = 0; at < located.length; at++) {
+      const [block, inBlock] = located[at]!;
+      const page = pages[at];
+      if (page) target.plan(page, inBlock, places, done, spans);
+      else loads.push(decodingLoad(block, inBlock, places.subarray(done), target, stats));
       done += inBlock.length;
-      const page = await locateVectors(block);
-      if (page) {
-        target.plan(page, inBlock, ofBlock, spans);
-      } else {
-        stats.vectorBytesRead += block.length;
-        target.copy(block, await block.chunk.cached(block, stats), inBlock, ofBlock);
-      }
     }
-    if (spans.lengths.length === 0) return;
+    if (spans.lengths.length === 0) return loads;
     stats.vectorBytesRead += spans.lengths.reduce((sum, length) => sum + length, 0);
     const { storage, path } = chunks[0]!.file;
-    await storage.readSpans(path, spans, bufferOf(target.floats));
+    const fetch = () => storage.readSpans(path, spans, bufferOf(target.floats)).then(() => () => {});
+    return [...loads, { bytes: 0, fetch }];
   }
 
   async #takeFromBlock(block: Block, rows: Int32Array, stats: ReadStats): Promise<Column> {
@@ -152,6 +155,21 @@ export class ColumnReader {
     if (branches[0]!.length === 0) return nullColumn(this.#shape.type, 0);
     return decoding(this.#leaves[0]![0]!.file.path, () => joinBranches(this.#shape, branches.map(concatColumns)));
   }
+}
+
+function decodingLoad(
+  block: Block,
+  rows: Int32Array,
+  places: Int32Array,
+  target: VectorTarget,
+  stats: ReadStats,
+): Load {
+  stats.vectorBytesRead += block.length;
+  const fetch = async (): Promise<() => void> => {
+    const decoded = await block.chunk.cached(block, stats);
+    return () => target.copy(block, decoded, rows, places);
+  };
+  return { bytes: block.length, fetch };
 }
 
 async function rowsByBlock(chunks: readonly ColumnChunk[], rows: Int32Array): Promise<[Block, Int32Array][]> {

@@ -12,12 +12,12 @@ describe('point reads of vectors', () => {
   async function takeTwice(type: typeof FLOATS, values: (Float32Array | (number | null)[] | null)[], options: object) {
     const { reader } = await files.writeColumn(type, values, options);
     const rows = [0, 1, 2, 3, 700, 701, 2047, 2048, values.length - 1];
-    const reads = vi.spyOn(files.storage, 'readInto');
+    const reads = vi.spyOn(files.storage, 'readSpans');
     const take = async () => {
       reads.mockClear();
       const stats = emptyReadStats();
       expect(valuesOf(await reader.take(Int32Array.from(rows), stats))).toEqual(rows.map((row) => values[row]));
-      const sizes = reads.mock.calls.map(([, , target]) => target.length);
+      const sizes = reads.mock.calls.flatMap(([, spans]) => spans.lengths);
       return { ...stats, largestRead: Math.max(...sizes), bytesRead: sizes.reduce((sum, size) => sum + size, 0) };
     };
     const [cold, warm] = [await take(), await take()];
@@ -38,6 +38,15 @@ describe('point reads of vectors', () => {
       expect([cold.vectorBytesRead, warm.bytesRead]).toEqual([wanted, wanted]);
     });
   }
+
+  test('a VECTOR column without NULLs costs its own bytes from the first read', async () => {
+    const type = { type: 'VECTOR', element: 'FLOAT', length: 128 };
+    const values = randomVectors(12_288, 128, 1);
+    const full = await takeTwice(type, values, POINT_READS);
+    expect(full.cold.bytesRead - full.wanted).toBeLessThan(1 * KiB);
+    const holed = await takeTwice(type, values.with(5, null), POINT_READS);
+    expect(holed.cold.bytesRead).toBeGreaterThan(32 * KiB);
+  });
 
   test('NOT NULL rows and elements, which have fewer levels, are located too', async () => {
     const type = { type: 'ARRAY NOT NULL', element: 'FLOAT NOT NULL' };

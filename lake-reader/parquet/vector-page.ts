@@ -1,6 +1,7 @@
 import { type Column, fixedColumn, listColumn } from '../../core/columns/column.ts';
 import { KiB } from '../../core/limits.ts';
 import { FLOAT, isFloatArray } from '../../core/types.ts';
+import type { Spans } from '../storage/storage.ts';
 import { countValues, type ListRows, rowsOfFullLists } from './assemble.ts';
 import { type Block, readBytes } from './column-chunk.ts';
 import { openDataPage, pageAtStart } from './page.ts';
@@ -17,7 +18,8 @@ const cacheKeys = new WeakMap<Block, object>();
 
 /** Null if the block has to be decoded whole. */
 export async function locateVectors(block: Block): Promise<VectorPage | null> {
-  const { chunk } = block;
+  const { chunk, vectors } = block;
+  if (vectors) return vectors;
   if (chunk.codec !== 'UNCOMPRESSED' || !isFloatArray(chunk.branch.type)) return null;
   const key = cacheKeys.get(block) ?? cacheKeys.set(block, {}).get(block)!;
   const load = async (): Promise<{ page: VectorPage | null }> => ({
@@ -53,13 +55,14 @@ export async function readVectors(
   const taken = new Int32Array(rows.length + 1);
   for (let at = 0; at < rows.length; at++) taken[at + 1] = taken[at]! + offsets[rows[at]! + 1]! - offsets[rows[at]!]!;
   const floats = new Float32Array(taken[rows.length]!);
-  const reads: Promise<void>[] = [];
+  const spans: Spans = { offsets: [], places: [], lengths: [] };
   for (let start = 0, end = 1; start < rows.length; start = end++) {
     while (end < rows.length && rows[end] === rows[end - 1]! + 1) end++;
-    const target = new Uint8Array(floats.buffer, 4 * taken[start]!, 4 * (taken[end]! - taken[start]!));
-    reads.push(file.storage.readInto(file.path, valuesOffset + 4 * offsets[rows[start]!]!, target));
+    spans.offsets.push(valuesOffset + 4 * offsets[rows[start]!]!);
+    spans.places.push(4 * taken[start]!);
+    spans.lengths.push(4 * (taken[end]! - taken[start]!));
   }
-  await Promise.all(reads);
+  await file.storage.readSpans(file.path, spans, new Uint8Array(floats.buffer));
   return listColumn(
     branch.type,
     taken,

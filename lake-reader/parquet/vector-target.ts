@@ -22,13 +22,15 @@ export class VectorTarget {
     this.#nulls = new Uint8Array(rowCount).fill(1);
   }
 
-  /** Adds to `spans` the reads that fill `places` with these rows of the file, neighbours in one read. */
-  plan(page: VectorPage, rows: Int32Array, places: Int32Array, spans: Spans): void {
+  /** Adds to `spans` the reads that fill `places`, from `first` on, with these rows of the file, neighbours in one read. */
+  plan(page: VectorPage, rows: Int32Array, places: Int32Array, first: number, spans: Spans): void {
     const bytes = 4 * this.#dimension;
     for (let at = 0; at < rows.length; at++) {
-      const start = this.#claim(page.block, page, rows[at]!, places[at]!);
+      const start = this.#claim(page.block, page, rows[at]!, places[first + at]!);
       if (start < 0) continue;
-      const [offset, place, last] = [page.valuesOffset + 4 * start, places[at]! * bytes, spans.lengths.length - 1];
+      const offset = page.valuesOffset + 4 * start;
+      const place = places[first + at]! * bytes;
+      const last = spans.lengths.length - 1;
       if (
         last >= 0 &&
         spans.offsets[last]! + spans.lengths[last]! === offset &&

@@ -4,6 +4,7 @@ import type { Column } from '../../core/columns/column.ts';
 import { concatColumns, takeColumn } from '../../core/columns/select.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
 import { isFloatArray } from '../../core/types.ts';
+import { runLoads } from '../loads.ts';
 import { VectorTarget } from '../parquet/vector-target.ts';
 import type { BucketView } from './bucket-view.ts';
 import { DataFileReader, type Lake } from './data-file-reader.ts';
@@ -34,8 +35,10 @@ export async function fetchRows(
     if (isFloatArray(type) && type.dimension !== undefined && files.every(({ reader }) => reader.isPaged(name))) {
       // Vectors are the bulk of a result, so each goes from its file straight to its place.
       const target = new VectorTarget(type, type.dimension, addresses.length);
-      for (const { reader, rows, places: ofFile } of files)
-        await reader.column(name)?.takeInto(rows, ofFile, target, stats);
+      const loads = files.map(
+        (file) => file.reader.column(name)?.loadsInto(file.rows, file.places, target, stats) ?? [],
+      );
+      await runLoads((await Promise.all(loads)).flat());
       return [name, target.finish()];
     }
     const parts = await Promise.all(files.map(({ reader, rows }) => reader.read(name, rows, stats)));

@@ -8,11 +8,11 @@ import {
   type IvfHeader,
   viewOf,
 } from '../formats/ivf-file.ts';
+import type { Load } from '../loads.ts';
 import { readRange, type Storage } from '../storage/storage.ts';
 import type { Arena } from './arena.ts';
 import type { IndexKind } from './index-kind.ts';
 import { type IndexHome, IvfIndex } from './ivf-index.ts';
-import type { Load } from './loads.ts';
 import type { IndexSource } from './request.ts';
 
 /** Finds open indexes by their source, and opens the others. */

@@ -9,12 +9,12 @@ import {
   type IvfHeader,
   listBytes,
 } from '../formats/ivf-file.ts';
+import type { Load } from '../loads.ts';
 import { readRange, type Storage } from '../storage/storage.ts';
 import { type Arena, aligned, type Block } from './arena.ts';
 import type { IndexKind } from './index-kind.ts';
 import { ListMaskCache } from './list-masks.ts';
 import { ListOrder } from './list-order.ts';
-import type { Load } from './loads.ts';
 import type { IndexSource } from './request.ts';
 import { groupsOf, rowNumberBytes, type Scan } from './scan.ts';
 import { SiftedLists } from './sifted-lists.ts';

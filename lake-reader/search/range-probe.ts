@@ -1,6 +1,6 @@
 import type { IvfHeader } from '../formats/ivf-file.ts';
+import type { Load } from '../loads.ts';
 import type { ListVisit } from './index-kind.ts';
-import type { Load } from './loads.ts';
 import type { Probe } from './probe.ts';
 import { STABLE_K } from './probe-width.ts';
 import type { Scan } from './scan.ts';

@@ -1,12 +1,12 @@
 import { checkDimensionLimit } from '../../core/kernels/vector-rules.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import type { IvfHeader } from '../formats/ivf-file.ts';
+import { type Load, runLoads } from '../loads.ts';
 import type { Storage } from '../storage/storage.ts';
 import { Arena } from './arena.ts';
 import { flatKind } from './flat-kind.ts';
 import { IndexCache } from './index-cache.ts';
 import type { IndexKind, ListVisit } from './index-kind.ts';
-import { type Load, runLoads } from './loads.ts';
 import { Probe } from './probe.ts';
 import { RangeProbe } from './range-probe.ts';
 import type { Hits, SearchRequest, SearchSource } from './request.ts';

@@ -2,10 +2,10 @@ import type { Column } from '../../core/columns/column.ts';
 import { GrebeError } from '../../core/errors.ts';
 import type { Address } from '../../core/kernels/kernels.ts';
 import { dimensionAt, dimensionMismatch, hasNullElement, nullElement } from '../../core/kernels/vector-rules.ts';
+import type { Load } from '../loads.ts';
 import type { Arena, Block } from './arena.ts';
 import { appendSquaredNorms, exactCodeBytes, scanExactly } from './exact-scan.ts';
 import { ListMaskCache } from './list-masks.ts';
-import type { Load } from './loads.ts';
 import type { VectorSource } from './request.ts';
 import { codesAddress, groupsOf, rowNumberBytes, type Scan } from './scan.ts';
 

@@ -41,7 +41,8 @@ export class LocalStorage implements Storage {
       const descriptor = openSync(file, 'r');
       try {
         for (let at = 0; at < lengths.length; at++) {
-          const [offset, length] = [offsets[at]!, lengths[at]!];
+          const offset = offsets[at]!;
+          const length = lengths[at]!;
           for (let filled = 0; filled < length; ) {
             const count = readSync(
               descriptor,

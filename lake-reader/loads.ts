@@ -1,8 +1,8 @@
-import { MiB } from '../../core/limits.ts';
+import { MiB } from '../core/limits.ts';
 
 /**
- * Something that a search must read. `fetch` only reads, outside the arena; the step that it resolves to admits the
- * result and uses it at once. So no read can land in memory that was evicted, grown or handed to a later search.
+ * Something that a search or a fetch must read. `fetch` only reads; the step that it resolves to uses the result at
+ * once. So no read can land in a part of the arena that was evicted, grown or handed to a later search.
  */
 export type Load = Readonly<{ bytes: number; fetch(): Promise<() => void> }>;
 
