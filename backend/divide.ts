@@ -7,7 +7,13 @@ import { rangesToScan } from '../lake-reader/scan/key-filter.ts';
 import { createSharedThreshold } from '../lake-reader/search/shared-threshold.ts';
 import { rowsIn, type ScanUnit, type TableDescription } from '../lake-reader/table/scan-unit.ts';
 import { estimateBytes } from '../optimizer/estimates.ts';
-import type { Fragment, FragmentRequest, SearchSource, UnitRef } from '../optimizer/fragment.ts';
+import {
+  type Fragment,
+  type FragmentRequest,
+  reduces,
+  type SearchSource,
+  type UnitRef,
+} from '../optimizer/fragment.ts';
 import type { ScanPiece, Task } from './task.ts';
 
 /** A task and its thread. One that is not `pinned` may go to any thread that is less busy. */
@@ -32,7 +38,7 @@ const PIECES_PER_TASK = 80;
 export function divide(division: Division): Iterable<Job> {
   const { source } = division.request.fragment;
   if (source.kind === 'scan')
-    return reduces(division.request.fragment) ? joined(scanJobs(division)) : scanJobs(division);
+    return reduces(division.request.fragment.operators) ? joined(scanJobs(division)) : scanJobs(division);
   return source.kind === 'fetch' ? fetchJobs(division, source.addresses) : searchJobs(division, source);
 }
 
@@ -71,11 +77,6 @@ function* scanJobs(division: Division): Iterable<Job> {
       }
     }
   }
-}
-
-/** Whether a fragment gives back far fewer rows than it reads, and in no particular order. */
-function reduces({ operators }: Fragment): boolean {
-  return operators.some(({ kind }) => kind === 'aggregate' || kind === 'topK');
 }
 
 /** Joins each thread's scans into long tasks, so that groups, cut-offs and hash tables serve many rows. */

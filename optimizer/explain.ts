@@ -4,7 +4,7 @@ import type { Projection, SortKey } from '../core/operators/operator.ts';
 import { formatFloat } from '../core/text/format.ts';
 import { FLOAT_ARRAY } from '../core/types.ts';
 import { isDistance } from './distance-calls.ts';
-import { inputsOf, type Plan, type Scan, type VectorSearch } from './plan.ts';
+import { inputsOf, type Plan, type Scan, type Step, type VectorSearch } from './plan.ts';
 import { canDecorrelate } from './rules/decorrelate.ts';
 
 /** What a scan covers once partitions are pruned. Rows are stored rows, replaced and deleted ones included. */
@@ -122,8 +122,12 @@ function details(plan: Plan, facts: Facts): string[] {
         ? [`estimated cost: one-pass ${plan.costs.onePass} us, three-phase ${plan.costs.threePhase} us`]
         : [];
     case 'topK': {
-      const { kind } = plan.input.kind === 'filter' ? plan.input.input : plan.input;
-      const isOverJoin = ['join', 'lateral', 'aggregate', 'window'].includes(kind) && isDistance(plan.keys[0]!.expr);
+      // Above a broadcast join the key is computed one step earlier.
+      const computed = plan.input.kind === 'project' && plan.input.outputs.find(({ id }) => id === '$key0');
+      const input = computed ? (plan.input as Step).input : plan.input;
+      const { kind } = input.kind === 'filter' ? input.input : input;
+      const isOverJoin =
+        ['join', 'lateral', 'aggregate', 'window'].includes(kind) && isDistance((computed || plan.keys[0]!).expr);
       const rows = kind === 'window' ? "a window's rows" : 'joined or grouped rows';
       return isOverJoin ? [`index not used: the sort is over ${rows}; take the Top-K in a subquery`] : [];
     }

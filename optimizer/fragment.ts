@@ -44,6 +44,11 @@ export function fragmentOf(
   };
 }
 
+/** Whether operators give back far fewer rows than they read, and in no particular order. */
+export function reduces(operators: Fragment['operators']): boolean {
+  return operators.some(({ kind }) => kind === 'aggregate' || kind === 'topK');
+}
+
 /** A bucket to read, by the key of its document. */
 export type UnitRef = Readonly<{
   key: string;

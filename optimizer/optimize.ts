@@ -19,9 +19,11 @@ export function optimize(bound: Plan, options: OptimizerOptions): Plan {
   const { settingsFor } = options;
   const logical = mapPipelines(normalize(bound), (pipeline) => searchPerJoinedRow(removeSelfJoin(pipeline)));
   const physical = mapPipelines(logical, (pipeline: Pipeline) =>
-    distribute(planJoin(batchLateral(useVectorSearch(pushFilterIntoScan(pipeline), settingsFor), settingsFor))),
+    broadcastJoins(
+      distribute(planJoin(batchLateral(useVectorSearch(pushFilterIntoScan(pipeline), settingsFor), settingsFor))),
+    ),
   );
   const results = idsOf(bound);
   const late = mapPipelines(pruneColumns(physical, results), (pipeline) => materializeLate(pipeline, options));
-  return mapPipelines(pruneColumns(late, results), broadcastJoins);
+  return pruneColumns(late, results);
 }

@@ -34,9 +34,19 @@ export function mapPipelines(plan: Plan, rule: (pipeline: Pipeline) => Pipeline)
       return planOf(rule({ operators, source: { ...source, branches: source.branches.map(below) } }));
     case 'window':
       return planOf(rule({ operators, source: { ...source, input: below(source.input) } }));
+    case 'gather':
+      return planOf(rule({ operators, source: { ...source, input: mapHeldSides(source.input, below) } }));
     default:
       return planOf(rule({ operators, source }));
   }
+}
+
+/** The right sides of broadcast joins lie under a gather, but run on the frontend. */
+function mapHeldSides(plan: Plan, change: (side: Plan) => Plan): Plan {
+  const { source, operators } = pipelineOf(plan);
+  if (source.kind !== 'join') return plan;
+  const join: Plan = { ...source, left: mapHeldSides(source.left, change), right: change(source.right) };
+  return planOf({ source: join, operators });
 }
 
 /** Whether the operators above one no longer see its input's columns. */

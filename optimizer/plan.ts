@@ -87,6 +87,8 @@ export type Join = Readonly<{
   right: Plan;
   keys?: JoinSpec['keys'];
   outputs?: ReadonlySet<ColumnId>;
+  /** It runs under a gather, and its rows keep the left side's `$row`. */
+  broadcast?: true;
 }> &
   Pick<JoinSpec, 'type' | 'condition'>;
 
@@ -163,7 +165,9 @@ export function outputsOf(plan: Plan): ColumnRef[] {
     case 'window':
       return [...outputsOf(plan.input), ...plan.calls.map(({ id, type }) => columnRef(id, type))];
     case 'join':
-      return [...outputsOf(plan.left), ...outputsOf(plan.right)].filter(({ id }) => plan.outputs?.has(id) ?? true);
+      return [...outputsOf(plan.left), ...outputsOf(plan.right).filter(({ id }) => id !== ROW_ADDRESS.id)].filter(
+        ({ id }) => plan.outputs?.has(id) ?? true,
+      );
     case 'lateral':
       return [...outputsOf(plan.left), ...outputsOf(plan.right)];
     case 'materialize':

@@ -1,13 +1,14 @@
 import type { Batch } from '../../core/columns/batch.ts';
 import type { Column } from '../../core/columns/column.ts';
 import { unlessAborted } from '../../core/concurrency.ts';
+import { runOperators } from '../../core/operators/run.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
-import { type Fragment, fragmentOf } from '../../optimizer/fragment.ts';
+import { type Fragment, fragmentOf, reduces } from '../../optimizer/fragment.ts';
 import { pipelineOf } from '../../optimizer/pipeline.ts';
 import { type Gather, outputsOf, type Plan, type Scan, type VectorSearch } from '../../optimizer/plan.ts';
 import { sharedCandidates } from './candidates.ts';
 import type { Execution } from './execution.ts';
-import { type Execute, prepareJoin } from './join.ts';
+import { type Execute, prepareJoin, whyNotSent } from './join.ts';
 import { abandon, ask, sharesOf } from './request.ts';
 
 /** Sends each backend one request for its units. `queries` are the vectors of a batch of searches. */
@@ -17,30 +18,38 @@ export async function* gatherRows(
   queries: Column | null,
   execute: Execute,
 ): AsyncIterable<Batch> {
-  const { context } = execution;
-  let { source, operators: above }: Readonly<{ source: Plan; operators: Fragment['operators'] }> = pipelineOf(
-    gather.input,
-  );
+  const { context, meter } = execution;
+  const top = pipelineOf(gather.input);
+  let source: Plan = top.source;
+  let onBackends: Fragment['operators'] = top.operators;
+  let onFrontend: Fragment['operators'] = [];
+  let sent = gather.input;
   // A join below a gather is broadcast: its right side runs first, here, and travels with the request.
   while (source.kind === 'join') {
     const prepared = await prepareJoin(execution, source, execute);
     if (!prepared) return;
+    const problem = whyNotSent(prepared.probe, reduces(onBackends));
+    onBackends = [prepared.probe, ...onBackends];
+    if (problem) {
+      meter.remark(source, `joined on the frontend: ${problem}`);
+      [onBackends, onFrontend, sent] = [[], [...onBackends, ...onFrontend], prepared.left];
+    }
     const below = pipelineOf(prepared.left);
-    [source, above] = [below.source, [...below.operators, prepared.probe, ...above]];
+    [source, onBackends] = [below.source, [...below.operators, ...onBackends]];
   }
   const scan = source as Scan | VectorSearch;
   const table = context.catalog.placed(scan.table);
-  const units = table.select(scan.partitionFilter, scan.filter);
-  const shares = sharesOf(table, units);
-  const fragment = fragmentOf(scan, above, outputsOf(gather.input), queries);
+  const shares = sharesOf(table, table.select(scan.partitionFilter, scan.filter));
+  const fragment = fragmentOf(scan, onBackends, outputsOf(sent), queries);
   const { signal } = context.cancel;
   const candidates = sharedCandidates(shares, fragment, (share, asked) => ask(execution, gather, share, asked));
-  if (candidates) yield* await unlessAborted(candidates, signal);
-  else
-    yield* mergedByAddress(
-      shares.map((share) => ask(execution, gather, share, fragment)),
-      signal,
-    );
+  const rows = candidates
+    ? await unlessAborted(candidates, signal)
+    : mergedByAddress(
+        shares.map((share) => ask(execution, gather, share, fragment)),
+        signal,
+      );
+  yield* runOperators(onFrontend, rows, context.settings.exec_mem_limit);
 }
 
 /** Merging by address gives a query without ORDER BY its rows in the same order on any cluster. */

@@ -1,10 +1,12 @@
 import { type Batch, batchBytes, compactBatch } from '../../core/columns/batch.ts';
+import { KeyTable } from '../../core/columns/key-table.ts';
 import { valuesOf } from '../../core/columns/values.ts';
 import { evaluate } from '../../core/expressions/evaluate.ts';
 import { checkMemory } from '../../core/operators/memory-limit.ts';
 import { type BatchStream, type Probe, runOperators } from '../../core/operators/run.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
 import { type Join, outputsOf, type Plan } from '../../optimizer/plan.ts';
+import { mostBroadcastRows } from '../../optimizer/rules/broadcast-joins.ts';
 import { pushJoinKeys } from '../../optimizer/rules/push-join-keys.ts';
 import type { Execution } from './execution.ts';
 
@@ -50,7 +52,30 @@ export async function prepareJoin(
     if (PRUNING_KINDS.has(leftKey.type.kind))
       left = pushJoinKeys(left, leftKey, [...new Set(right.flatMap((batch) => valuesOf(evaluate(rightKey, batch))))]);
   }
-  const columnsOf = (side: Plan) => outputsOf(side).filter(({ id }) => id !== ROW_ADDRESS.id);
-  const spec = { ...join, keys, left: columnsOf(join.left), right: columnsOf(join.right), outputs: join.outputs! };
+  const held = outputsOf(join.right).filter(({ id }) => id !== ROW_ADDRESS.id);
+  const spec = { ...join, keys, left: outputsOf(join.left), right: held, outputs: join.outputs! };
   return { left, probe: { kind: 'probe', spec, right: right.map(compactBatch) } };
+}
+
+/** A task's rows are held until it ends, and then all sent. */
+const MOST_BYTES_ADDED_TO_A_ROW = 256;
+const MOST_MATCHES = 4;
+
+/** Why a right side that was planned for broadcast turns out to be unfit for it; null if it is fit. */
+export function whyNotSent({ spec, right }: Probe, reduces: boolean): string | null {
+  const rows = right.reduce((sum, batch) => sum + batch.rowCount, 0);
+  if (rows > mostBroadcastRows(reduces)) return `the held side has ${rows} rows`;
+  if (reduces || rows === 0) return null;
+  const [keys, matches] = [new KeyTable(), new Int32Array(rows)];
+  let [bytes, mostMatches] = [0, 0];
+  for (const batch of right) {
+    bytes += batchBytes(batch);
+    const { numbers } = keys.add(
+      spec.keys.map(([, key]) => evaluate(key, batch)),
+      batch.rowCount,
+    );
+    for (let row = 0; row < batch.rowCount; row++) mostMatches = Math.max(mostMatches, ++matches[numbers[row]!]!);
+  }
+  const swells = mostMatches > MOST_MATCHES || (mostMatches * bytes) / rows > MOST_BYTES_ADDED_TO_A_ROW;
+  return swells ? "the joined rows would be far more to send than the scan's" : null;
 }

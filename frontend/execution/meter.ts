@@ -18,6 +18,7 @@ export class Meter {
   readonly #requests = new Map<Plan, Map<string, BackendFlow>>();
   /** Nodes that the executor has rewritten, and the ones in the printed plan that they stand for. */
   readonly #originals = new Map<Plan, Plan>();
+  readonly #remarks = new Map<Plan, string>();
 
   constructor(detailed: boolean) {
     this.#nodes = detailed ? new Map() : null;
@@ -32,6 +33,11 @@ export class Meter {
     if (search?.index && table.indexedRows(table.select(read.partitionFilter, read.filter), search.column) > 0)
       stats.search = 'index';
     else if (stats.search === 'none' && (search || read.indexDeclined)) stats.search = 'exact';
+  }
+
+  /** Tells EXPLAIN ANALYZE where a run departed from the plan. */
+  remark(node: Plan, text: string): void {
+    this.#remarks.set(node, text);
   }
 
   standsFor(rewritten: Plan, original: Plan): void {
@@ -72,6 +78,7 @@ export class Meter {
 
   /** The lines of EXPLAIN ANALYZE for a node. */
   measured(node: Plan): string[] {
+    if (this.#remarks.has(node)) return [this.#remarks.get(node)!];
     const flow = this.#nodes?.get(node);
     if (!flow || flow.endedAt === 0) return [];
     const backends = [...(this.#requests.get(node) ?? [])];

@@ -2,52 +2,57 @@ import { splitAggregate } from '../../core/operators/aggregate.ts';
 import type { Operator } from '../../core/operators/operator.ts';
 import { estimateRows } from '../estimates.ts';
 import { type Pipeline, pipelineOf, planOf } from '../pipeline.ts';
-import type { Plan } from '../plan.ts';
-
-/** Every thread of every backend gets a copy of the right side and hashes it. */
-const MOST_BROADCAST_ROWS = 1_000_000;
+import type { Join, Plan } from '../plan.ts';
+import { carryingAddress, splitAbove } from './distribute.ts';
 
 /**
- * Under an aggregate, sends a join's smaller side to the backends, so that only groups come back. Without one, the
- * joined rows would be more to send than the scan's. It runs last, on pruned plans.
- *     aggregate              =>   aggregate, final
+ * Each task gets a copy of the right side and hashes it. A task that reduces its rows reads millions of them, and any
+ * other a few megabytes.
+ */
+export function mostBroadcastRows(reduces: boolean): number {
+  return reduces ? 1_000_000 : 20_000;
+}
+
+/**
+ * Sends a join's smaller side to the backends, which join their own buckets and go on as they would over a scan.
+ * A joined row keeps its left row's `$row`, so rows and ties come in the order that the frontend would give them.
+ *     topK price limit=10    =>   topK price, $row limit=10
  *       join                        gather
- *         gather                      aggregate, partial
+ *         gather                      topK price, $row limit=10
  *           scan facts                  join
  *         shops                           scan facts
  *                                         shops
  */
 export function broadcastJoins(pipeline: Pipeline): Pipeline {
   const { source, operators } = pipeline;
-  const cut = operators.findIndex((operator) => !isRowByRow(operator));
-  const aggregate = operators[cut];
-  if (source.kind !== 'join' || aggregate?.kind !== 'aggregate') return pipeline;
-  const split = splitAggregate(aggregate);
-  const joined = split && onBackends(planOf({ source, operators: operators.slice(0, cut) }));
-  return joined
-    ? {
-        source: { kind: 'gather', input: { ...split.partial, input: joined } },
-        operators: [...split.final, ...operators.slice(cut + 1)],
-      }
-    : pipeline;
+  if (source.kind !== 'join') return pipeline;
+  const first = operators.find((operator) => !isRowByRow(operator));
+  const reduces =
+    first?.kind === 'aggregate' ? !!splitAggregate(first) : first?.kind === 'topK' && Number.isFinite(first.limit);
+  const joined = joinOnBackends(source, reduces);
+  return joined ? splitAbove(joined, operators) : pipeline;
 }
 
 function isRowByRow({ kind }: Operator): boolean {
   return kind === 'filter' || kind === 'project';
 }
 
+function joinOnBackends(join: Join, reduces: boolean): Join | null {
+  // No one backend can tell that a right row has no match.
+  if (join.type === 'right' || join.type === 'full') return null;
+  const fits = estimateRows(join.right) <= mostBroadcastRows(reduces) && (reduces || join.keys!.length > 0);
+  const left = fits && onBackends(join.left, reduces);
+  return left ? { ...join, left, broadcast: true } : null;
+}
+
 /** The plan without the gather beneath it; null unless it gives the same rows when run on parts of that gather's table. */
-function onBackends(plan: Plan): Plan | null {
+function onBackends(plan: Plan, reduces: boolean): Plan | null {
   const { source, operators } = pipelineOf(plan);
   if (!operators.every(isRowByRow)) return null;
-  if (source.kind === 'gather') {
-    const below = pipelineOf(source.input);
-    return below.source.kind === 'scan' && below.operators.every(isRowByRow)
-      ? planOf({ source: source.input, operators })
-      : null;
-  }
-  // No one backend can tell that a right row has no match.
-  if (source.kind !== 'join' || source.type === 'right' || source.type === 'full') return null;
-  const left = estimateRows(source.right) <= MOST_BROADCAST_ROWS && onBackends(source.left);
-  return left ? planOf({ source: { ...source, left }, operators }) : null;
+  const below = source.kind === 'gather' ? pipelineOf(source.input) : null;
+  const moved =
+    below?.operators.every(isRowByRow) && below.source.kind !== 'vectorSearch'
+      ? planOf(below)
+      : source.kind === 'join' && joinOnBackends(source, reduces);
+  return moved ? planOf({ source: moved, operators: carryingAddress(operators) }) : null;
 }

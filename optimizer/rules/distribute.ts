@@ -15,9 +15,12 @@ import { keeping, outputsOf, type Plan, readsTable } from '../plan.ts';
  *                                                 scan items
  */
 export function distribute(pipeline: Pipeline): Pipeline {
-  const { source } = pipeline;
-  if (!readsTable(source)) return pipeline;
-  const operators = carryingAddress(pipeline.operators);
+  return readsTable(pipeline.source) ? splitAbove(pipeline.source, pipeline.operators) : pipeline;
+}
+
+/** `source` runs on the backends, and emits `$row`. */
+export function splitAbove(source: Plan, given: readonly Operator[]): Pipeline {
+  const operators = carryingAddress(given);
   const cut = operators.findIndex(({ kind }) => kind !== 'filter' && kind !== 'project');
   const local = planOf({ source, operators: cut < 0 ? operators : operators.slice(0, cut) });
   const [first, ...rest] = cut < 0 ? [] : operators.slice(cut);
@@ -42,7 +45,7 @@ function gathering(source: Plan, onBackends: readonly Operator[], onFrontend: re
 }
 
 /** Passes `$row` through projections and adds it to sorts, for as long as rows are the table's own. */
-function carryingAddress(operators: readonly Operator[]): Operator[] {
+export function carryingAddress(operators: readonly Operator[]): Operator[] {
   const end = operators.findIndex(({ kind }) => kind === 'aggregate');
   return operators.map((operator, at) => {
     if (end >= 0 && at >= end) return operator;

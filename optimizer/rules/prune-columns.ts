@@ -23,13 +23,13 @@ export function pruneColumns(plan: Plan, needed: Needed): Plan {
     case 'values':
       return plan;
     case 'join': {
-      // Both sides have addresses, and neither is the joined row's.
-      const outputs = new Set([...needed].filter((id) => id !== ROW_ADDRESS.id));
+      const outputs = new Set([...needed].filter((id) => plan.broadcast || id !== ROW_ADDRESS.id));
       const below = columnsUsedBy(
         [...(plan.keys?.flat() ?? []), ...(plan.condition ? [plan.condition] : [])],
         new Set(outputs),
       );
-      return { ...plan, outputs, left: pruneColumns(plan.left, below), right: pruneColumns(plan.right, below) };
+      const ofRight = new Set([...below].filter((id) => id !== ROW_ADDRESS.id));
+      return { ...plan, outputs, left: pruneColumns(plan.left, below), right: pruneColumns(plan.right, ofRight) };
     }
     case 'union': {
       const columns = plan.columns.filter(({ id }) => needed.has(id));
