@@ -1,13 +1,25 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { delimiter } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command } from 'commander';
 import { GrebeError } from '../core/errors.ts';
-import { GiB } from '../core/limits.ts';
 import { parseBoolean } from '../core/text/parse.ts';
-import { parseBytes } from '../core/text/sizes.ts';
 import { FORMAT_NAMES } from '../lake-writer/load/formats.ts';
+import {
+  allowWarehouse,
+  backends,
+  flag,
+  headerText,
+  httpUrl,
+  memory,
+  port,
+  setting,
+  targetOf,
+  threads,
+  url,
+  warehouse,
+  wholeNumber,
+} from './flags.ts';
 
 // Buffers count against the growth of a heap that is otherwise tiny, so V8 would collect all of it for every 20 MB that
 // pass through. This holds the growth at V8's own greatest factor.
@@ -15,61 +27,6 @@ setFlagsFromString('--heap-growing-percent=300');
 
 // Commands load when they run, so that `grebe sql --url` does not pay for the engine.
 const servers = () => import('./commands/servers.ts');
-
-/** A flag that `GREBE_<NAME>` can also set. */
-function flag(flags: string, description: string): Option {
-  const option = new Option(flags, description);
-  return option.env(`GREBE_${option.name().toUpperCase().replaceAll('-', '_')}`);
-}
-
-function wholeNumber(min: number, max: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
-  };
-}
-
-function size(text: string): number {
-  const bytes = parseBytes(text);
-  if (bytes !== undefined && bytes >= GiB / 16) return bytes;
-  throw new InvalidArgumentError('Give a size of 64MiB or more, such as 4GiB.');
-}
-
-function httpUrl(text: string): URL {
-  if (/^https?:\/\//.test(text) && URL.canParse(text)) return new URL(text);
-  throw new InvalidArgumentError('Give a URL such as http://127.0.0.1:8030.');
-}
-
-function headerText(text: string): string {
-  if (/^[!-~]([ -~]*[!-~])?$/.test(text)) return text;
-  throw new InvalidArgumentError('Give printable ASCII text.');
-}
-
-function setting(text: string, earlier: object = {}): object {
-  const [, name, value] = /^(\w+)=(.*)$/.exec(text) ?? [];
-  if (name) return { ...earlier, [name]: value };
-  throw new InvalidArgumentError('Give a name and a value, such as batch_rows=2.');
-}
-
-const warehouse = () => flag('--warehouse <dir>', 'the Paimon warehouse: the directory above the databases');
-const allowWarehouse = () =>
-  flag(
-    '--allow-warehouse <dir>',
-    `a directory at or under which catalogs may lie; repeat the flag or separate several with ${delimiter}`,
-  ).argParser((text, earlier: string[] = []) => [...earlier, ...text.split(delimiter).filter(Boolean)]);
-const url = () => flag('--url <url>', "a frontend's URL, instead of --warehouse").argParser(httpUrl);
-const port = (byDefault: number) =>
-  flag('--port <number>', 'the HTTP port on 127.0.0.1; 0 takes a free one')
-    .argParser(wholeNumber(0, 65_535))
-    .default(byDefault);
-const backends = () =>
-  flag('--backends <number>', 'backend processes to start; 0 embeds one').argParser(wholeNumber(0, 256)).default(0);
-const memory = () =>
-  flag('--memory <size>', 'the cache budget of a backend')
-    .argParser(size)
-    .default(4 * GiB, '4GiB');
-const threads = () =>
-  flag('--threads <number>', 'the worker threads of a backend (default: one a core)').argParser(wholeNumber(1, 1024));
 
 const program = new Command('grebe')
   .description('Vector Top-K in SQL, straight from Apache Paimon tables')
@@ -181,15 +138,6 @@ program
   .addOption(port(8030))
   .addOption(memory())
   .action(async (options) => (await import('./commands/demo.ts')).demo(options));
-
-/** One of `--url` and `--warehouse`. A flag beats the other's variable. */
-function targetOf(command: Command): Readonly<{ target: URL | string }> {
-  const given = ['url', 'warehouse'].filter((name) => command.getOptionValue(name) !== undefined);
-  const typed = given.filter((name) => command.getOptionValueSource(name) === 'cli');
-  const chosen = typed.length > 0 ? typed : given;
-  if (chosen.length !== 1) command.error('error: give either --warehouse or --url');
-  return { target: command.getOptionValue(chosen[0]!) };
-}
 
 try {
   await program.parseAsync();

@@ -1,0 +1,69 @@
+import { delimiter } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { GiB } from '../core/limits.ts';
+import { parseBytes } from '../core/text/sizes.ts';
+
+/** A flag that `GREBE_<NAME>` can also set. */
+export function flag(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.env(`GREBE_${option.name().toUpperCase().replaceAll('-', '_')}`);
+}
+
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+}
+
+export function size(text: string): number {
+  const bytes = parseBytes(text);
+  if (bytes !== undefined && bytes >= GiB / 16) return bytes;
+  throw new InvalidArgumentError('Give a size of 64MiB or more, such as 4GiB.');
+}
+
+export function httpUrl(text: string): URL {
+  if (/^https?:\/\//.test(text) && URL.canParse(text)) return new URL(text);
+  throw new InvalidArgumentError('Give a URL such as http://127.0.0.1:8030.');
+}
+
+export function headerText(text: string): string {
+  if (/^[!-~]([ -~]*[!-~])?$/.test(text)) return text;
+  throw new InvalidArgumentError('Give printable ASCII text.');
+}
+
+export function setting(text: string, earlier: object = {}): object {
+  const [, name, value] = /^(\w+)=(.*)$/.exec(text) ?? [];
+  if (name) return { ...earlier, [name]: value };
+  throw new InvalidArgumentError('Give a name and a value, such as batch_rows=2.');
+}
+
+export const warehouse = (): Option =>
+  flag('--warehouse <dir>', 'the Paimon warehouse: the directory above the databases');
+export const allowWarehouse = (): Option =>
+  flag(
+    '--allow-warehouse <dir>',
+    `a directory at or under which catalogs may lie; repeat the flag or separate several with ${delimiter}`,
+  ).argParser((text, earlier: string[] = []) => [...earlier, ...text.split(delimiter).filter(Boolean)]);
+export const url = (): Option => flag('--url <url>', "a frontend's URL, instead of --warehouse").argParser(httpUrl);
+export const port = (byDefault: number): Option =>
+  flag('--port <number>', 'the HTTP port on 127.0.0.1; 0 takes a free one')
+    .argParser(wholeNumber(0, 65_535))
+    .default(byDefault);
+export const backends = (): Option =>
+  flag('--backends <number>', 'backend processes to start; 0 embeds one').argParser(wholeNumber(0, 256)).default(0);
+export const memory = (): Option =>
+  flag('--memory <size>', 'the cache budget of a backend')
+    .argParser(size)
+    .default(4 * GiB, '4GiB');
+export const threads = (): Option =>
+  flag('--threads <number>', 'the worker threads of a backend (default: one a core)').argParser(wholeNumber(1, 1024));
+
+/** One of `--url` and `--warehouse`. A flag beats the other's variable. */
+export function targetOf(command: Command): Readonly<{ target: URL | string }> {
+  const given = ['url', 'warehouse'].filter((name) => command.getOptionValue(name) !== undefined);
+  const typed = given.filter((name) => command.getOptionValueSource(name) === 'cli');
+  const chosen = typed.length > 0 ? typed : given;
+  if (chosen.length !== 1) command.error('error: give either --warehouse or --url');
+  return { target: command.getOptionValue(chosen[0]!) };
+}
