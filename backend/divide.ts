@@ -7,22 +7,17 @@ import { rangesToScan } from '../lake-reader/scan/key-filter.ts';
 import { createSharedThreshold } from '../lake-reader/search/shared-threshold.ts';
 import { rowsIn, type ScanUnit, type TableDescription } from '../lake-reader/table/scan-unit.ts';
 import { estimateBytes } from '../optimizer/estimates.ts';
-import {
-  type Fragment,
-  type FragmentRequest,
-  reduces,
-  type SearchSource,
-  type UnitRef,
-} from '../optimizer/fragment.ts';
-import type { ScanPiece, Task } from './task.ts';
+import { type Fragment, reduces, type SearchSource, type UnitRef } from '../optimizer/fragment.ts';
+import type { NumberedRequest, ScanPiece, Task } from './task.ts';
 
 /** A task and its thread. One that is not `pinned` may go to any thread that is less busy. */
 export type Job = Readonly<{ thread: number; pinned: boolean; task: Task }>;
 
 export type Division = Readonly<{
-  request: FragmentRequest;
+  request: NumberedRequest;
   table: TableDescription;
   unitOf(ref: UnitRef): ScanUnit;
+  homeOf(unit: UnitRef): number;
   threads: number;
 }>;
 
@@ -31,7 +26,7 @@ const SPLIT_FLOATS = { index: 200e6, exact: 4e6 };
 /** A batch is cut into tasks of this many queries, so that every thread has some and none is held for long. */
 const QUERIES_PER_TASK = 64;
 
-/** About five million narrow rows. A thread serves nothing else during a task, and cannot be cancelled. */
+/** About five million narrow rows. */
 const PIECES_PER_TASK = 80;
 
 /** Cuts a backend's request into tasks whose results, in order, make its reply. */
@@ -43,7 +38,7 @@ export function divide(division: Division): Iterable<Job> {
 }
 
 function taskOf(
-  request: FragmentRequest,
+  request: NumberedRequest,
   changes: Partial<Task>,
   source: Fragment['source'] = request.fragment.source,
 ): Task {
@@ -66,7 +61,7 @@ function* scanJobs(division: Division): Iterable<Job> {
   const { request, table, threads } = division;
   const types = typesRead(division);
   for (const unit of request.units) {
-    let turn = unit.slot;
+    let turn = division.homeOf(unit);
     for (const [file, stored] of division.unitOf(unit).files.entries()) {
       for (const range of rangesToScan(table, stored, types, request.fragment.filter)) {
         yield {
@@ -97,19 +92,18 @@ function* joined(jobs: Iterable<Job>): Iterable<Job> {
 }
 
 function* fetchJobs(division: Division, addresses: Float64Array): Iterable<Job> {
-  const { request, threads } = division;
+  const { request, homeOf } = division;
   const step = Math.ceil(BATCH_BYTES / 2 / typesRead(division).reduce((sum, type) => sum + estimateBytes(type), 0));
   for (let start = 0; start < addresses.length; start += step) {
     const task = taskOf(request, {}, { kind: 'fetch', addresses: addresses.slice(start, start + step) });
-    yield { thread: request.units[0]!.slot % threads, pinned: false, task };
+    yield { thread: homeOf(request.units[0]!), pinned: false, task };
   }
 }
 
-function searchJobs({ request, unitOf, threads }: Division, source: SearchSource): Job[] {
+function searchJobs({ request, unitOf, homeOf }: Division, source: SearchSource): Job[] {
   const { search, queries } = source;
   const dimension = search.query?.length ?? queries!.offsets[1]! - queries!.offsets[0]!;
   const floats = dimension * request.units.reduce((sum, unit) => sum + rowsIn(unitOf(unit).files), 0);
-  const homeOf = (unit: UnitRef): number => unit.slot % threads;
   const homes = [...new Set(request.units.map(homeOf))];
   const splits = homes.length > 1 && floats >= SPLIT_FLOATS[search.index ? 'index' : 'exact'];
   const sharedThreshold = splits && !queries ? createSharedThreshold() : null;

@@ -1,25 +1,31 @@
+import { hostname } from 'node:os';
 import { LRUCache } from 'lru-cache';
-import type { Batch } from '../core/columns/batch.ts';
+import { type Batch, batchBytes } from '../core/columns/batch.ts';
 import { inOrder } from '../core/concurrency.ts';
+import { count, counted } from '../core/counters.ts';
 import { GrebeError } from '../core/errors.ts';
-import { MiB } from '../core/limits.ts';
+import { QueryMemory, workingMemory } from '../core/memory.ts';
 import { runOperators } from '../core/operators/run.ts';
-import type { ReadStats } from '../core/read-stats.ts';
-import { addReadStats } from '../core/read-stats.ts';
+import { addReadStats, type ReadStats } from '../core/read-stats.ts';
+import type { DiskCacheHandle } from '../lake-reader/storage/disk-cache.ts';
 import type { ScanUnit, TableDescription } from '../lake-reader/table/scan-unit.ts';
 import type { JobResult, JobRunner, WriteJob } from '../lake-writer/jobs/job.ts';
-import type { Backend, FragmentRequest } from '../optimizer/fragment.ts';
+import type { Backend, BackendStatus, FragmentRequest } from '../optimizer/fragment.ts';
+import { createCancellations, markCancelled } from './cancellations.ts';
 import { divide, type Job } from './divide.ts';
 import { parseDocument } from './documents.ts';
-import type { WorkerOptions } from './task.ts';
+import { Homes } from './homes.ts';
+import type { LakeOptions } from './task.ts';
 import { Threads } from './threads.ts';
 import { WriteThreads } from './write-threads.ts';
 
-export type BackendOptions = WorkerOptions & Readonly<{ threads: number }>;
+export type BackendOptions = LakeOptions &
+  Readonly<{ threads: number; cacheBytes: number; diskCache?: DiskCacheHandle | null }>;
 
 type Document = Readonly<{ text: string; value: unknown }>;
 
-const DOCUMENT_CACHE_BYTES = 256 * MiB;
+/** The share of the caches that describes tables and buckets. */
+const DOCUMENT_SHARE = 1 / 16;
 
 /** Divides a request into tasks for this process's threads, and joins their results. */
 export class LocalBackend implements Backend, JobRunner {
@@ -27,14 +33,25 @@ export class LocalBackend implements Backend, JobRunner {
   readonly remote = false;
   readonly #threads: Threads;
   readonly #writeThreads: WriteThreads;
-  readonly #documents = new LRUCache<string, Document>({
-    maxSize: DOCUMENT_CACHE_BYTES,
-    sizeCalculation: ({ text }) => 3 * text.length,
-  });
+  readonly #homes: Homes;
+  readonly #documents: LRUCache<string, Document>;
+  readonly #cancellations = createCancellations();
+  #lastRequest = 0;
 
-  constructor(options: BackendOptions) {
-    this.#threads = new Threads(options.threads, options);
-    this.#writeThreads = new WriteThreads(options.threads, options);
+  constructor({ threads, cacheBytes, warehouse, allowedWarehouses, diskCache = null }: BackendOptions) {
+    this.#threads = new Threads(threads, {
+      warehouse,
+      allowedWarehouses,
+      cacheBytes: (cacheBytes * (1 - DOCUMENT_SHARE)) / threads,
+      diskCache,
+      cancellations: this.#cancellations,
+    });
+    this.#writeThreads = new WriteThreads(threads, { warehouse, allowedWarehouses }, cacheBytes);
+    this.#homes = new Homes(threads);
+    this.#documents = new LRUCache({
+      maxSize: Math.ceil(cacheBytes * DOCUMENT_SHARE),
+      sizeCalculation: ({ text }) => 3 * text.length,
+    });
   }
 
   async *run(given: FragmentRequest, stats: ReadStats, signal: AbortSignal): AsyncIterable<Batch> {
@@ -44,17 +61,30 @@ export class LocalBackend implements Backend, JobRunner {
     );
     const { operators } = request.fragment;
     const table = documents.get(request.table)!.value as TableDescription;
+    this.#lastRequest = (this.#lastRequest % 2 ** 30) + 1;
+    const number = this.#lastRequest;
     const jobs = divide({
-      request,
+      request: { ...request, number },
       table,
       unitOf: ({ key }) => documents.get(key)!.value as ScanUnit,
+      homeOf: this.#homes.in(table.name),
       threads: this.#threads.count,
     });
-    const batches = this.#runJobs(jobs, documents, stats, signal);
     // Each task has applied the last topK or limit to its own rows only.
     const last = operators.at(-1);
     const merges = (last?.kind === 'topK' || last?.kind === 'limit') && !(Array.isArray(jobs) && jobs.length === 1);
-    yield* runOperators(merges ? [last] : [], batches, request.memoryLimit);
+    const [memory, unsent] = [new QueryMemory(request.memoryLimit), new QueryMemory(Number.POSITIVE_INFINITY)];
+    const cancel = (): void => markCancelled(this.#cancellations, number);
+    signal.addEventListener('abort', cancel);
+    try {
+      yield* runOperators(merges ? [last] : [], this.#runJobs(jobs, documents, stats, unsent, signal), memory);
+    } finally {
+      // Tasks are still running if the reader has left early.
+      cancel();
+      signal.removeEventListener('abort', cancel);
+      memory.close();
+      unsent.close();
+    }
   }
 
   #document({ documents }: FragmentRequest, key: string): Document {
@@ -69,25 +99,33 @@ export class LocalBackend implements Backend, JobRunner {
     jobs: Iterable<Job>,
     documents: ReadonlyMap<string, Document>,
     stats: ReadStats,
+    unsent: QueryMemory,
     signal: AbortSignal,
   ): AsyncIterable<Batch> {
+    const threads = this.#threads;
+    let started = 0;
     const run = async ({ thread: home, pinned, task }: Job) => {
       signal.throwIfAborted();
-      const thread = pinned ? home : this.#threads.leastBusy(home);
-      try {
-        return await this.#threads.run(thread, task);
-      } catch (error) {
+      const thread = pinned ? home : threads.leastBusy(home);
+      const isBulk = ++started > threads.count;
+      const result = await threads.run(thread, task, isBulk).catch((error: unknown) => {
         if (!(error instanceof GrebeError && error.code === 'UNKNOWN_SCAN_UNIT')) throw error;
         const keys = [task.table, ...task.units.map((unit) => unit.key)];
-        return this.#threads.run(thread, {
-          ...task,
-          documents: new Map(keys.map((key) => [key, documents.get(key)!.text])),
-        });
-      }
+        const texts = new Map(keys.map((key) => [key, documents.get(key)!.text]));
+        return threads.run(thread, { ...task, documents: texts }, isBulk);
+      });
+      const held = unsent.holding('Sending the result', 'Select fewer rows or columns');
+      held.set(result.batches.reduce((sum, batch) => sum + batchBytes(batch), 0));
+      return { ...result, held };
     };
-    for await (const result of inOrder(jobs, 2 * this.#threads.count, run)) {
+    // Results wait here for a slow client, so a request runs ahead only while memory is plentiful.
+    const width = (): number => (workingMemory.heldBytes < workingMemory.budgetBytes / 4 ? 2 * threads.count : 1);
+    for await (const result of inOrder(jobs, width, run)) {
       addReadStats(stats, result.stats);
+      count('memory_cache_hits', result.stats.cacheHits);
+      count('memory_cache_misses', result.stats.cacheMisses);
       yield* result.batches;
+      result.held.release();
     }
   }
 
@@ -95,8 +133,17 @@ export class LocalBackend implements Backend, JobRunner {
     return this.#writeThreads.write(job);
   }
 
-  async isReady(): Promise<boolean> {
-    return true;
+  async status(): Promise<BackendStatus> {
+    return {
+      host: hostname(),
+      startedMillis: Math.round(performance.timeOrigin),
+      threads: this.#threads.count,
+      tasks: this.#threads.pending,
+      residentBytes: process.memoryUsage.rss(),
+      queryBytes: workingMemory.heldBytes,
+      cacheHits: counted('memory_cache_hits'),
+      cacheMisses: counted('memory_cache_misses'),
+    };
   }
 
   async close(): Promise<void> {

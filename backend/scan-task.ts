@@ -16,6 +16,7 @@ export async function* scanPieces(
   views: readonly PlacedView[],
   { fragment, scans }: Task,
   stats: ReadStats,
+  pause: () => Promise<void>,
 ): AsyncIterable<Batch> {
   const { columns, filter } = fragment;
   const [leading] = columnsUsedBy(filter ? [filter] : [], new Set(columns));
@@ -33,6 +34,7 @@ export async function* scanPieces(
       );
     }
     for (const part of intersectRanges([range], pagesByFile.get(stored) ?? [range])) {
+      await pause();
       const batch = await scanRange(lake, views[unit]!, { file, range: part, columns, filter }, stats);
       if (batch) yield batch;
     }

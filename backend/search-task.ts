@@ -11,11 +11,17 @@ import type { VectorSearcher } from '../lake-reader/search/searcher.ts';
 import type { SearchSource } from '../optimizer/fragment.ts';
 import type { Task } from './task.ts';
 
-type Searching = Readonly<{ lake: Lake; searcher: VectorSearcher; views: readonly PlacedView[]; stats: ReadStats }>;
+type Searching = Readonly<{
+  lake: Lake;
+  searcher: VectorSearcher;
+  views: readonly PlacedView[];
+  stats: ReadStats;
+  pause(): Promise<void>;
+}>;
 
 /** The hits of a task's query, or of each in its batch. A batch shares the buckets' masks and lists, and one fetch. */
 export async function runSearch(
-  { lake, searcher, views, stats }: Searching,
+  { lake, searcher, views, stats, pause }: Searching,
   task: Task,
   { search, limit, queries }: SearchSource,
 ): Promise<Batch | null> {
@@ -33,6 +39,7 @@ export async function runSearch(
     probeMargin: index?.probeMargin ?? 0,
     bound: index?.bound ?? 'deterministic',
     totalRows: task.totalRows,
+    pause,
   };
   const prepared = await prepareSearch(lake, searcher, views, request, stats);
   if (!queries) return prepared.nearest(search.query!, task.sharedThreshold);
@@ -40,6 +47,7 @@ export async function runSearch(
   const floats = queries.children[0]!.values as Float32Array;
   const parts: Batch[] = [];
   for (let query = 0; query < queries.length; query++) {
+    await pause();
     const hits = await prepared.nearest(floats.subarray(queries.offsets[query], queries.offsets[query + 1]));
     const numbers = hits && fixedColumn(QUERY_NUMBER.type, new Int32Array(hits.rowCount).fill(task.firstQuery + query));
     if (numbers) parts.push({ rowCount: hits.rowCount, columns: new Map(hits.columns).set(QUERY_NUMBER.id, numbers) });

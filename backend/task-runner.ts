@@ -1,19 +1,23 @@
 import { type Batch, compactBatch } from '../core/columns/batch.ts';
-import { GrebeError } from '../core/errors.ts';
+import { mapConcurrently } from '../core/concurrency.ts';
 import { KiB } from '../core/limits.ts';
+import { loggedError } from '../core/log.ts';
+import { QueryMemory } from '../core/memory.ts';
 import { collect, cutBatches, runOperators } from '../core/operators/run.ts';
 import type { ReadStats } from '../core/read-stats.ts';
 import { emptyReadStats } from '../core/read-stats.ts';
-import { ReadCache } from '../lake-reader/cache.ts';
 import { type BucketView, resolveBucketView, viewBytes } from '../lake-reader/scan/bucket-view.ts';
 import type { Lake } from '../lake-reader/scan/data-file-reader.ts';
 import { fetchRows } from '../lake-reader/scan/fetch.ts';
 import type { PlacedView } from '../lake-reader/scan/rows.ts';
 import { TableColumns } from '../lake-reader/scan/table-columns.ts';
 import { VectorSearcher } from '../lake-reader/search/searcher.ts';
-import { MountedStorage } from '../lake-reader/storage/mounts.ts';
-import { openStorage } from '../lake-reader/storage/open.ts';
+import { DiskCache } from '../lake-reader/storage/disk-cache.ts';
+import { filesAtOnce } from '../lake-reader/storage/storage.ts';
+import type { ScanUnit } from '../lake-reader/table/scan-unit.ts';
+import { type Cancellations, pauseFor } from './cancellations.ts';
 import { parseDocument } from './documents.ts';
+import { openLake } from './open-lake.ts';
 import { scanPieces } from './scan-task.ts';
 import { runSearch } from './search-task.ts';
 import type { Task, TaskResult, WorkerOptions } from './task.ts';
@@ -22,60 +26,83 @@ import type { Task, TaskResult, WorkerOptions } from './task.ts';
 const SEARCH_SHARE = 0.65;
 const TABLE_BYTES = 64 * KiB;
 
-/** Runs one task at a time with one thread's caches. */
+/** Runs tasks with one thread's caches. */
 export class TaskRunner {
   readonly #lake: Lake;
   readonly #searcher: VectorSearcher;
+  readonly #cancellations: Cancellations;
 
-  constructor({ warehouse, allowedWarehouses, memoryBytes }: WorkerOptions) {
-    this.#lake = {
-      storage: new MountedStorage(openStorage(warehouse), allowedWarehouses),
-      cache: new ReadCache(memoryBytes * (1 - SEARCH_SHARE)),
-    };
-    this.#searcher = new VectorSearcher(this.#lake.storage, Math.floor(memoryBytes * SEARCH_SHARE));
+  private constructor(lake: Lake, { cacheBytes, cancellations }: WorkerOptions) {
+    this.#lake = lake;
+    this.#searcher = new VectorSearcher(lake.storage, Math.floor(cacheBytes * SEARCH_SHARE));
+    this.#cancellations = cancellations;
+  }
+
+  static async open(options: WorkerOptions): Promise<TaskRunner> {
+    const disk = options.diskCache && new DiskCache(options.diskCache);
+    return new TaskRunner(await openLake(options, options.cacheBytes * (1 - SEARCH_SHARE), disk), options);
   }
 
   async run(task: Task): Promise<TaskResult> {
+    const memory = new QueryMemory(task.memoryLimit);
     try {
       const stats = emptyReadStats();
       const rows = cutBatches(this.#read(task, stats), task.batchRows);
-      const batches = await collect(runOperators(task.fragment.operators, rows, task.memoryLimit));
+      const batches = await collect(runOperators(task.fragment.operators, rows, memory));
       return { batches: batches.map(compactBatch), stats };
     } catch (thrown) {
-      return { error: GrebeError.logged(thrown).toJSON() };
+      return { error: loggedError(thrown, task.queryId).toJSON() };
+    } finally {
+      memory.close();
     }
   }
 
   async *#read(task: Task, stats: ReadStats): AsyncIterable<Batch> {
-    const views: PlacedView[] = [];
-    for (const { key, firstRow } of task.units) views.push({ view: await this.#view(task, key), firstRow });
+    const pause = pauseFor(this.#cancellations, task.number);
+    await pause();
+    const views = this.#knownViews(task) ?? (await this.#resolveViews(task));
     const { source, columns } = task.fragment;
     switch (source.kind) {
       case 'scan':
-        return yield* scanPieces(this.#lake, views, task, stats);
+        return yield* scanPieces(this.#lake, views, task, stats, pause);
       case 'fetch':
         return yield {
           rowCount: source.addresses.length,
           columns: await fetchRows(this.#lake, views, source.addresses, columns, stats),
         };
       case 'search': {
-        const hits = await runSearch({ lake: this.#lake, searcher: this.#searcher, views, stats }, task, source);
+        const hits = await runSearch({ lake: this.#lake, searcher: this.#searcher, views, stats, pause }, task, source);
         if (hits) yield hits;
       }
     }
   }
 
-  #view({ table, documents }: Task, unit: string): Promise<BucketView> {
-    const { cache } = this.#lake;
-    const key = table + unit;
-    const resolve = async (): Promise<BucketView> => {
-      const columns = await cache.get(
-        table,
-        async () => new TableColumns(parseDocument(documents, table)),
-        () => TABLE_BYTES,
-      );
-      return resolveBucketView(this.#lake, key, columns, parseDocument(documents, unit));
-    };
-    return cache.get(key, resolve, viewBytes);
+  #knownViews({ table, units }: Task): PlacedView[] | null {
+    const views: PlacedView[] = [];
+    for (const { key, firstRow } of units) {
+      const view = this.#lake.cache.peek<BucketView>(table + key);
+      if (!view) return null;
+      views.push({ view, firstRow });
+    }
+    return views;
+  }
+
+  async #resolveViews({ table, units, documents, fragment: { source } }: Task): Promise<PlacedView[]> {
+    const { cache, storage } = this.#lake;
+    // Without documents this fails before any load begins that another task could come to share.
+    const parsed = units.map(({ key }) => parseDocument<ScanUnit>(documents, key));
+    const columns = await cache.get(
+      table,
+      async () => new TableColumns(parseDocument(documents, table)),
+      () => TABLE_BYTES,
+    );
+    const width = filesAtOnce(storage, parsed[0]!.files[0]?.path);
+    const searched = source.kind === 'search' && source.search.index && columns.fieldIdOf(source.search.column);
+    return mapConcurrently(units.entries(), width, async ([at, { key, firstRow }]) => {
+      for (const { path, size, fieldId, vectorCount } of parsed[at]!.segments)
+        if (width > 1 && fieldId === searched && vectorCount > 0) this.#searcher.expect(path, size);
+      const resolve = (): Promise<BucketView> => resolveBucketView(this.#lake, table + key, columns, parsed[at]!);
+      return { view: await cache.get(table + key, resolve, viewBytes), firstRow };
+    });
   }
 }

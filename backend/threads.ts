@@ -1,10 +1,17 @@
 import { createRequire } from 'node:module';
 import { Piscina } from 'piscina';
+import { Slots } from '../core/concurrency.ts';
 import { GrebeError } from '../core/errors.ts';
+import { loggedError } from '../core/log.ts';
 import { POOL_OPTIONS } from './pool-options.ts';
 import type { Task, TaskResult, WorkerOptions } from './task.ts';
 
-type Thread = { pool: Piscina<Task, TaskResult>; pending: number };
+type Thread = { pool: Piscina<Task, TaskResult>; pending: number; bulk: Slots };
+
+/** Tasks take turns within a thread, and wait for an object store together. */
+const TASKS_AT_ONCE = 16;
+/** How many of those may be the later tasks of long requests, which so cannot crowd out short ones. */
+const BULK_AT_ONCE = { local: 2, remote: 6 };
 
 /**
  * Worker threads that can be addressed one by one, so that a bucket returns to the thread that has it cached.
@@ -13,19 +20,32 @@ type Thread = { pool: Piscina<Task, TaskResult>; pending: number };
 export class Threads {
   readonly #threads: readonly Thread[];
 
-  constructor(count: number, { warehouse, allowedWarehouses, memoryBytes }: WorkerOptions) {
+  constructor(count: number, workerData: WorkerOptions) {
     const filename = createRequire(import.meta.url).resolve('#worker');
-    const workerData: WorkerOptions = { warehouse, allowedWarehouses, memoryBytes: memoryBytes / count };
+    const isRemote = workerData.diskCache !== null;
     this.#threads = Array.from({ length: count }, () => {
-      const pool = new Piscina({ filename, workerData, minThreads: 1, maxThreads: 1, ...POOL_OPTIONS });
-      // The task that a dying thread was running fails on its own.
-      pool.on('error', (error) => console.error(error));
-      return { pool, pending: 0 };
+      const pool = new Piscina({
+        filename,
+        workerData,
+        minThreads: 1,
+        maxThreads: 1,
+        concurrentTasksPerWorker: TASKS_AT_ONCE,
+        ...POOL_OPTIONS,
+        // Sleeping on an atomic wakes sooner, but stops the reads that run ahead.
+        atomics: isRemote ? 'disabled' : 'sync',
+      });
+      // The tasks that a dying thread was running fail on their own.
+      pool.on('error', (error) => loggedError(error));
+      return { pool, pending: 0, bulk: new Slots(BULK_AT_ONCE[isRemote ? 'remote' : 'local']) };
     });
   }
 
   get count(): number {
     return this.#threads.length;
+  }
+
+  get pending(): number {
+    return this.#threads.reduce((sum, thread) => sum + thread.pending, 0);
   }
 
   /** The preferred thread, unless another has less waiting. */
@@ -35,15 +55,17 @@ export class Threads {
     return pending[preferred] === fewest ? preferred : pending.indexOf(fewest);
   }
 
-  async run(position: number, task: Task): Promise<Exclude<TaskResult, { error: unknown }>> {
+  async run(position: number, task: Task, isBulk: boolean): Promise<Exclude<TaskResult, { error: unknown }>> {
     const thread = this.#threads[position]!;
     thread.pending++;
+    if (isBulk) await thread.bulk.take();
     try {
       const result = await thread.pool.run(task);
       if ('error' in result) throw GrebeError.fromJSON(result.error);
       return result;
     } finally {
       thread.pending--;
+      if (isBulk) thread.bulk.give();
     }
   }
 

@@ -3,7 +3,7 @@ import { buffersOf } from '../core/columns/batch.ts';
 import type { Task, TaskResult } from './task.ts';
 import { TaskRunner } from './task-runner.ts';
 
-const runner = new TaskRunner(workerData);
+const runner = await TaskRunner.open(workerData);
 
 export default async function runTask(task: Task): Promise<TaskResult> {
   const result = await runner.run(task);

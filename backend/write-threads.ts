@@ -3,28 +3,34 @@ import { deserialize } from 'node:v8';
 import { Piscina } from 'piscina';
 import { buffersOf } from '../core/columns/batch.ts';
 import { GrebeError } from '../core/errors.ts';
+import { MiB } from '../core/limits.ts';
+import { loggedError } from '../core/log.ts';
 import type { JobResult, JobRunner, WriteJob } from '../lake-writer/jobs/job.ts';
 import { POOL_OPTIONS } from './pool-options.ts';
-import type { WorkerOptions } from './task.ts';
+import type { LakeOptions } from './task.ts';
 import type { WriteReply } from './write-worker.ts';
 
 const IDLE_MILLISECONDS = 60_000;
+/** The key columns that successive upserts look through, and the current pages of a merge's inputs. */
+const CACHE_BYTES = 128 * MiB;
 
 /** Threads of their own for write jobs, so that a long index build keeps no query waiting. They end when idle. */
 export class WriteThreads implements JobRunner {
   readonly #pool: Piscina<WriteJob, WriteReply>;
 
-  constructor(count: number, { warehouse, allowedWarehouses }: WorkerOptions) {
+  constructor(count: number, lake: LakeOptions, backendCacheBytes: number) {
     this.#pool = new Piscina({
       filename: createRequire(import.meta.url).resolve('#write-worker'),
-      workerData: { warehouse, allowedWarehouses },
+      workerData: { ...lake, cacheBytes: Math.min(CACHE_BYTES, backendCacheBytes / 8 / count) },
       minThreads: 0,
       // One may be taken by a background merge.
       maxThreads: Math.max(2, count),
       idleTimeout: IDLE_MILLISECONDS,
       ...POOL_OPTIONS,
+      // An idle thread must still see its connections close.
+      atomics: 'disabled',
     });
-    this.#pool.on('error', (error) => console.error(error));
+    this.#pool.on('error', (error) => loggedError(error));
   }
 
   async write(job: WriteJob): Promise<JobResult> {

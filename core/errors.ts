@@ -1,5 +1,5 @@
 /** Every error code, with the HTTP status that says whose fault it is: 4xx the caller's, 5xx ours or the storage's. */
-const STATUS_BY_CODE = {
+export const STATUS_BY_CODE = {
   BAD_REQUEST: 400,
   SYNTAX_ERROR: 400,
   TYPE_MISMATCH: 400,
@@ -12,6 +12,7 @@ const STATUS_BY_CODE = {
   UNKNOWN_FUNCTION: 400,
   UNSUPPORTED: 400,
   LIMIT_EXCEEDED: 400,
+  UNAUTHENTICATED: 401,
   FORBIDDEN: 403,
   NOT_FOUND: 404,
   UNKNOWN_DATABASE: 404,
@@ -22,6 +23,7 @@ const STATUS_BY_CODE = {
   ALREADY_EXISTS: 409,
   COMMIT_CONFLICT: 409,
   SNAPSHOT_EXPIRED: 410,
+  SERVER_BUSY: 429,
   CANCELLED: 499,
   INTERNAL: 500,
   DAMAGED_FILE: 500,
@@ -66,12 +68,6 @@ export class GrebeError extends Error {
   static from(thrown: unknown): GrebeError {
     if (thrown instanceof GrebeError) return thrown;
     return new GrebeError('INTERNAL', `Internal error: ${messageOf(thrown)}. Please report it.`, { cause: thrown });
-  }
-
-  /** Like `from`, for a place that a bug's stack trace does not get past. */
-  static logged(thrown: unknown): GrebeError {
-    if (!(thrown instanceof GrebeError)) console.error(thrown);
-    return GrebeError.from(thrown);
   }
 }
 

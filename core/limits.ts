@@ -19,6 +19,8 @@ export const LIMITS = {
   loadedRowBytes: 64 * MiB, // One row of a load, as text or decoded. It also bounds what an unclosed quote swallows.
   arrowBatchBytes: 2 * GiB, // One record batch of a load, which is held whole; offsets within it are 32 bits.
   commitAttempts: 50, // Lost races for the next snapshot, over some 20 seconds, before a writer is told.
+  runningStatements: 64, // On one frontend, and as many again that have run for over a second.
+  queuedStatements: 1024, // Waiting for their turn; any more are answered 429.
 } as const;
 
 /** The size that scans aim at. Bytes, since 4,096 rows are 16 KiB of integers but 32 MiB of 2,048-float vectors. */

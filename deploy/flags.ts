@@ -1,7 +1,9 @@
+import { totalmem } from 'node:os';
 import { delimiter } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { GiB } from '../core/limits.ts';
 import { parseBytes } from '../core/text/sizes.ts';
+import { withCredentials } from './client/credentials.ts';
 
 /** A flag that `GREBE_<NAME>` can also set. */
 export function flag(flags: string, description: string): Option {
@@ -39,23 +41,28 @@ export function setting(text: string, earlier: object = {}): object {
 }
 
 export const warehouse = (): Option =>
-  flag('--warehouse <dir>', 'the Paimon warehouse: the directory above the databases');
+  flag('--warehouse <dir>', 'the Paimon warehouse: the directory or s3:// path above the databases');
 export const allowWarehouse = (): Option =>
   flag(
     '--allow-warehouse <dir>',
-    `a directory at or under which catalogs may lie; repeat the flag or separate several with ${delimiter}`,
-  ).argParser((text, earlier: string[] = []) => [...earlier, ...text.split(delimiter).filter(Boolean)]);
+    `a directory or s3:// path at or under which catalogs may lie; repeat the flag or separate several with ${delimiter}`,
+  ).argParser((text, earlier: string[] = []) => [
+    ...earlier,
+    ...text.split(new RegExp(`${delimiter}(?!//)`)).filter(Boolean),
+  ]);
 export const url = (): Option => flag('--url <url>', "a frontend's URL, instead of --warehouse").argParser(httpUrl);
 export const port = (byDefault: number): Option =>
-  flag('--port <number>', 'the HTTP port on 127.0.0.1; 0 takes a free one')
-    .argParser(wholeNumber(0, 65_535))
-    .default(byDefault);
+  flag('--port <number>', 'the HTTP port; 0 takes a free one').argParser(wholeNumber(0, 65_535)).default(byDefault);
 export const backends = (): Option =>
   flag('--backends <number>', 'backend processes to start; 0 embeds one').argParser(wholeNumber(0, 256)).default(0);
 export const memory = (): Option =>
-  flag('--memory <size>', 'the cache budget of a backend')
+  flag('--memory <size>', 'the budget for caches and running queries')
     .argParser(size)
-    .default(4 * GiB, '4GiB');
+    .default(Math.floor(Math.min(totalmem(), process.constrainedMemory() || totalmem()) / 2), 'half of the memory');
+export const cacheDir = (): Option =>
+  flag('--cache-dir <dir>', 'where parts of S3 objects are kept across restarts (default: a temporary file)');
+export const cacheSize = (): Option =>
+  flag('--cache-size <size>', 'the size of that cache (default: 8GiB)').argParser(size);
 export const threads = (): Option =>
   flag('--threads <number>', 'the worker threads of a backend (default: one a core)').argParser(wholeNumber(1, 1024));
 
@@ -65,5 +72,20 @@ export function targetOf(command: Command): Readonly<{ target: URL | string }> {
   const typed = given.filter((name) => command.getOptionValueSource(name) === 'cli');
   const chosen = typed.length > 0 ? typed : given;
   if (chosen.length !== 1) command.error('error: give either --warehouse or --url');
-  return { target: command.getOptionValue(chosen[0]!) };
+  const target = command.getOptionValue(chosen[0]!);
+  return { target: target instanceof URL ? withCredentials(target, command.opts()) : target };
+}
+
+/** The log level for every command, and credentials for those that take `--url`. */
+export function addCommonFlags(command: Command): void {
+  if (command.options.some((option) => option.name() === 'url')) {
+    command
+      .addOption(flag('--user <name>', 'with --url: who connects'))
+      .addOption(flag('--password <text>', 'their password; prefer the variable, since others can see a flag'))
+      .addOption(flag('--token <text>', 'a token instead'));
+  }
+  const levels = ['debug', 'info', 'warn', 'error', 'silent'];
+  command.addOption(flag('--log-level <level>', 'debug logs every statement').choices(levels).default('info'));
+  // Threads and child processes read it from there.
+  command.hook('preAction', () => void Object.assign(process.env, { GREBE_LOG_LEVEL: command.opts().logLevel }));
 }

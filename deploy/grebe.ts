@@ -4,13 +4,16 @@ import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { GrebeError } from '../core/errors.ts';
 import { parseBoolean } from '../core/text/parse.ts';
+import { ROLES } from '../frontend/access/roles.ts';
 import { FORMAT_NAMES } from '../lake-writer/load/formats.ts';
 import {
+  addCommonFlags,
   allowWarehouse,
   backends,
+  cacheDir,
+  cacheSize,
   flag,
   headerText,
-  httpUrl,
   memory,
   port,
   setting,
@@ -20,52 +23,19 @@ import {
   warehouse,
   wholeNumber,
 } from './flags.ts';
+import { serverCommands } from './server-commands.ts';
 
 // Buffers count against the growth of a heap that is otherwise tiny, so V8 would collect all of it for every 20 MB that
 // pass through. This holds the growth at V8's own greatest factor.
 setFlagsFromString('--heap-growing-percent=300');
 
-// Commands load when they run, so that `grebe sql --url` does not pay for the engine.
-const servers = () => import('./commands/servers.ts');
-
 const program = new Command('grebe')
   .description('Vector Top-K in SQL, straight from Apache Paimon tables')
   .version(createRequire(import.meta.url)('#package').version);
 
-program
-  .command('serve')
-  .description('answer SQL over HTTP, with the backend embedded or as local processes')
-  .addOption(warehouse().makeOptionMandatory())
-  .addOption(allowWarehouse())
-  .addOption(port(8030))
-  .addOption(backends())
-  .addOption(memory())
-  .addOption(threads())
-  .action(async (options) => void (await (await servers()).serve(options)));
+for (const command of serverCommands()) program.addCommand(command);
 
-program
-  .command('frontend')
-  .description('answer SQL over HTTP, using backends that are already running')
-  .addOption(warehouse().makeOptionMandatory())
-  .addOption(allowWarehouse())
-  .addOption(port(8030))
-  .addOption(
-    flag('--backend <url>', "a backend's URL; repeat the flag or separate several with commas")
-      .argParser((text, earlier: URL[] = []) => [...earlier, ...text.split(',').map((part) => httpUrl(part.trim()))])
-      .makeOptionMandatory(),
-  )
-  .action(async (options) => void (await (await servers()).frontend(options)));
-
-program
-  .command('backend')
-  .description('search and scan buckets for frontends')
-  .addOption(warehouse().makeOptionMandatory())
-  .addOption(allowWarehouse())
-  .addOption(port(8040))
-  .addOption(memory())
-  .addOption(threads())
-  .action(async (options) => void (await (await servers()).backend(options)));
-
+// Commands load when they run, so that `grebe sql --url` does not pay for the engine.
 program
   .command('sql')
   .description('run statements from -e, from a file or from standard input')
@@ -78,6 +48,8 @@ program
   .addOption(flag('--format <format>', 'json prints the HTTP reply').choices(['table', 'json', 'csv']).default('table'))
   .addOption(memory())
   .addOption(threads())
+  .addOption(cacheDir())
+  .addOption(cacheSize())
   .action(async (options, command: Command) =>
     (await import('./commands/sql.ts')).sql({ ...options, ...targetOf(command) }),
   );
@@ -133,6 +105,14 @@ program
   });
 
 program
+  .command('user')
+  .description('print a line for a users file; the password comes from the terminal or standard input')
+  .argument('<name>', "the user's name")
+  .addOption(flag('--role <role>', 'what the user may do').choices(ROLES).default('read'))
+  .option('--new-token', 'make a token instead of asking for a password')
+  .action(async (name: string, options) => (await import('./commands/user.ts')).user(name, options));
+
+program
   .command('demo')
   .description('serve a scratch copy of the bundled table demo.words')
   .addOption(port(8030))
@@ -140,6 +120,7 @@ program
   .action(async (options) => (await import('./commands/demo.ts')).demo(options));
 
 try {
+  for (const command of program.commands) addCommonFlags(command);
   await program.parseAsync();
 } catch (error) {
   if (!(error instanceof GrebeError)) throw error;

@@ -5,8 +5,9 @@ import { GrebeError } from '../core/errors.ts';
 export type NodeProcess = Readonly<{ url: URL; child: ChildProcess }>;
 
 /** Starts a `grebe` server as a child process and waits until it listens. The child ends when this process does. */
-export function startNode(args: readonly string[]): Promise<NodeProcess> {
+export function startNode(args: readonly string[], env: NodeJS.ProcessEnv = process.env): Promise<NodeProcess> {
   const child = fork(createRequire(import.meta.url).resolve('#grebe'), args, {
+    env,
     execArgv: [],
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
   });

@@ -12,13 +12,11 @@ export type CatalogTable = Readonly<{ info: TableInfo; placed: PlacedTable }>;
 /** Resolves SQL names to tables that are ready to plan and to schedule. */
 export class Catalog {
   readonly warehouses: Warehouses;
-  readonly #backends: readonly string[];
   readonly #placed = new WeakMap<TableInfo, PlacedTable>();
   readonly #prepared = new WeakMap<TableState, CatalogTable>();
 
-  constructor(warehouses: Warehouses, backends: readonly string[]) {
+  constructor(warehouses: Warehouses) {
     this.warehouses = warehouses;
-    this.#backends = backends;
   }
 
   async state(name: TableName, currentDatabase: string): Promise<TableState> {
@@ -30,7 +28,7 @@ export class Catalog {
   prepare(state: TableState): CatalogTable {
     const known = this.#prepared.get(state);
     if (known) return known;
-    const table = { info: infoOf(state), placed: new PlacedTable(state, this.#backends) };
+    const table = { info: infoOf(state), placed: new PlacedTable(state) };
     this.#prepared.set(state, table);
     this.#placed.set(table.info, table.placed);
     return table;

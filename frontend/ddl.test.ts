@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { FLOAT, INT, NULL, TIME } from '../core/types.ts';
-import { openStorage } from '../lake-reader/storage/open.ts';
+import { LocalStorage } from '../lake-reader/storage/local-storage.ts';
 import { Warehouse } from '../lake-reader/table/warehouse.ts';
 import { schemaHistory } from '../lake-writer/schema/tables.ts';
 import { requireWritable } from '../lake-writer/schema/writable.ts';
@@ -16,7 +16,7 @@ let root: string;
 let warehouse: Warehouse;
 beforeEach(() => {
   root = mkdtempSync(join(tmpdir(), 'grebe-ddl-'));
-  warehouse = new Warehouse(openStorage(root));
+  warehouse = new Warehouse(new LocalStorage(root));
 });
 afterEach(() => rmSync(root, { recursive: true }));
 

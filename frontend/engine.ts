@@ -1,65 +1,110 @@
 import type { Batch } from '../core/columns/batch.ts';
+import { LIMITS } from '../core/limits.ts';
 import type { Storage } from '../lake-reader/storage/storage.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
 import { requireWritable } from '../lake-writer/schema/writable.ts';
 import { type TargetColumn, targetColumns, type WriteOutcome } from '../lake-writer/target.ts';
+import { authorize, requireRole, type User } from './access/roles.ts';
 import { Catalog } from './catalog.ts';
 import { qualify, requireChangeable } from './catalogs/names.ts';
 import { sessionValues } from './catalogs/session-values.ts';
 import { show } from './catalogs/show.ts';
 import { runCatalogStatement } from './catalogs/statements.ts';
 import { Warehouses } from './catalogs/warehouses.ts';
-import { type BackendNode, leastBusy } from './cluster/node.ts';
+import type { Cluster } from './cluster/cluster.ts';
 import type { Context } from './context.ts';
 import { isDdl, runDdl } from './ddl.ts';
 import { createTableAs, insert, truncate } from './insert.ts';
 import { modify } from './modify.ts';
 import { callProcedure } from './procedures.ts';
+import { type Admission, type Caller, ProcessList } from './processes/process-list.ts';
+import { runProcessStatement } from './processes/statements.ts';
 import { QueryRunner } from './query.ts';
 import type { SqlRequest } from './request.ts';
-import { type Result, textResult, writeResult } from './result.ts';
+import { type Result, type Session, textResult, writeResult } from './result.ts';
 import { resolveSettings, withAssignments } from './settings.ts';
 import { parseStatement } from './sql/parse.ts';
+import type { ProcessStatement, Statement } from './sql/syntax.ts';
 
 export type LoadRequest = Readonly<{ database: string; table: string; idempotencyKey?: string }>;
 
+type QueuedStatement = Exclude<Statement, ProcessStatement | { kind: 'set' }>;
+
+export type EngineOptions = Partial<Admission> &
+  Readonly<{
+    /** Catalogs may be created at or under these. */
+    allowedWarehouses?: readonly string[];
+    /** For table metadata. */
+    cacheBytes?: number;
+  }>;
+
 /** The frontend without its servers: SQL in, a stream of batches out. */
 export class Engine {
+  readonly cluster: Cluster;
+  readonly processes: ProcessList;
   readonly #catalog: Catalog;
-  readonly #backends: readonly BackendNode[];
 
-  /** Catalogs may be created at or under the `allowedWarehouses`. */
-  constructor(storage: Storage, backends: readonly BackendNode[], allowedWarehouses: readonly string[] = []) {
-    this.#catalog = new Catalog(
-      new Warehouses(storage, allowedWarehouses, leastBusy(backends)),
-      backends.map((backend) => backend.name),
-    );
-    this.#backends = backends;
+  constructor(storage: Storage, cluster: Cluster, options: EngineOptions = {}) {
+    const {
+      allowedWarehouses = [],
+      cacheBytes,
+      maxRunning = LIMITS.runningStatements,
+      maxQueued = LIMITS.queuedStatements,
+    } = options;
+    this.cluster = cluster;
+    this.processes = new ProcessList({ maxRunning, maxQueued });
+    this.#catalog = new Catalog(new Warehouses(storage, allowedWarehouses, cluster, cacheBytes));
   }
 
-  /** Aborting `cancel` stops the statement; the engine aborts it too, on a timeout or a failure. */
-  async execute({ sql, params, database, settings }: SqlRequest, cancel: AbortController): Promise<Result> {
+  /** The statement holds its place until the result's batches are read, or `caller` cancels it. */
+  async execute({ sql, params, database, settings }: SqlRequest, caller: Caller): Promise<Result> {
     const session = { database, settings };
     const statement = parseStatement(sql, params, sessionValues(session));
-    const catalog = this.#catalog;
-    if (isDdl(statement)) {
-      const place = qualify('table' in statement ? statement.table : statement, database);
-      return runDdl(statement, (await catalog.warehouses.open(place.catalog)).warehouse, place.database);
-    }
-    if (statement.kind === 'set') {
+    const { cluster, processes } = this;
+    const { user, cancel } = caller;
+    authorize(user, statement);
+    const { kind } = statement;
+    if (kind === 'set') {
       return {
         ...textResult([], []),
         session: { database, settings: withAssignments(settings, statement.assignments) },
       };
     }
+    if (kind === 'kill' || kind === 'showProcesses' || kind === 'showBackends')
+      return runProcessStatement(statement, { processes, cluster, user });
+
     const resolved = resolveSettings(settings, 'hints' in statement ? statement.hints : {});
+    // Compacting or measuring a large table may rightly take hours.
+    const timeoutSeconds = kind === 'call' ? null : resolved.query_timeout;
+    const process = await processes.admit(caller, {
+      kind,
+      text: sql,
+      database,
+      timeoutSeconds,
+      memoryLimit: resolved.exec_mem_limit,
+    });
+    const { queryId, memory } = process;
+    const catalog = this.#catalog;
     const context: Context = {
+      queryId,
       catalog,
-      backends: this.#backends,
+      cluster,
+      backends: cluster.active,
       database,
       settings: resolved,
+      memory,
       cancel,
     };
+    const result = await this.#run(statement, context, session, user).catch(process.fail);
+    return { ...result, batches: process.follow(result.batches) };
+  }
+
+  async #run(statement: QueuedStatement, context: Context, session: Session, user: User): Promise<Result> {
+    const { catalog, database } = context;
+    if (isDdl(statement)) {
+      const place = qualify('table' in statement ? statement.table : statement, database);
+      return runDdl(statement, (await catalog.warehouses.open(place.catalog)).warehouse, place.database);
+    }
     switch (statement.kind) {
       case 'query': {
         const runner = new QueryRunner(context);
@@ -79,7 +124,7 @@ export class Engine {
       case 'truncate':
         return writeResult(await truncate(context, statement));
       case 'call':
-        return callProcedure(context, statement);
+        return callProcedure(context, statement, user);
       case 'use':
       case 'createCatalog':
       case 'dropCatalog':
@@ -94,12 +139,22 @@ export class Engine {
   async load(
     { database, table, idempotencyKey }: LoadRequest,
     produce: (target: readonly TargetColumn[]) => AsyncIterable<Batch>,
-    { signal }: AbortController,
+    caller: Caller,
   ): Promise<WriteOutcome> {
-    const state = await this.#loadTarget(database, table);
-    return this.#catalog.warehouses
-      .of(state)
-      .writer.write(state, { rows: () => produce(targetColumns(state.schema)), idempotencyKey, signal });
+    requireRole(caller.user, 'write');
+    const work = { kind: 'load', text: table, database, timeoutSeconds: null, memoryLimit: Number.POSITIVE_INFINITY };
+    const process = await this.processes.admit(caller, work);
+    try {
+      const state = await this.#loadTarget(database, table);
+      const rows = (): AsyncIterable<Batch> => produce(targetColumns(state.schema));
+      return await this.#catalog.warehouses
+        .of(state)
+        .writer.write(state, { rows, idempotencyKey, signal: caller.cancel.signal });
+    } catch (error) {
+      return process.fail(error);
+    } finally {
+      process.end();
+    }
   }
 
   /** What a load's rows must satisfy. */
@@ -114,13 +169,9 @@ export class Engine {
     return this.#catalog.state({ table }, database);
   }
 
-  async isReady(): Promise<boolean> {
-    return !(await Promise.all(this.#backends.map((backend) => backend.isReady()))).includes(false);
-  }
-
   /** Finishes the merges that writes have made due, which a one-shot command would otherwise never get to. */
   async close(): Promise<void> {
     await this.#catalog.warehouses.idle();
-    await Promise.all(this.#backends.map((backend) => backend.close()));
+    await this.cluster.close();
   }
 }

@@ -2,9 +2,9 @@ import type { IncomingMessage } from 'node:http';
 import { MIMEType } from 'node:util';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { GrebeError } from '../core/errors.ts';
-import { cancelOnHangUp } from '../core/http/send.ts';
 import { FORMAT_NAMES, FORMATS, formatOfMediaType } from '../lake-writer/load/formats.ts';
 import type { Input } from '../lake-writer/load/input.ts';
+import { callerOf } from './access/caller.ts';
 import type { Engine } from './engine.ts';
 
 const ROUTE = '/v1/tables/:database/:table/load';
@@ -24,7 +24,7 @@ export function loadRoutes(engine: Engine): (scope: FastifyInstance) => Promise<
         const load = { ...request.params, idempotencyKey: idempotencyKeyOf(request) };
         // The readers' libraries load on first use, which keeps a server quick to start.
         const { loadBatches } = await import('../lake-writer/load/load.ts');
-        const outcome = await engine.load(load, (target) => loadBatches([input], target), cancelOnHangUp(reply));
+        const outcome = await engine.load(load, (target) => loadBatches([input], target), callerOf(request, reply));
         return { ...outcome, elapsedMs: Math.round(performance.now() - startedAt) };
       } finally {
         // Many clients read no reply until they have sent everything, and closing on one that still sends loses the reply.

@@ -1,4 +1,5 @@
 import { MEASURES } from '../core/distance.ts';
+import { workingMemory } from '../core/memory.ts';
 import { optimize } from '../optimizer/optimize.ts';
 import type { Plan, Scan } from '../optimizer/plan.ts';
 import type { SearchSettings, SettingsFor } from '../optimizer/search-settings.ts';
@@ -10,9 +11,9 @@ import { searchSettings } from './settings.ts';
 export async function optimizeFor(context: Context, bound: Plan): Promise<Plan> {
   const { settings, backends, catalog } = context;
   const options = {
-    cluster: { backends: backends.length, remote: backends[0]!.remote },
+    cluster: { backends: Math.max(1, backends.length), remote: backends[0]?.node.remote ?? true },
     materialization: settings.materialization,
-    memoryLimit: settings.exec_mem_limit,
+    memoryLimit: Math.min(settings.exec_mem_limit, workingMemory.budgetBytes),
   };
   const ofQuery = searchSettings(settings);
   const asked = (scan: Scan): SearchSettings => (scan.settings ? { ...ofQuery, ...scan.settings } : ofQuery);

@@ -11,6 +11,7 @@ import { assignColumn } from '../lake-writer/conform.ts';
 import { rollBack } from '../lake-writer/history/rollback.ts';
 import { createTag, deleteTags } from '../lake-writer/history/tags.ts';
 import { targetColumns } from '../lake-writer/target.ts';
+import { type Role, requireRole, type User } from './access/roles.ts';
 import { requireChangeable } from './catalogs/names.ts';
 import type { Context } from './context.ts';
 import { partitionsMatching } from './insert.ts';
@@ -19,13 +20,14 @@ import { type Result, rowsResult } from './result.ts';
 import { parseTableName } from './sql/parse.ts';
 import type { ProcedureCall } from './sql/syntax.ts';
 import { TIMESTAMP } from './system-tables/listing.ts';
+import { warm } from './warm.ts';
 
 type Arguments = Readonly<Record<string, Value | undefined>>;
 
 type Procedure = Readonly<{
   /** After `table`, in the order of Paimon's Spark procedure of the same name, if it has one. */
   parameters: Readonly<Record<string, SqlType>>;
-  onlyReads?: true;
+  role: Role;
   run(context: Context, table: TableState, args: Arguments): Promise<Result>;
 }>;
 
@@ -40,6 +42,7 @@ function given<T extends object>(options: T): Partial<T> {
 
 const PROCEDURES: Readonly<Record<string, Procedure>> = {
   compact: {
+    role: 'write',
     parameters: { partitions: STRING, compact_strategy: STRING },
     async run({ catalog }, table, args) {
       const { writer } = catalog.warehouses.of(table);
@@ -51,6 +54,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
     },
   },
   expire_snapshots: {
+    role: 'admin',
     parameters: { retain_max: INT, retain_min: INT, older_than: TIMESTAMP, max_deletes: INT },
     async run({ catalog }, table, args) {
       const counts = { retainMax: args.retain_max, retainMin: args.retain_min, maxDeletes: args.max_deletes } as Record<
@@ -67,6 +71,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
     },
   },
   remove_orphan_files: {
+    role: 'admin',
     parameters: { older_than: TIMESTAMP, dry_run: BOOLEAN },
     async run({ catalog }, table, args) {
       const options = { olderThanMillis: millisOf(args.older_than), dryRun: args.dry_run === true };
@@ -75,6 +80,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
     },
   },
   create_tag: {
+    role: 'write',
     parameters: { tag: STRING, snapshot: BIGINT, time_retained: STRING },
     async run({ catalog }, table, args) {
       const retained = args.time_retained as string | undefined;
@@ -87,6 +93,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
     },
   },
   delete_tag: {
+    role: 'admin',
     parameters: { tag: STRING },
     async run({ catalog }, table, args) {
       const names = tagOf(args)
@@ -97,6 +104,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
     },
   },
   rollback: {
+    role: 'admin',
     parameters: { version: STRING, snapshot: BIGINT, tag: STRING },
     async run({ catalog }, table, { version, snapshot, tag }) {
       const byVersion = /^\d+$/.test(String(version)) ? BigInt(version as string) : version;
@@ -109,13 +117,18 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
     },
   },
   measure_recall: {
-    onlyReads: true,
+    role: 'read',
     parameters: { column: STRING, k: INT, queries: INT, nprobes: STRING, refine_factors: STRING },
     run: (context, table, args) => measureRecall(context, table, args as SweepOptions),
   },
+  warm: {
+    role: 'read',
+    parameters: { columns: STRING },
+    run: async (context, table, args) => countsResult(await warm(context, table, args.columns as string | undefined)),
+  },
 };
 
-export async function callProcedure(context: Context, call: ProcedureCall): Promise<Result> {
+export async function callProcedure(context: Context, call: ProcedureCall, user: User): Promise<Result> {
   if (!Object.hasOwn(PROCEDURES, call.procedure)) {
     throw new GrebeError(
       'UNSUPPORTED',
@@ -123,11 +136,12 @@ export async function callProcedure(context: Context, call: ProcedureCall): Prom
     );
   }
   const procedure = PROCEDURES[call.procedure]!;
+  requireRole(user, procedure.role);
   const args = argumentsOf(call, { table: STRING, ...procedure.parameters });
   if (args.table === undefined)
     throw new GrebeError('INVALID_ARGUMENT', `sys.${call.procedure} needs a table. Write table => 'db.t'.`);
   const name = { catalog: call.catalog, ...parseTableName(args.table as string) };
-  if (!procedure.onlyReads) requireChangeable(name);
+  if (procedure.role !== 'read') requireChangeable(name);
   const table = await context.catalog.state(name, context.database);
   return procedure.run(context, table, args);
 }

@@ -1,5 +1,4 @@
 import type { Batch } from '../core/columns/batch.ts';
-import { GrebeError } from '../core/errors.ts';
 import { collect } from '../core/operators/run.ts';
 import type { Field } from '../core/types.ts';
 import { versionKey } from '../lake-reader/table/versions.ts';
@@ -111,15 +110,7 @@ export class QueryRunner {
 
   async *#execute(plan: Plan): AsyncIterable<Batch> {
     const context = this.#context;
-    const { cancel, settings } = context;
-    const timeOut = (): void =>
-      cancel.abort(
-        new GrebeError(
-          'QUERY_TIMEOUT',
-          `The query ran for more than ${settings.query_timeout} s. Narrow it, or raise query_timeout.`,
-        ),
-      );
-    const timer = setTimeout(timeOut, Math.max(0, this.#startedAt + settings.query_timeout * 1000 - performance.now()));
+    const { cancel } = context;
     const optimize = async (bound: Plan): Promise<Plan> => this.#note(await optimizeFor(context, bound));
     try {
       for await (const batch of execute({ context, meter: this.#meter, optimize }, this.#note(plan))) {
@@ -133,8 +124,6 @@ export class QueryRunner {
       // Stops the backends that have not failed.
       cancel.abort(error);
       throw error;
-    } finally {
-      clearTimeout(timer);
     }
   }
 }

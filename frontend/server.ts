@@ -1,29 +1,45 @@
 import type { FastifyInstance } from 'fastify';
 import Negotiator from 'negotiator';
-import { cancelOnHangUp, sendChunks } from '../core/http/send.ts';
-import { createServer } from '../core/http/server.ts';
+import { sendChunks } from '../core/http/send.ts';
+import { createServer, type Exposure } from '../core/http/server.ts';
+import { authenticator, callerOf } from './access/caller.ts';
+import type { Users } from './access/users.ts';
 import type { Engine } from './engine.ts';
 import { loadRoutes } from './load.ts';
+import { OPENAPI } from './openapi.ts';
 import { answer, MEDIA_TYPES, type MediaType } from './replies/reply.ts';
 import { parseSqlRequest } from './request.ts';
 
 const utf8 = new TextDecoder();
 
-export function frontendServer(engine: Engine): FastifyInstance {
-  const server = createServer(() => engine.isReady());
+/** Without `users`, everyone who reaches it is an admin. */
+export function frontendServer(engine: Engine, exposure: Exposure, users: Users | null): FastifyInstance {
+  const { cluster, processes } = engine;
+  const server = createServer(exposure, {
+    requireReady: async () => cluster.requireReady(),
+    authenticate: authenticator(users),
+    gauges: {
+      statements_running: ['Statements that have left the queue', () => processes.all.size - processes.queued],
+      statements_queued: ['Statements that wait for their turn', () => processes.queued],
+      backends_known: ['Backends that are listed or found', () => cluster.members.length],
+      backends_up: ['Those of them that answer', () => cluster.members.filter((member) => member.isUp).length],
+    },
+  });
   // The body is JSON whatever it is labelled, since `curl -d` labels it a form.
   server.removeAllContentTypeParsers();
   server.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
   server.post<{ Body?: Buffer }>('/v1/sql', async (request, reply) => {
     const wanted = (new Negotiator(request).mediaType(MEDIA_TYPES) ?? MEDIA_TYPES[0]) as MediaType;
-    const { mediaType, body } = await answer(
-      engine,
-      parseSqlRequest(utf8.decode(request.body)),
-      wanted,
-      cancelOnHangUp(reply),
+    const caller = callerOf(request, reply);
+    const { mediaType, body } = await answer(engine, parseSqlRequest(utf8.decode(request.body)), wanted, caller);
+    return sendChunks(
+      reply,
+      mediaType === 'text/csv' ? 'text/csv; charset=utf-8' : mediaType,
+      body,
+      caller.cancel.signal,
     );
-    return sendChunks(reply, mediaType === 'text/csv' ? 'text/csv; charset=utf-8' : mediaType, body);
   });
+  server.get('/openapi.json', () => OPENAPI);
   server.register(loadRoutes(engine));
   server.addHook('onClose', () => engine.close());
   return server;

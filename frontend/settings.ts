@@ -26,7 +26,7 @@ function oneOf<const T extends string>(...choices: readonly T[]): Definition<T> 
 const SWITCH = new Map(Object.entries({ true: true, on: true, 1: true, false: false, off: false, 0: false }));
 const SECONDS_IN_20_DAYS = 1_728_000;
 
-const DEFINITIONS = {
+export const DEFINITIONS = {
   ivf_nprobe: { expects: 'a whole number >= 1', byDefault: null, parse: numberFrom(1, 2 ** 31, true) } as Definition<
     number | null
   >,

@@ -10,8 +10,8 @@ export type Load = Readonly<{ bytes: number; fetch(): Promise<() => void> }>;
 const WAVE_BYTES = 64 * MiB;
 const WAVE_LOADS = 512;
 
-/** Fetches in parallel waves, and runs each wave's steps in order. */
-export async function runLoads(loads: readonly Load[]): Promise<void> {
+/** Fetches in parallel waves, and runs each wave's steps in order. `pause` comes between waves. */
+export async function runLoads(loads: readonly Load[], pause?: () => Promise<void>): Promise<void> {
   for (let next = 0; next < loads.length; ) {
     const wave: Promise<() => void>[] = [];
     for (let bytes = 0; next < loads.length && bytes < WAVE_BYTES && wave.length < WAVE_LOADS; next++) {
@@ -19,5 +19,6 @@ export async function runLoads(loads: readonly Load[]): Promise<void> {
       wave.push(loads[next]!.fetch());
     }
     for (const step of await Promise.all(wave)) step();
+    if (next < loads.length) await pause?.();
   }
 }

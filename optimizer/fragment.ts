@@ -54,8 +54,8 @@ export type UnitRef = Readonly<{
   key: string;
   /** The address of its first row. */
   firstRow: number;
-  /** Its place among the table's buckets on this backend. It pins the bucket to a thread, whatever a query prunes. */
-  slot: number;
+  /** Names the bucket in every snapshot, so that it keeps its backend and its thread. */
+  bucket: number;
 }>;
 
 /**
@@ -63,6 +63,7 @@ export type UnitRef = Readonly<{
  * A backend that lacks one answers UNKNOWN_SCAN_UNIT, and the frontend then sends the request again with `documents`.
  */
 export type FragmentRequest = Readonly<{
+  queryId: string;
   fragment: Fragment;
   table: string;
   /** In address order. */
@@ -77,7 +78,21 @@ export type FragmentRequest = Readonly<{
 
 /** Over HTTP a request is in V8's serialization format, which keeps bigints, typed arrays and NaN. */
 export const FRAGMENT_PATH = '/internal/v1/fragment';
+export const STATUS_PATH = '/internal/v1/status';
 export const FRAGMENT_CONTENT_TYPE = 'application/vnd.grebe.fragment';
+
+/** A backend's answer to a health check. */
+export type BackendStatus = Readonly<{
+  host: string;
+  startedMillis: number;
+  threads: number;
+  /** Running or waiting for a thread. */
+  tasks: number;
+  residentBytes: number;
+  queryBytes: number;
+  cacheHits: number;
+  cacheMisses: number;
+}>;
 
 /** Runs fragments, in this process or over the network. */
 export interface Backend {
@@ -85,11 +100,13 @@ export interface Backend {
   readonly name: string;
   /** Whether a request crosses the network, which the cost model weighs. */
   readonly remote: boolean;
+  /** Whether its name is an address from DNS. */
+  readonly isDiscovered?: boolean;
   /**
    * Batches come in address order unless the fragment sorts or fetches them. `stats` is complete once they end.
    * Ending early, or aborting `signal`, stops the work.
    */
   run(request: FragmentRequest, stats: ReadStats, signal: AbortSignal): AsyncIterable<Batch>;
-  isReady(): Promise<boolean>;
+  status(signal?: AbortSignal): Promise<BackendStatus>;
   close(): Promise<void>;
 }

@@ -122,7 +122,7 @@ describe('each statement reads the newest state', () => {
   });
 });
 
-test('a lost backend is an error, never a partial answer, and serves again once it is back', async () => {
+test('losing a backend loses no row, losing all is an error, and one that is back serves again', async () => {
   const start = async (...args) => {
     const node = await startNode([...args, `--warehouse=${FIXTURE_WAREHOUSE}`]);
     onTestFinished(() => node.child.kill());
@@ -140,9 +140,14 @@ test('a lost backend is an error, never a partial answer, and serves again once 
 
   backends[0].child.kill('SIGKILL');
   await once(backends[0].child, 'exit');
+  expect(await frontend.rows('SELECT id FROM rq_l2')).toEqual(rows);
+  expect((await fetch(`${frontend.url}/readyz`)).status).toBe(200);
+
+  backends[1].child.kill('SIGKILL');
+  await once(backends[1].child, 'exit');
   expect(await frontend.failure('SELECT id FROM rq_l2')).toMatchObject({
     status: 503,
-    message: expect.stringContaining(backends[0].url.origin),
+    message: expect.stringContaining('Check that it is running'),
   });
   expect((await fetch(`${frontend.url}/readyz`)).status).toBe(503);
 

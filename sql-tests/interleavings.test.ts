@@ -6,6 +6,8 @@ import { GrebeError } from '../core/errors.ts';
 import { MiB } from '../core/limits.ts';
 import { collect } from '../core/operators/run.ts';
 import { INT } from '../core/types.ts';
+import { OWNER } from '../frontend/access/roles.ts';
+import { Cluster } from '../frontend/cluster/cluster.ts';
 import { Engine } from '../frontend/engine.ts';
 import { LocalStorage } from '../lake-reader/storage/local-storage.ts';
 import { Warehouse } from '../lake-reader/table/warehouse.ts';
@@ -16,7 +18,7 @@ import { indexOptions, insertInto, properties } from './model.testing.ts';
 // Races that are too rare to meet by chance: a job is held at a known point while another frontend goes ahead.
 
 const warehouse = scratchWarehouse();
-const backend = new LocalBackend({ warehouse, memoryBytes: 128 * MiB, threads: 1 });
+const backend = new LocalBackend({ warehouse, cacheBytes: 128 * MiB, threads: 1 });
 afterAll(() => backend.close());
 
 /** A frontend whose `after` hook runs once each write job has finished, before the frontend learns of it. */
@@ -42,11 +44,11 @@ function frontend({
     },
     close: async () => {},
   };
-  const engine = new Engine(storage, [...others, node]);
+  const engine = new Engine(storage, new Cluster([...others, node]));
   const sql = async (text, params = []) => {
     const result = await engine.execute(
       { sql: text, params, database: 'default', settings: {} },
-      new AbortController(),
+      { user: OWNER, cancel: new AbortController() },
     );
     return (await collect(result.batches)).flatMap((batch) => valuesOf(batch.columns.get('$0')));
   };
@@ -60,7 +62,7 @@ function frontend({
           else yield conformBatch({ rowCount: step.length, columns: new Map([['n', columnOf(INT, step)]]) }, target);
         }
       },
-      cancel,
+      { user: OWNER, cancel },
     );
   return { sql, load, kinds, idle: () => engine.close() };
 }
@@ -254,7 +256,7 @@ test('a level-0 file from before the indexed column existed is moved up and inde
 
 test('a write goes to another backend when one is lost', async () => {
   await create('failover');
-  const lost = { name: 'lost', write: fail };
+  const lost = { name: 'unreachable', write: fail };
   await frontend({ others: [lost] }).sql(...insertInto('failover', items([1], 1)));
   expect(await levelsOf('failover')).toEqual([5]);
 });

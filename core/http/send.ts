@@ -13,6 +13,7 @@ export async function sendChunks(
   reply: FastifyReply,
   contentType: string,
   body: AsyncIterable<Chunk>,
+  signal: AbortSignal,
 ): Promise<FastifyReply> {
   const chunks = body[Symbol.asyncIterator]();
   const head: Uint8Array[] = [];
@@ -34,7 +35,9 @@ export async function sendChunks(
       await chunks.return?.();
     }
   }
-  await pipeline(all(), raw.writeHead(200, reply.getHeaders() as OutgoingHttpHeaders)).catch(() => raw.destroy());
+  raw.writeHead(200, reply.getHeaders() as OutgoingHttpHeaders);
+  // A client that has stopped reading must not hold a statement that was killed or has timed out.
+  await pipeline(all(), raw, { signal }).catch(() => raw.destroy());
   return reply;
 }
 

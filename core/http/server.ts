@@ -1,38 +1,54 @@
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyRequest } from 'fastify';
-import { collectDefaultMetrics, Histogram, Registry } from 'prom-client';
 import { GrebeError, messageOf } from '../errors.ts';
 import { LIMITS, MiB } from '../limits.ts';
+import { loggedError } from '../log.ts';
+import { foreignPage, isLoopback } from './access.ts';
+import { addMetrics, type Gauges } from './metrics.ts';
 
-export const LOOPBACK = '127.0.0.1';
-const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
+/** Where and how a server is reached. */
+export type Exposure = Readonly<{
+  host: string;
+  /** Further names that requests may give as their Host. */
+  allowedNames?: readonly string[];
+  tls?: Readonly<{ cert: Buffer; key: Buffer }>;
+}>;
+
+export type Service = Readonly<{
+  /** Fails with the reason why no query can be answered. */
+  requireReady(): Promise<void>;
+  /** Throws or rejects to refuse a request. Null lets everyone in. */
+  authenticate: ((request: FastifyRequest) => void | Promise<void>) | null;
+  gauges: Gauges;
+}>;
 
 /** Longer than undici and most other clients keep an idle connection, so that they close it first. */
 const KEEP_ALIVE_MILLISECONDS = 620_000;
+/** An orchestrator's probes carry no credentials, and name the server by its address. */
+const OPEN_ROUTES: ReadonlySet<string | undefined> = new Set(['/healthz', '/readyz']);
 
-/** What frontends and backends share: the guard against web pages, error replies, health checks and metrics. */
-export function createServer(isReady: () => Promise<boolean>): FastifyInstance {
+/** What frontends and backends share: the guards, error replies, health checks and metrics. */
+export function createServer(exposure: Exposure, { requireReady, authenticate, gauges }: Service): FastifyInstance {
   const server = Fastify({
     bodyLimit: LIMITS.requestBytes,
     keepAliveTimeout: KEEP_ALIVE_MILLISECONDS,
-    forceCloseConnections: true,
-  });
-  const registry = new Registry();
-  collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 100 });
-  const durations = new Histogram({
-    name: 'grebe_request_duration_seconds',
-    help: 'Time from a request to the end of its reply',
-    labelNames: ['route', 'status'],
-    buckets: [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60],
-    registers: [registry],
-  });
+    forceCloseConnections: 'idle',
+    return503OnClosing: false,
+    https: exposure.tls ?? null,
+  }) as unknown as FastifyInstance;
 
-  server.addHook('onRequest', (request, _reply, done) => done(foreignPage(request)));
-  server.addHook('onResponse', (request, reply, done) => {
-    durations.labels(request.routeOptions.url ?? 'unknown', String(reply.statusCode)).observe(reply.elapsedTime / 1000);
-    done();
+  // A browser keeps credentials by name, so a rebound name gains nothing where they are required.
+  const names = exposure.allowedNames ?? (authenticate && !isLoopback(exposure.host) ? 'any' : []);
+  server.addHook('onRequest', (request, _reply, done) => {
+    if (OPEN_ROUTES.has(request.routeOptions.url)) return done();
+    const refusal = foreignPage(request.headers, names);
+    const checking = refusal ? undefined : authenticate?.(request);
+    if (checking) checking.then(() => done(), done);
+    else done(refusal);
   });
   server.setErrorHandler((thrown: FastifyError, _request, reply) => {
     const error = asGrebeError(thrown);
+    if (error.status === 401) reply.header('www-authenticate', 'Basic realm="Grebe", charset="UTF-8"');
+    if (error.status === 429) reply.header('retry-after', '1');
     reply.status(error.status).type('application/json').send({ error: error.toJSON() });
   });
   server.setNotFoundHandler((request) => {
@@ -43,32 +59,9 @@ export function createServer(isReady: () => Promise<boolean>): FastifyInstance {
   });
 
   server.get('/healthz', () => ({ status: 'alive' }));
-  server.get('/readyz', async () => {
-    if (await isReady()) return { status: 'ready' };
-    throw new GrebeError('BACKEND_UNAVAILABLE', 'A backend does not answer. Start it, or check its address.');
-  });
-  server.get('/metrics', (_request, reply) => {
-    reply.type(registry.contentType);
-    return registry.metrics();
-  });
+  server.get('/readyz', () => requireReady().then(() => ({ status: 'ready' })));
+  addMetrics(server, gauges);
   return server;
-}
-
-/** A page on another site can reach loopback through its visitor's browser, directly or by rebinding its own name. */
-function foreignPage({ headers: { host, origin } }: FastifyRequest): GrebeError | undefined {
-  if (host !== undefined && !LOOPBACK_HOST.test(host)) {
-    return new GrebeError(
-      'FORBIDDEN',
-      `This server does not answer to the name ${host}. Use ${LOOPBACK} or localhost.`,
-    );
-  }
-  if (origin !== undefined && origin !== `http://${host}`) {
-    return new GrebeError(
-      'FORBIDDEN',
-      `Pages from ${origin} may not use this server. Send the request from a program instead.`,
-    );
-  }
-  return undefined;
 }
 
 function asGrebeError(thrown: FastifyError): GrebeError {
@@ -79,18 +72,25 @@ function asGrebeError(thrown: FastifyError): GrebeError {
     );
   }
   const refusedByFastify = !(thrown instanceof GrebeError) && (thrown.statusCode ?? 500) < 500;
-  return refusedByFastify ? new GrebeError('BAD_REQUEST', `${messageOf(thrown)}.`) : GrebeError.logged(thrown);
+  return refusedByFastify ? new GrebeError('BAD_REQUEST', `${messageOf(thrown)}.`) : loggedError(thrown);
 }
 
-/** Listens on loopback and returns the URL. Port 0 takes any free port. */
-export async function listen(server: FastifyInstance, port: number): Promise<string> {
+/** Returns the URL. Port 0 takes any free port. */
+export async function listen(server: FastifyInstance, host: string, port: number): Promise<string> {
   try {
-    return await server.listen({ host: LOOPBACK, port });
+    return await server.listen({ host, port });
   } catch (error) {
     throw new GrebeError(
       'INVALID_ARGUMENT',
-      `Cannot listen on port ${port}: ${messageOf(error)}. Choose another with --port.`,
+      `Cannot listen on ${host}, port ${port}: ${messageOf(error)}. Choose another with --host or --port.`,
       { cause: error },
     );
   }
+}
+
+/** Takes no more connections, and resolves once the requests under way are answered. */
+export async function drain(server: FastifyInstance): Promise<void> {
+  // Closing ends only the connections that are idle at that moment.
+  const sweep = setInterval(() => server.server.closeIdleConnections(), 20);
+  await server.close().finally(() => clearInterval(sweep));
 }

@@ -2,10 +2,13 @@ import { expect, test } from 'vitest';
 import { sliceBatch } from '../columns/batch.ts';
 import { columnOf, valuesOf } from '../columns/values.ts';
 import { columnRef } from '../expressions/expr.ts';
+import { QueryMemory } from '../memory.ts';
 import { BIGINT, DOUBLE, FLOAT_ARRAY, INT, STRING } from '../types.ts';
 import { runAggregate, splitAggregate } from './aggregate.ts';
 import { AGGREGATES_BY_NAME } from './aggregate-functions.ts';
 import { collect, runOperators } from './run.ts';
+
+const memory = new QueryMemory(1e9);
 
 const DECIMAL = { kind: 'decimal', precision: 38, scale: 2 };
 
@@ -21,9 +24,9 @@ async function aggregated(operator, column, id) {
   const batches = [];
   for (let at = 0; at < column.length; at += 2) batches.push(sliceBatch(whole, at, Math.min(at + 2, column.length)));
   const { partial, final } = splitAggregate(operator);
-  const parts = await Promise.all(batches.map((batch) => collect(runAggregate(partial, [batch], Infinity))));
-  const direct = valuesIn(await collect(runAggregate(operator, batches, Infinity)), id);
-  expect(valuesIn(await collect(runOperators(final, parts.flat().reverse(), Infinity)), id)).toEqual(direct);
+  const parts = await Promise.all(batches.map((batch) => collect(runAggregate(partial, [batch], memory))));
+  const direct = valuesIn(await collect(runAggregate(operator, batches, memory)), id);
+  expect(valuesIn(await collect(runOperators(final, parts.flat().reverse(), memory)), id)).toEqual(direct);
   return direct;
 }
 
@@ -70,7 +73,7 @@ test('a sum stays exact past 2^53 in each word', async () => {
     values: new BigInt64Array(rowCount).fill(2n ** 33n - 1n),
   };
   const operator = { kind: 'aggregate', groups: [], aggregates: [callOf('sum', BIGINT)] };
-  const batches = await collect(runAggregate(operator, [{ rowCount, columns: new Map([['x', column]]) }], Infinity));
+  const batches = await collect(runAggregate(operator, [{ rowCount, columns: new Map([['x', column]]) }], memory));
   expect(valuesIn(batches, 'sum')).toEqual([BigInt(rowCount) * (2n ** 33n - 1n)]);
 });
 

@@ -6,10 +6,10 @@ import { bindCall } from '../expressions/bind-call.ts';
 import { evaluate } from '../expressions/evaluate.ts';
 import { type ColumnRef, columnRef, type Expr, sameExpr, substitute } from '../expressions/expr.ts';
 import { composePositions, rowsWithoutNull } from '../expressions/kernel.ts';
+import type { Holding, QueryMemory } from '../memory.ts';
 import { INT, type SqlType } from '../types.ts';
 import { AGGREGATES_BY_NAME, type Primitive } from './aggregate-functions.ts';
 import type { AggregateState } from './aggregate-states.ts';
-import { checkMemory } from './memory-limit.ts';
 import type { Operator, Projection } from './operator.ts';
 import type { BatchStream } from './run.ts';
 import { sortBatch } from './sort.ts';
@@ -32,19 +32,18 @@ export type Aggregate = Readonly<{
   unordered?: true;
 }>;
 
-export async function* runAggregate(
-  operator: Aggregate,
-  input: BatchStream,
-  memoryLimit: number,
-): AsyncIterable<Batch> {
+export function runAggregate(operator: Aggregate, input: BatchStream, memory: QueryMemory): AsyncIterable<Batch> {
+  return memory.during('Grouping', 'Filter the rows, group by fewer values', (held) => grouped(operator, input, held));
+}
+
+async function* grouped(operator: Aggregate, input: BatchStream, held: Holding): AsyncIterable<Batch> {
   const { calls, results } = primitivesOf(operator.aggregates);
   const groups = new Groups(operator.groups);
   const accumulators = calls.map((call) => new Accumulator(call));
   for await (const batch of input) {
     const numbers = groups.add(batch);
     for (const accumulator of accumulators) accumulator.add(batch, numbers, groups.count);
-    const bytes = accumulators.reduce((sum, accumulator) => sum + accumulator.bytes, groups.bytes);
-    checkMemory(bytes, memoryLimit, 'Grouping', 'Filter the rows, group by fewer values');
+    held.set(accumulators.reduce((sum, accumulator) => sum + accumulator.bytes, groups.bytes));
   }
   const rowCount = groups.count;
   if (rowCount === 0) return;

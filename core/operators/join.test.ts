@@ -2,9 +2,12 @@ import { expect, test } from 'vitest';
 import { columnOf, valuesOf } from '../columns/values.ts';
 import { bindCall } from '../expressions/bind-call.ts';
 import { columnRef } from '../expressions/expr.ts';
+import { QueryMemory } from '../memory.ts';
 import { DOUBLE, INT } from '../types.ts';
 import { runJoin } from './join.ts';
 import { collect } from './run.ts';
+
+const memory = new QueryMemory(1e9);
 
 const batchOf = ({ id, type }, values) => ({
   rowCount: values.length,
@@ -16,7 +19,7 @@ async function joined(type, [l, left], [r, right], operator = '=') {
   const test =
     operator === '=' ? { keys: [args], condition: null } : { keys: [], condition: bindCall(operator, [l, r]) };
   const spec = { type, ...test, left: [l], right: [r], outputs: new Set(['l', 'r']) };
-  const batches = await collect(runJoin(spec, [batchOf(l, left)], [batchOf(r, right)], Infinity));
+  const batches = await collect(runJoin(spec, [batchOf(l, left)], [batchOf(r, right)], memory));
   const column = (id) => batches.flatMap((batch) => valuesOf(batch.columns.get(id)));
   return { l: column('l'), r: column('r'), batchCount: batches.length };
 }

@@ -9,7 +9,7 @@ import { evaluate, matchingRows } from '../expressions/evaluate.ts';
 import { type ColumnRef, columnsUsedBy, type Expr } from '../expressions/expr.ts';
 import { allPositions, composePositions, rowsWithoutNull } from '../expressions/kernel.ts';
 import { BATCH_BYTES } from '../limits.ts';
-import { checkMemory } from './memory-limit.ts';
+import type { Holding, QueryMemory } from '../memory.ts';
 import type { BatchStream } from './run.ts';
 
 export type JoinSpec = Readonly<{
@@ -34,16 +34,18 @@ type Pairs = Readonly<{ left: Int32Array; right: Int32Array }>;
  * Emits the left rows in order, each with its matches in the right side's order. The unmatched right rows of a RIGHT or
  * FULL join come last.
  */
-export async function* runJoin(
+export function runJoin(
   spec: JoinSpec,
   left: BatchStream,
   right: readonly Batch[],
-  memoryLimit: number,
+  memory: QueryMemory,
 ): AsyncIterable<Batch> {
-  const join = new HashJoin(spec, right, memoryLimit);
-  if (right.length === 0 && !join.keepsLeft) return;
-  for await (const batch of left) yield* join.probe(batch);
-  yield* join.unmatchedRight();
+  return memory.during('The join', 'Filter its sides, select fewer columns', async function* (held) {
+    const join = new HashJoin(spec, right, held);
+    if (right.length === 0 && !join.keepsLeft) return;
+    for await (const batch of left) yield* join.probe(batch);
+    yield* join.unmatchedRight();
+  });
 }
 
 class HashJoin {
@@ -62,7 +64,7 @@ class HashJoin {
   /** Null unless the unmatched right rows are wanted. */
   readonly #rightMatched: Uint8Array | null;
 
-  constructor(spec: JoinSpec, right: readonly Batch[], memoryLimit: number) {
+  constructor(spec: JoinSpec, right: readonly Batch[], held: Holding) {
     const keys = spec.keys.map(atOneScale);
     this.keepsLeft = spec.type === 'left' || spec.type === 'full';
     this.#spec = spec;
@@ -72,8 +74,7 @@ class HashJoin {
 
     const rowCount = right.reduce((sum, batch) => sum + batch.rowCount, 0);
     const heldBytes = right.reduce((sum, batch) => sum + this.#carriedBytes(batch), 8 * rowCount);
-    const checkHeld = (): void =>
-      checkMemory(heldBytes + this.#table.bytes, memoryLimit, 'The join', 'Filter its sides, select fewer columns');
+    const checkHeld = (): void => held.set(heldBytes + this.#table.bytes);
     checkHeld();
     // Each row's key at first, which linking then replaces.
     this.#nextRow = new Int32Array(rowCount).fill(NO_KEY);

@@ -1,5 +1,6 @@
 import { type Batch, inPieces, sliceBatch, takeBatch } from '../columns/batch.ts';
 import { evaluate, matchingRows } from '../expressions/evaluate.ts';
+import type { QueryMemory } from '../memory.ts';
 import { runAggregate } from './aggregate.ts';
 import { type JoinSpec, runJoin } from './join.ts';
 import type { Operator } from './operator.ts';
@@ -14,18 +15,16 @@ export type Probe = Readonly<{ kind: 'probe'; spec: JoinSpec; right: readonly Ba
 export function runOperators(
   operators: readonly (Operator | Probe)[],
   input: BatchStream,
-  memoryLimit: number,
+  memory: QueryMemory,
 ): BatchStream {
   return operators.reduce(
     (stream, step) =>
-      step.kind === 'probe'
-        ? runJoin(step.spec, stream, step.right, memoryLimit)
-        : runOperator(step, stream, memoryLimit),
+      step.kind === 'probe' ? runJoin(step.spec, stream, step.right, memory) : runOperator(step, stream, memory),
     input,
   );
 }
 
-export async function* runOperator(operator: Operator, input: BatchStream, memoryLimit: number): AsyncIterable<Batch> {
+export async function* runOperator(operator: Operator, input: BatchStream, memory: QueryMemory): AsyncIterable<Batch> {
   switch (operator.kind) {
     case 'filter':
       for await (const batch of input) {
@@ -42,13 +41,18 @@ export async function* runOperator(operator: Operator, input: BatchStream, memor
     case 'topK': {
       if (operator.limit === 0) return;
       if (operator.per) return yield* topKOfEach(operator, await collect(input));
-      const topK = new TopK(operator.keys, operator.offset + operator.limit, memoryLimit);
-      for await (const batch of input) topK.add(batch);
-      for await (const part of limited(topK.finish(), operator.offset, operator.limit)) yield* inPieces(part);
+      const held = memory.holding('Sorting', 'Lower the LIMIT, select fewer columns');
+      try {
+        const topK = new TopK(operator.keys, operator.offset + operator.limit, held);
+        for await (const batch of input) topK.add(batch);
+        for await (const part of limited(topK.finish(), operator.offset, operator.limit)) yield* inPieces(part);
+      } finally {
+        held.release();
+      }
       return;
     }
     case 'aggregate':
-      yield* runAggregate(operator, input, memoryLimit);
+      yield* runAggregate(operator, input, memory);
       return;
     case 'limit':
       yield* limited(input, operator.offset, operator.limit);

@@ -2,8 +2,11 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { columnOf, valuesOf } from '../columns/values.ts';
 import { columnRef } from '../expressions/expr.ts';
+import { QueryMemory } from '../memory.ts';
 import { BIGINT, DOUBLE, FLOAT, INT, STRING } from '../types.ts';
 import { collect, runOperators } from './run.ts';
+
+const memory = new QueryMemory(1e9);
 
 const ODD_FLOATS = [
   null,
@@ -62,7 +65,7 @@ test('topK equals a stable sort of all rows, whatever the sizes of the batches',
       };
     });
     const sorted = await collect(
-      runOperators([{ kind: 'topK', keys: [{ ...key, expr: columnRef('v', type) }], limit, offset }], batches, 1e9),
+      runOperators([{ kind: 'topK', keys: [{ ...key, expr: columnRef('v', type) }], limit, offset }], batches, memory),
     );
     const expected = rows.toSorted((a, b) => {
       const [x, y] = [place(values[a], key), place(values[b], key)];
@@ -91,7 +94,7 @@ test.each([
     };
   });
   const sorted = await collect(
-    runOperators([{ kind: 'topK', keys: [{ ...key, expr: columnRef('v', DOUBLE) }], limit, offset }], batches, 1e9),
+    runOperators([{ kind: 'topK', keys: [{ ...key, expr: columnRef('v', DOUBLE) }], limit, offset }], batches, memory),
   );
   const places = values.map((value) => place(value, key));
   const expected = rows.toSorted((a, b) => {

@@ -1,5 +1,5 @@
 import { type Batch, batchBytes, concatBatches, sliceBatch, takeBatch } from '../columns/batch.ts';
-import { checkMemory } from './memory-limit.ts';
+import type { Holding } from '../memory.ts';
 import type { SortKey, TopK as TopKOperator } from './operator.ts';
 import { ascending } from './scan-columns.ts';
 import { sortBatch, sortComparator } from './sort.ts';
@@ -12,28 +12,28 @@ const SLACK_ROWS = 1024;
 export class TopK {
   readonly #keys: readonly SortKey[];
   readonly #k: number;
-  readonly #memoryLimit: number;
+  readonly #holding: Holding;
   #held: Batch[] = [];
   #heldRows = 0;
   #heldBytes = 0;
   /** The k-th row when last sorted. A row that does not come before it is not kept. */
   #cutoff: Batch | null = null;
 
-  constructor(keys: readonly SortKey[], k: number, memoryLimit: number) {
+  constructor(keys: readonly SortKey[], k: number, holding: Holding) {
     this.#keys = keys;
     this.#k = k;
-    this.#memoryLimit = memoryLimit;
+    this.#holding = holding;
   }
 
   add(batch: Batch): void {
     this.#hold(this.#cutoff ? this.#before(batch, this.#cutoff) : batch);
-    const overBudget = this.#heldBytes > this.#memoryLimit;
+    const overBudget = !this.#holding.affords(this.#heldBytes);
     if (this.#heldRows >= 2 * this.#k + SLACK_ROWS || (overBudget && this.#heldRows > this.#k)) {
       const kept = sortBatch(concatBatches(this.#release()), this.#keys, this.#k);
       this.#hold(kept);
       this.#cutoff = sliceBatch(kept, kept.rowCount - 1, kept.rowCount);
     }
-    checkMemory(this.#heldBytes, this.#memoryLimit, 'Sorting', 'Lower the LIMIT, select fewer columns');
+    this.#holding.set(this.#heldBytes);
   }
 
   /** The rows in order. */

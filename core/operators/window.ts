@@ -4,9 +4,9 @@ import { takeColumn } from '../columns/select.ts';
 import { evaluate } from '../expressions/evaluate.ts';
 import { columnRef, type Expr } from '../expressions/expr.ts';
 import { allPositions } from '../expressions/kernel.ts';
+import type { Holding, QueryMemory } from '../memory.ts';
 import { INT } from '../types.ts';
 import { type AggregateCall, runAggregate } from './aggregate.ts';
-import { checkMemory } from './memory-limit.ts';
 import type { SortKey } from './operator.ts';
 import { type BatchStream, collect } from './run.ts';
 import { sortBatch, sortComparator } from './sort.ts';
@@ -47,11 +47,22 @@ export function slides({ name, distinct }: Pick<AggregateCall, 'name' | 'distinc
 }
 
 /** Emits its input in order, with a column for each call. Rows that tie count in their input's order. */
-export async function* runWindow(window: WindowSpec, input: BatchStream, memoryLimit: number): AsyncIterable<Batch> {
+export function runWindow(window: WindowSpec, input: BatchStream, memory: QueryMemory): AsyncIterable<Batch> {
+  return memory.during('A window function', 'Filter the rows, select fewer columns', (held) =>
+    windowed(window, input, memory, held),
+  );
+}
+
+async function* windowed(
+  window: WindowSpec,
+  input: BatchStream,
+  memory: QueryMemory,
+  held: Holding,
+): AsyncIterable<Batch> {
   let bytes = 0;
   const hold = (more: number): void => {
     bytes += more;
-    checkMemory(bytes, memoryLimit, 'A window function', 'Filter the rows, select fewer columns');
+    held.set(bytes);
   };
   const batches: Batch[] = [];
   for await (const batch of input) {
@@ -67,7 +78,7 @@ export async function* runWindow(window: WindowSpec, input: BatchStream, memoryL
   const columns = new Map(rows.columns);
   for (const call of window.calls) {
     const args = call.args.map((arg) => takeColumn(evaluate(arg, rows), order));
-    const column = takeColumn(await compute(call, args, runs, memoryLimit), places);
+    const column = takeColumn(await compute(call, args, runs, memory), places);
     hold(columnBytes(column));
     columns.set(call.id, column);
   }
@@ -93,7 +104,7 @@ function arrange({ partitionBy, orderBy }: WindowSpec, rows: Batch): { order: In
   };
 }
 
-async function compute(call: WindowCall, args: readonly Column[], runs: Runs, memoryLimit: number): Promise<Column> {
+async function compute(call: WindowCall, args: readonly Column[], runs: Runs, memory: QueryMemory): Promise<Column> {
   const frames = framesOf(call.frame, runs);
   const definition = WINDOW_FUNCTIONS_BY_NAME.get(call.name);
   if (definition) return definition.compute({ ...runs, frames, args, count: call.count ?? 0 });
@@ -113,7 +124,7 @@ async function compute(call: WindowCall, args: readonly Column[], runs: Runs, me
         aggregates: [{ ...call, args: sortedArgs }],
       },
       [{ rowCount: partitions.length, columns }],
-      memoryLimit,
+      memory,
     ),
   );
   return takeColumn(concatBatches(groups).columns.get(call.id)!, partitions);

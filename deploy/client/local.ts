@@ -1,3 +1,4 @@
+import { OWNER } from '../../frontend/access/roles.ts';
 import type { Engine } from '../../frontend/engine.ts';
 import { answer, type MediaType, type Reply } from '../../frontend/replies/reply.ts';
 import { toSqlRequest } from '../../frontend/request.ts';
@@ -8,16 +9,20 @@ import type { Connection, Statement } from './connection.ts';
 export class LocalConnection implements Connection {
   readonly #engine: Engine;
 
-  constructor(options: NodeOptions) {
-    this.#engine = embeddedEngine(options);
+  private constructor(engine: Engine) {
+    this.#engine = engine;
+  }
+
+  static async open(options: NodeOptions): Promise<LocalConnection> {
+    return new LocalConnection(await embeddedEngine(options));
   }
 
   send(statement: Statement, accept: MediaType): Promise<Reply> {
-    return answer(this.#engine, toSqlRequest(statement), accept, new AbortController());
+    return answer(this.#engine, toSqlRequest(statement), accept, { user: OWNER, cancel: new AbortController() });
   }
 
-  load(...load: Parameters<Engine['load']>): Promise<WriteOutcome> {
-    return this.#engine.load(...load);
+  load(...[request, produce, cancel]: Parameters<Connection['load']>): Promise<WriteOutcome> {
+    return this.#engine.load(request, produce, { user: OWNER, cancel });
   }
 
   close(): Promise<void> {

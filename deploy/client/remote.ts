@@ -6,6 +6,7 @@ import { GrebeError, messageOf } from '../../core/errors.ts';
 import type { MediaType, Reply } from '../../frontend/replies/reply.ts';
 import type { TargetColumn, WriteOutcome } from '../../lake-writer/target.ts';
 import type { Connection, Statement } from './connection.ts';
+import { authorizationOf } from './credentials.ts';
 
 /** On node:http, which a one-shot command loads in a fraction of undici's time. */
 export class RemoteConnection implements Connection {
@@ -55,7 +56,11 @@ export class RemoteConnection implements Connection {
   async #request(path: string, options: http.RequestOptions, body?: string | Readable): Promise<Reply> {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const request = (this.#url.protocol === 'https:' ? https : http)
-        .request(new URL(path, this.#url), options, resolve)
+        .request(
+          new URL(path, this.#url.origin),
+          { ...options, headers: { ...options.headers, ...authorizationOf(this.#url) } },
+          resolve,
+        )
         .on('error', (error) => reject(this.#unreachable(error)));
       if (body instanceof Readable) body.pipe(request);
       else request.end(body);

@@ -47,7 +47,7 @@ export async function connect({
   ...options
 }: Pick<SqlOptions, 'target' | 'allowWarehouse' | 'memory' | 'threads'>): Promise<Connection> {
   if (target instanceof URL) return new (await import('../client/remote.ts')).RemoteConnection(target);
-  return new (await import('../client/local.ts')).LocalConnection({ ...options, warehouse: target });
+  return (await import('../client/local.ts')).LocalConnection.open({ ...options, warehouse: target });
 }
 
 async function readScript(file: string | undefined): Promise<string> {

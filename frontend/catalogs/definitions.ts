@@ -1,6 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { GrebeError, isMissingFile, messageOf } from '../../core/errors.ts';
 import { bufferOf } from '../../lake-reader/formats/bytes.ts';
+import { parseS3Location, S3_URI, s3UriOf } from '../../lake-reader/storage/s3/location.ts';
 import type { Storage } from '../../lake-reader/storage/storage.ts';
 import { INTERNAL_CATALOG } from './names.ts';
 
@@ -32,10 +33,14 @@ export function warehouseOf(properties: CatalogDefinition['properties']): string
     throw new GrebeError('INVALID_OPTION', "The catalog lacks a property. Give 'type' = 'paimon' and 'warehouse'.");
   const scheme = /^([a-z][a-z0-9+.-]+):/i.exec(warehouse)?.[1];
   if (!scheme) return warehouse;
+  if (S3_URI.test(warehouse)) return s3UriOf(parseS3Location(warehouse));
   try {
     return fileURLToPath(warehouse);
   } catch {
-    throw new GrebeError('UNSUPPORTED', `A warehouse at this ${scheme}: URL is not supported. Give a local directory.`);
+    throw new GrebeError(
+      'UNSUPPORTED',
+      `A warehouse at this ${scheme}: URL is not supported. Give a directory or s3://bucket/path.`,
+    );
   }
 }
 

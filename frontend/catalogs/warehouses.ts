@@ -18,21 +18,20 @@ export class Warehouses {
   /** By `Warehouse.key`. A dropped catalog's stays, for the statements and merges that still run in it. */
   readonly #opened = new Map<string, OpenWarehouse>();
 
-  constructor(storage: Storage, allowed: readonly string[], jobs: JobRunner) {
+  constructor(storage: Storage, allowed: readonly string[], jobs: JobRunner, cacheBytes?: number) {
     this.definitions = new CatalogDefinitions(storage);
     this.#allowed = allowed;
     this.#jobs = jobs;
-    this.#internal = this.#adopt(new Warehouse(storage));
+    this.#internal = this.#adopt(new Warehouse(storage, { cacheBytes }));
   }
 
   /** Another frontend may have redefined the catalog, so its definition is read and checked each time. */
   async open(catalog: string): Promise<OpenWarehouse> {
     if (catalog === INTERNAL_CATALOG) return this.#internal;
     const directory = this.directoryOf((await this.definitions.read(catalog)).properties);
-    const storage = new MountedStorage(openStorage(directory), [directory]);
-    return this.#adopt(
-      new Warehouse(storage, { catalog, mount: mountOf(directory), sharing: this.#internal.warehouse }),
-    );
+    const storage = new MountedStorage(await openStorage(directory), [directory]);
+    const attachment = { catalog, mount: mountOf(directory), sharing: this.#internal.warehouse };
+    return this.#adopt(new Warehouse(storage, { attachment }));
   }
 
   /** Refuses one that the server does not allow. */

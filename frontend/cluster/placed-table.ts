@@ -10,12 +10,18 @@ import { rowsIn, type ScanUnit, type TableDescription } from '../../lake-reader/
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
 import type { ScanSummary } from '../../optimizer/explain.ts';
 import type { UnitRef } from '../../optimizer/fragment.ts';
-import { place } from './placement.ts';
+import { identityOf } from './placement.ts';
 import { BucketPruner } from './prune-units.ts';
 
-export type PlacedUnit = Readonly<{ ref: UnitRef; unit: ScanUnit; rowCount: number; partition: string; owner: number }>;
+export type PlacedUnit = Readonly<{
+  ref: UnitRef;
+  unit: ScanUnit;
+  rowCount: number;
+  partition: string;
+  position: number;
+}>;
 
-/** A table state's scan units, numbered, named and assigned to backends. Built once for each snapshot. */
+/** A table state's scan units, numbered and named. Built once for each snapshot. */
 export class PlacedTable {
   readonly state: TableState;
   readonly key: string;
@@ -25,25 +31,22 @@ export class PlacedTable {
   readonly #partitions: Batch;
   readonly #pruner: BucketPruner;
 
-  constructor(state: TableState, backends: readonly string[]) {
+  constructor(state: TableState) {
     const { name, schema, fileSchemas, buckets } = state;
     this.state = state;
     this.#pruner = new BucketPruner(state);
     this.key = this.#register({ name, schema, fileSchemas } satisfies TableDescription);
-    const owners = place(
-      buckets.map((bucket) => `${name} ${bucketKey(bucket.ref)}`),
-      backends,
-    );
-    // Starting each table at another slot spreads single-bucket tables over a backend's threads.
-    const nextSlots = backends.map(() => hash('sha1', name, 'buffer')[0]!);
     let nextRow = 0;
     this.#units = buckets.map((bucket, at) => {
       const unit = scanUnitOf(name, schema, bucket);
-      const owner = owners[at]!;
       const rowCount = rowsIn(unit.files);
-      const ref = { key: this.#register(unit), firstRow: nextRow, slot: nextSlots[owner]!++ };
+      const ref = {
+        key: this.#register(unit),
+        firstRow: nextRow,
+        bucket: identityOf(`${name} ${bucketKey(bucket.ref)}`),
+      };
       nextRow += rowCount;
-      return { ref, unit, rowCount, partition: bucket.ref._PARTITION.toString('hex'), owner };
+      return { ref, unit, rowCount, partition: bucket.ref._PARTITION.toString('hex'), position: at };
     });
     const columns = partitionFields(schema).map(
       ({ name: id, type }, at) =>

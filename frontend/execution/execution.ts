@@ -44,11 +44,11 @@ function rowsOf(execution: Execution, plan: Plan): BatchStream {
     case 'union':
       return unionRows(execution, plan, execute);
     case 'window':
-      return runWindow(plan, execute(execution, plan.input), execution.context.settings.exec_mem_limit);
+      return runWindow(plan, execute(execution, plan.input), execution.context.memory);
     case 'scan':
     case 'vectorSearch':
       throw new Error('a table is read outside a gather');
     default:
-      return runOperator(plan, execute(execution, plan.input), execution.context.settings.exec_mem_limit);
+      return runOperator(plan, execute(execution, plan.input), execution.context.memory);
   }
 }

@@ -39,7 +39,7 @@ export async function* gatherRows(
   }
   const scan = source as Scan | VectorSearch;
   const table = context.catalog.placed(scan.table);
-  const shares = sharesOf(table, table.select(scan.partitionFilter, scan.filter));
+  const shares = sharesOf(context, table, table.select(scan.partitionFilter, scan.filter));
   const fragment = fragmentOf(scan, onBackends, outputsOf(sent), queries);
   const { signal } = context.cancel;
   const candidates = sharedCandidates(shares, fragment, (share, asked) => ask(execution, gather, share, asked));
@@ -49,7 +49,7 @@ export async function* gatherRows(
         shares.map((share) => ask(execution, gather, share, fragment)),
         signal,
       );
-  yield* runOperators(onFrontend, rows, context.settings.exec_mem_limit);
+  yield* runOperators(onFrontend, rows, context.memory);
 }
 
 /** Merging by address gives a query without ORDER BY its rows in the same order on any cluster. */

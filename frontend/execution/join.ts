@@ -2,7 +2,6 @@ import { type Batch, batchBytes, compactBatch } from '../../core/columns/batch.t
 import { KeyTable } from '../../core/columns/key-table.ts';
 import { valuesOf } from '../../core/columns/values.ts';
 import { evaluate } from '../../core/expressions/evaluate.ts';
-import { checkMemory } from '../../core/operators/memory-limit.ts';
 import { type BatchStream, type Probe, runOperators } from '../../core/operators/run.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
 import { type Join, outputsOf, type Plan } from '../../optimizer/plan.ts';
@@ -20,7 +19,7 @@ export async function* joinRows(execution: Execution, join: Join, execute: Execu
   const prepared = await prepareJoin(execution, join, execute);
   if (!prepared) return;
   execution.meter.standsFor(prepared.left, join.left);
-  yield* runOperators([prepared.probe], execute(execution, prepared.left), execution.context.settings.exec_mem_limit);
+  yield* runOperators([prepared.probe], execute(execution, prepared.left), execution.context.memory);
 }
 
 /** Collects the right side, and narrows the left one to its keys. Null if no row can come of the join. */
@@ -29,20 +28,20 @@ export async function prepareJoin(
   join: Join,
   execute: Execute,
 ): Promise<Readonly<{ left: Plan; probe: Probe }> | null> {
-  const memoryLimit = execution.context.settings.exec_mem_limit;
+  const held = execution.context.memory.holding(
+    'Holding the smaller side of a join',
+    'Filter that side, select fewer of its columns',
+  );
   const right: Batch[] = [];
   let [rows, bytes] = [0, 0];
   for await (const batch of execute(execution, join.right)) {
     right.push(batch);
     rows += batch.rowCount;
     bytes += batchBytes(batch);
-    checkMemory(
-      bytes,
-      memoryLimit,
-      'Holding the smaller side of a join',
-      'Filter that side, select fewer of its columns',
-    );
+    held.set(bytes);
   }
+  // The operator accounts for them from here on.
+  held.release();
 
   const keys = join.keys ?? [];
   const dropsUnmatched = join.type === 'inner' || join.type === 'right';
@@ -52,8 +51,8 @@ export async function prepareJoin(
     if (PRUNING_KINDS.has(leftKey.type.kind))
       left = pushJoinKeys(left, leftKey, [...new Set(right.flatMap((batch) => valuesOf(evaluate(rightKey, batch))))]);
   }
-  const held = outputsOf(join.right).filter(({ id }) => id !== ROW_ADDRESS.id);
-  const spec = { ...join, keys, left: outputsOf(join.left), right: held, outputs: join.outputs! };
+  const ofRight = outputsOf(join.right).filter(({ id }) => id !== ROW_ADDRESS.id);
+  const spec = { ...join, keys, left: outputsOf(join.left), right: ofRight, outputs: join.outputs! };
   return { left, probe: { kind: 'probe', spec, right: right.map(compactBatch) } };
 }
 

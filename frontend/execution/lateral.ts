@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { type Batch, concatBatches, sliceBatch, takeBatch } from '../../core/columns/batch.ts';
 import { type Column, fixedColumn, nullColumn } from '../../core/columns/column.ts';
 import { takeColumn } from '../../core/columns/select.ts';
@@ -25,15 +24,9 @@ export const CONCURRENT_QUERIES = 8;
 
 export type Run = Readonly<{ execution: Execution; lateral: Lateral; execute: Execute }>;
 
-export function startRun(execution: Execution, lateral: Lateral, execute: Execute): Run {
-  // Each request in flight listens for the cancel, and Node would report more than ten as a leak.
-  setMaxListeners(0, execution.context.cancel.signal);
-  return { execution, lateral, execute };
-}
-
 /** Emits the left rows in order, each with the rows that the right side gives for it. */
 export async function* lateralRows(execution: Execution, lateral: Lateral, execute: Execute): AsyncIterable<Batch> {
-  const run = startRun(execution, lateral, execute);
+  const run: Run = { execution, lateral, execute };
   const search =
     lateral.batch &&
     nodesOf(lateral.batch.plan).find((node): node is VectorSearch => node.kind === 'vectorSearch')!.search;

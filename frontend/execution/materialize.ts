@@ -23,17 +23,19 @@ export async function* materialize(execution: Execution, plan: Materialize, inpu
   const addresses = ranked.columns.get(ROW_ADDRESS.id)!.values as Float64Array;
 
   const table = context.catalog.placed(plan.table);
+  const ownerOf = context.cluster.ownersOf(table, context.backends);
   const starts = table.select(undefined).map((unit) => ({ unit, firstRow: unit.ref.firstRow }));
   const touched = new Set<PlacedUnit>();
   const owners = new Uint16Array(addresses.length);
   for (let at = 0; at < owners.length; at++) {
     const { unit } = lastStartingBy(starts, addresses[at]!);
     touched.add(unit);
-    owners[at] = unit.owner;
+    owners[at] = ownerOf[unit.position]!;
   }
   const outputs = storedColumns(plan);
   const replies = new Map<number, Reply>();
   for (const share of sharesOf(
+    context,
     table,
     [...touched].sort((a, b) => a.ref.firstRow - b.ref.firstRow),
   )) {

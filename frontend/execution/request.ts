@@ -1,47 +1,73 @@
 import type { Batch } from '../../core/columns/batch.ts';
 import { GrebeError } from '../../core/errors.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
-import type { Fragment } from '../../optimizer/fragment.ts';
+import type { Fragment, FragmentRequest } from '../../optimizer/fragment.ts';
 import type { Plan } from '../../optimizer/plan.ts';
+import { dispatch, type Pace } from '../cluster/dispatch.ts';
+import type { Member } from '../cluster/member.ts';
 import type { PlacedTable, PlacedUnit } from '../cluster/placed-table.ts';
+import type { Context } from '../context.ts';
 import type { Execution } from './execution.ts';
 
-/** One backend's share of a table. */
-export type Share = Readonly<{ table: PlacedTable; owner: number; units: readonly PlacedUnit[]; totalRows: number }>;
+/** One backend's share of a table. `owner` is its position among the statement's backends. */
+export type Share = Readonly<{
+  table: PlacedTable;
+  owner: number;
+  units: readonly PlacedUnit[];
+  totalRows: number;
+  pace: Pace;
+}>;
 
-export function sharesOf(table: PlacedTable, units: readonly PlacedUnit[]): Share[] {
+export function sharesOf({ cluster, backends }: Context, table: PlacedTable, units: readonly PlacedUnit[]): Share[] {
+  if (units.length === 0) return [];
+  const owners = cluster.ownersOf(table, backends);
   const totalRows = units.reduce((sum, unit) => sum + unit.rowCount, 0);
-  const owners = [...new Set(units.map((unit) => unit.owner))];
-  return owners.map((owner) => ({ table, owner, totalRows, units: units.filter((unit) => unit.owner === owner) }));
+  const pace = { slowest: null };
+  const byOwner = new Map<number, PlacedUnit[]>();
+  for (const unit of units) {
+    if (!byOwner.get(owners[unit.position]!)?.push(unit)) byOwner.set(owners[unit.position]!, [unit]);
+  }
+  return Array.from(byOwner, ([owner, owned]) => ({ table, owner, totalRows, pace, units: owned }));
 }
 
 /** Has a backend run a fragment, on behalf of a node of the plan. */
 export function ask(
   { context, meter }: Execution,
   node: Plan,
-  { table, owner, units, totalRows }: Share,
+  { table, owner, units, totalRows, pace }: Share,
   fragment: Fragment,
 ): AsyncGenerator<Batch, void> {
-  const backend = context.backends[owner]!;
+  const { cluster, memory, queryId, settings } = context;
+  const home = context.backends[owner]!;
   const { signal } = context.cancel;
-  const request = {
+  const request: FragmentRequest = {
+    queryId,
     fragment,
     table: table.key,
     units: units.map((unit) => unit.ref),
     totalRows,
-    memoryLimit: context.settings.exec_mem_limit,
-    batchRows: context.settings.batch_rows,
+    memoryLimit: settings.exec_mem_limit,
+    batchRows: settings.batch_rows,
   };
-  async function* run(reads: ReadStats): AsyncIterable<Batch> {
+  async function* send(
+    member: Member,
+    asked: FragmentRequest,
+    reads: ReadStats,
+    until: AbortSignal,
+  ): AsyncIterable<Batch> {
     try {
-      yield* backend.run(request, reads, signal);
+      yield* member.node.run(asked, reads, until);
     } catch (error) {
       // A backend says this before it emits anything.
       if (!(error instanceof GrebeError && error.code === 'UNKNOWN_SCAN_UNIT')) throw error;
-      yield* backend.run({ ...request, documents: table.documentsOf(request.units) }, reads, signal);
+      yield* member.node.run({ ...asked, documents: table.documentsOf(asked.units) }, reads, until);
     }
   }
-  return meter.request(node, backend.name, run);
+  return meter.request(node, home.node.name, (reads) =>
+    home.node.remote
+      ? dispatch({ cluster, request, send, pace, memory, signal }, home, reads)
+      : send(home, request, reads, signal),
+  );
 }
 
 /** Ends streams without waiting: one that is waiting on its backend ends when that wait does. */

@@ -7,20 +7,19 @@ import { GrebeError } from '../../core/errors.ts';
 import { columnRef } from '../../core/expressions/expr.ts';
 import { allPositions, composePositions } from '../../core/expressions/kernel.ts';
 import { MiB } from '../../core/limits.ts';
-import { checkMemory } from '../../core/operators/memory-limit.ts';
 import { QUERY_NUMBER, ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
 import { keeping, type Lateral, outputsOf, SEVERAL_ROWS } from '../../optimizer/plan.ts';
 import { canDecorrelate, decorrelate, outerColumnsOf } from '../../optimizer/rules/decorrelate.ts';
 import type { Execution } from './execution.ts';
 import type { Execute } from './join.ts';
-import { CONCURRENT_QUERIES, queryAlone, type Run, startRun } from './lateral.ts';
+import { CONCURRENT_QUERIES, queryAlone, type Run } from './lateral.ts';
 
 /** The subquery runs once for this much of the outer rows, or for an eighth of exec_mem_limit. */
 const ROUND_BYTES = 32 * MiB;
 
 /** Emits the left rows in order, each with the one row of a correlated subquery, or with NULLs. */
 export async function* subqueryRows(execution: Execution, lateral: Lateral, execute: Execute): AsyncIterable<Batch> {
-  const run = startRun(execution, lateral, execute);
+  const run: Run = { execution, lateral, execute };
   const roundBytes = Math.min(ROUND_BYTES, execution.context.settings.exec_mem_limit / 8);
   const held: Batch[] = [];
   let bytes = 0;
@@ -44,6 +43,7 @@ async function withAnswers(run: Run, left: Batch): Promise<Batch> {
 
   const answerRows = new Int32Array(questions.rowCount).fill(-1);
   const parts: Batch[] = [];
+  const held = run.execution.context.memory.holding('A correlated subquery', 'Filter the outer rows');
   let [answered, bytes] = [0, 0];
   for await (const batch of canDecorrelate(run.lateral.right) ? byJoin(run, questions) : oneByOne(run, questions)) {
     for (const question of batch.columns.get(QUERY_NUMBER.id)!.values as Int32Array) {
@@ -52,8 +52,9 @@ async function withAnswers(run: Run, left: Batch): Promise<Batch> {
     }
     parts.push(batch);
     bytes += batchBytes(batch);
-    checkMemory(bytes, run.execution.context.settings.exec_mem_limit, 'A correlated subquery', 'Filter the outer rows');
+    held.set(bytes);
   }
+  held.release();
   const answers = parts.length > 0 ? concatBatches(parts) : null;
   const rows = composePositions(answerRows, numbers);
   const columns = new Map([...left.columns].filter(([id]) => id !== ROW_ADDRESS.id));

@@ -1,8 +1,10 @@
 import { hash } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { LRUCache } from 'lru-cache';
 import { unlessAborted } from '../../core/concurrency.ts';
 import type { Measure } from '../../core/distance.ts';
 import { GrebeError } from '../../core/errors.ts';
+import { QueryMemory } from '../../core/memory.ts';
 import { rowsIn, type Segment } from '../../lake-reader/table/scan-unit.ts';
 import type { SearchSettings } from '../../optimizer/search-settings.ts';
 import type { PlacedTable } from '../cluster/placed-table.ts';
@@ -56,7 +58,12 @@ function begin(
 ): Promise<GridPoint[]> {
   // Other queries wait for it too, so it takes neither the settings nor the fate of this one.
   const cancel = new AbortController();
-  const calibration = calibrate({ ...context, settings: resolveSettings(), cancel }, table, column, measure);
+  const settings = resolveSettings();
+  const memory = new QueryMemory(settings.exec_mem_limit);
+  setMaxListeners(0, cancel.signal);
+  const calibration = calibrate({ ...context, settings, memory, cancel }, table, column, measure).finally(() =>
+    memory.close(),
+  );
   calibrations.set(key, calibration);
   calibration.then(
     (points) => calibrations.set(key, points),
@@ -68,16 +75,12 @@ function begin(
   return calibration;
 }
 
-function waitFor(
-  calibration: Promise<GridPoint[]>,
-  { settings, cancel }: Context,
-  table: PlacedTable,
-): Promise<GridPoint[]> {
-  const timer = setTimeout(() => {
+function waitFor(calibration: Promise<GridPoint[]>, { cancel }: Context, table: PlacedTable): Promise<GridPoint[]> {
+  return unlessAborted(calibration, cancel.signal).catch((error: unknown) => {
+    if (!(error instanceof GrebeError && error.code === 'QUERY_TIMEOUT')) throw error;
     const problem = `The index of ${table.state.name} is still being calibrated for recall_target.`;
-    cancel.abort(new GrebeError('QUERY_TIMEOUT', `${problem} Ask again shortly, or raise query_timeout.`));
-  }, settings.query_timeout * 1000);
-  return unlessAborted(calibration, cancel.signal).finally(() => clearTimeout(timer));
+    throw new GrebeError('QUERY_TIMEOUT', `${problem} Ask again shortly, or raise query_timeout.`);
+  });
 }
 
 async function calibrate(context: Context, table: PlacedTable, column: string, measure: Measure): Promise<GridPoint[]> {

@@ -65,7 +65,6 @@ export class ColumnSearches {
     const context: Context = {
       ...this.#context,
       settings: { ...this.#context.settings, recall_target: null, ...settings },
-      cancel: new AbortController(),
     };
     const plan: Plan = {
       kind: 'project',

@@ -1,4 +1,5 @@
 import type { Engine } from '../engine.ts';
+import type { Caller } from '../processes/process-list.ts';
 import type { SqlRequest } from '../request.ts';
 import type { Result } from '../result.ts';
 import { jsonReply, ndjsonReply } from './json.ts';
@@ -19,14 +20,9 @@ export const MEDIA_TYPES = Object.keys(ENCODERS) as MediaType[];
 export type Reply = Readonly<{ mediaType: MediaType; body: AsyncIterable<Uint8Array> }>;
 
 /** Runs a statement and encodes its result. Only JSON can carry a session, so SET and USE always answer in it. */
-export async function answer(
-  engine: Engine,
-  request: SqlRequest,
-  wanted: MediaType,
-  cancel: AbortController,
-): Promise<Reply> {
+export async function answer(engine: Engine, request: SqlRequest, wanted: MediaType, caller: Caller): Promise<Reply> {
   const startedAt = performance.now();
-  const result = await engine.execute(request, cancel);
+  const result = await engine.execute(request, caller);
   const mediaType = result.columns.length === 0 ? 'application/json' : wanted;
   const encode: Encoder = await ENCODERS[mediaType]();
   return { mediaType, body: encode(result, startedAt) };

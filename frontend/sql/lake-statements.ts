@@ -20,6 +20,7 @@ export const LAKE_STATEMENTS: ReadonlyMap<string, (cursor: Cursor) => Statement>
   ['drop', readDrop],
   ['alter', readAlter],
   ['call', readCall],
+  ['kill', readKill],
   ['desc', readDescribe],
   ['describe', readDescribe],
 ]);
@@ -69,7 +70,19 @@ function readSettingValue(cursor: Cursor): SettingValue {
   return typeof value === 'bigint' ? Number(formatValue(value, type)) : value;
 }
 
+function readKill(cursor: Cursor): Statement {
+  if (!cursor.accept('query')) cursor.accept('connection');
+  const id = cursor.peek()?.constant?.value;
+  if (!['number', 'bigint', 'string'].includes(typeof id))
+    throw cursor.expected('an Id or a QueryId from SHOW PROCESSLIST');
+  cursor.at++;
+  return { kind: 'kill', id: String(id) };
+}
+
 function readShow(cursor: Cursor): Statement {
+  if (cursor.accept('backends')) return { kind: 'showBackends' };
+  if (cursor.accept('processlist')) return { kind: 'showProcesses', full: false };
+  if (cursor.accept('full', 'processlist')) return { kind: 'showProcesses', full: true };
   if (cursor.accept('create', 'table')) return { kind: 'showCreateTable', table: cursor.tableName() };
   if (cursor.accept('tblproperties')) return readShowProperties(cursor);
   if (cursor.accept('create', 'catalog')) return { kind: 'showCreateCatalog', catalog: cursor.name('a catalog name') };

@@ -16,6 +16,7 @@ export type Statement =
   /** Names are in lower case. Null returns a setting to its default. */
   | Readonly<{ kind: 'set'; assignments: Readonly<Record<string, SettingValue | null>> }>
   | CatalogStatement
+  | ProcessStatement
   | ShowStatement
   | DdlStatement
   | CreateTableAs
@@ -24,6 +25,12 @@ export type Statement =
   | Delete
   | Truncate
   | ProcedureCall;
+
+export type ProcessStatement =
+  | Readonly<{ kind: 'showProcesses'; full: boolean }>
+  | Readonly<{ kind: 'showBackends' }>
+  /** `id` is a process's number or its query id. */
+  | Readonly<{ kind: 'kill'; id: string }>;
 
 export type CatalogStatement =
   /** SWITCH gives no database. */

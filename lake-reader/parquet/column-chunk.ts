@@ -5,7 +5,7 @@ import { damagedFile, decoding } from '../../core/errors.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
 import type { ReadCache } from '../cache.ts';
 import { viewOf } from '../formats/bytes.ts';
-import { readRange, type Storage } from '../storage/storage.ts';
+import { readAhead, readRange, type Storage } from '../storage/storage.ts';
 import { assemble, countValues } from './assemble.ts';
 import { decodeValues, lookUp, usesDictionary } from './encodings.ts';
 import { withFullVectors } from './full-vectors.ts';
@@ -117,6 +117,9 @@ export class ColumnChunk {
   }
 
   async decode(block: Block): Promise<Column> {
+    const { storage, cache, path } = this.file;
+    if (!cache.peek(this.#dictionaryKey))
+      readAhead(storage, path, this.#start, Number(this.#metadata.meta_data!.data_page_offset) - this.#start);
     const bytes = await readBytes(this.file, block.offset, block.length);
     const pages = decoding(this.file.path, () => splitPages(bytes));
     const dataPages = decoding(this.file.path, () =>

@@ -9,7 +9,7 @@ import { branchesOf, leafOf, shapeOf } from './shape.ts';
 import { RAW_BOUNDS, rowGroupZone, type ZoneMap, zoneMapOf } from './zones.ts';
 
 /** Most footers fit in this, which saves a second read. */
-const TAIL_BYTES = 64 * KiB;
+export const TAIL_BYTES = 64 * KiB;
 /** Roughly what the parsed metadata of a column chunk occupies. */
 const CHUNK_METADATA_BYTES = 1.5 * KiB;
 

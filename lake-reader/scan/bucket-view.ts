@@ -3,7 +3,8 @@ import { decoding } from '../../core/errors.ts';
 import { decodeDeletionVector } from '../formats/deletion-vector.ts';
 import { combineVersions } from '../merge/combine-versions.ts';
 import type { OverlaidFile } from '../merge/overlay.ts';
-import type { Storage } from '../storage/storage.ts';
+import { TAIL_BYTES } from '../parquet/parquet-file.ts';
+import { readAhead, type Storage } from '../storage/storage.ts';
 import { combinesVersions } from '../table/options.ts';
 import type { DataFile, ScanUnit, Segment } from '../table/scan-unit.ts';
 import type { Lake } from './data-file-reader.ts';
@@ -27,12 +28,17 @@ export type BucketView = Readonly<{
   segments: readonly Segment[];
 }>;
 
+const FOOTERS_READ_AHEAD = 32;
+
 export async function resolveBucketView(
   lake: Lake,
   key: string,
   table: TableColumns,
   unit: ScanUnit,
 ): Promise<BucketView> {
+  // On an object store the footers then arrive with the deletion vectors, and not one after another.
+  for (const { path, size } of unit.files.slice(-FOOTERS_READ_AHEAD))
+    readAhead(lake.storage, path, Math.max(0, size - TAIL_BYTES), Math.min(size, TAIL_BYTES));
   const files = placeFiles(
     combinesVersions(table.schema)
       ? await combineVersions(lake, key, table, await undeletedRows(lake.storage, unit.files))

@@ -2,6 +2,8 @@ import { firstWhere } from '../../core/binary-search.ts';
 import type { Column } from '../../core/columns/column.ts';
 import type { RowMask } from '../../core/columns/row-mask.ts';
 import { concatColumns, concatEach } from '../../core/columns/select.ts';
+import { mapConcurrently } from '../../core/concurrency.ts';
+import { filesAtOnce } from '../storage/storage.ts';
 import {
   firstSettledLevel,
   hasDeletionVectors,
@@ -83,8 +85,10 @@ export class KeyMerge {
     const { schema } = this.#table;
     refuseOtherOrders(this.#table);
     const readers = await Promise.all(recent.map(({ file }) => this.#open(file)));
-    const keys = concatEach(await Promise.all(readers.map((reader) => reader.keys())));
-    const lineage = concatLineages(await Promise.all(readers.map((reader) => reader.lineage())));
+    const [keys, lineage] = await Promise.all([
+      Promise.all(readers.map((reader) => reader.keys())).then(concatEach),
+      Promise.all(readers.map((reader) => reader.lineage())).then(concatLineages),
+    ]);
     const candidates = liveVersions(recent);
     const winners = winnersAmong(candidates, keyComparator(keys, keys), this.#prevailing(lineage, lineage));
     const kept = new Uint8Array(lineage.kinds.length);
@@ -93,12 +97,12 @@ export class KeyMerge {
     // With deletion vectors, compaction lets level 0 replace a settled row without looking at sequence numbers.
     const recentAlwaysWins =
       hasDeletionVectors(schema) && mergeEngine(schema) === 'deduplicate' && sequenceFields(schema).length === 0;
-    for (const older of settled) {
+    await mapConcurrently(settled, filesAtOnce(this.#lake.storage, recent[0]!.file.path), async (older) => {
       const pairs: number[] = [];
       await findKeys(this.#lake, this.#table, { columns: keys, rows: winners }, older, (version, row) =>
         pairs.push(version, row),
       );
-      if (pairs.length === 0) continue;
+      if (pairs.length === 0) return;
       const prevails = recentAlwaysWins
         ? null
         : this.#prevailing(lineage, await (await this.#open(older.file)).lineage());
@@ -106,7 +110,7 @@ export class KeyMerge {
         if (prevails === null || prevails(pairs[at]!, pairs[at + 1]!)) older.live.delete(pairs[at + 1]!);
         else kept[pairs[at]!] = 0;
       }
-    }
+    });
 
     let version = 0;
     for (const { live } of recent)

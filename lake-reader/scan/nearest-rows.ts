@@ -1,10 +1,12 @@
 import type { Batch, ColumnId } from '../../core/columns/batch.ts';
+import { mapConcurrently } from '../../core/concurrency.ts';
 import type { Expr } from '../../core/expressions/expr.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
 import { addReadStats, emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import type { Hits, SearchRequest } from '../search/request.ts';
 import type { VectorSearcher } from '../search/searcher.ts';
 import { SharedThreshold } from '../search/shared-threshold.ts';
+import { filesAtOnce } from '../storage/storage.ts';
 import { candidateBatch, candidatesOf, type PlacedPart, rowsWithoutVector, withoutSurplus } from './candidates.ts';
 import type { Lake } from './data-file-reader.ts';
 import { fetchRows } from './fetch.ts';
@@ -83,14 +85,22 @@ async function partsOf(
   const searched: PlacedPart[] = [];
   const withoutSource: PlacedPart[] = [];
   const touched = emptyReadStats();
-  for (const { view, firstRow } of views) {
-    const key = `${view.key}\0${column}\0${useIndex}\0${filter?.key ?? ''}`;
-    const divided =
-      cache.peek<BucketParts>(key) ??
-      (await cache.get(key, () => divideBucket(lake, view, { column, useIndex, filter }, stats), partsBytes));
+  const keyOf = ({ view }: PlacedView): string => `${view.key}\0${column}\0${useIndex}\0${filter?.key ?? ''}`;
+  const known = views.map((placed) => cache.peek<BucketParts>(keyOf(placed)));
+  const divisions = known.includes(undefined)
+    ? await mapConcurrently(views, filesAtOnce(lake.storage, views[0]!.view.files[0]?.file.path), (placed) =>
+        cache.get(
+          keyOf(placed),
+          () => divideBucket(lake, placed.view, { column, useIndex, filter }, stats),
+          partsBytes,
+        ),
+      )
+    : (known as BucketParts[]);
+  divisions.forEach((divided, at) => {
     addReadStats(touched, divided.touched);
-    for (const part of divided.parts) (part.source ? searched : withoutSource).push({ part, firstRow });
-  }
+    for (const part of divided.parts)
+      (part.source ? searched : withoutSource).push({ part, firstRow: views[at]!.firstRow });
+  });
   return { parts: searched.concat(withoutSource), touched };
 }
 

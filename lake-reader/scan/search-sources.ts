@@ -1,5 +1,6 @@
 import type { Column } from '../../core/columns/column.ts';
 import { RowMask } from '../../core/columns/row-mask.ts';
+import { mapConcurrently } from '../../core/concurrency.ts';
 import { allPositions } from '../../core/expressions/kernel.ts';
 import { BATCH_BYTES } from '../../core/limits.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
@@ -7,6 +8,7 @@ import type { SqlType } from '../../core/types.ts';
 import { contentKey } from '../merge/overlay.ts';
 import type { Stretch } from '../parquet/column-reader.ts';
 import type { SearchSource } from '../search/request.ts';
+import { filesAtOnce } from '../storage/storage.ts';
 import { type DataFile, rowsIn, type Segment } from '../table/scan-unit.ts';
 import type { BucketView, ViewFile } from './bucket-view.ts';
 import { DataFileReader, type Lake } from './data-file-reader.ts';
@@ -83,8 +85,11 @@ class BucketDivision {
   }
 
   async divide(stats: ReadStats): Promise<BucketParts> {
-    const files: MaskedFile[] = [];
-    for (const source of this.#view.files) files.push({ ...source, allowed: await this.#allowedRows(source, stats) });
+    const files = await mapConcurrently(
+      this.#view.files,
+      filesAtOnce(this.#lake.storage, this.#view.files[0]?.file.path),
+      async (source): Promise<MaskedFile> => ({ ...source, allowed: await this.#allowedRows(source, stats) }),
+    );
     const uncovered = new Set(files);
     for (const segment of this.#request.useIndex ? this.#view.segments : []) {
       if (segment.fieldId !== this.#fieldId) continue;

@@ -9,7 +9,7 @@ import {
   viewOf,
 } from '../formats/ivf-file.ts';
 import type { Load } from '../loads.ts';
-import { readRange, type Storage } from '../storage/storage.ts';
+import { readAhead, readRange, type Storage } from '../storage/storage.ts';
 import type { Arena } from './arena.ts';
 import type { IndexKind } from './index-kind.ts';
 import { type IndexHome, IvfIndex } from './ivf-index.ts';
@@ -34,6 +34,15 @@ export class IndexCache {
     if (!index.hasCentroids) return index.loadCentroids(() => use(index));
     use(index);
     return null;
+  }
+
+  /** Starts to read the centroids of an index that will be searched. */
+  async expect(path: string, fileSize: number): Promise<void> {
+    const { storage, resident } = this.#home;
+    if (resident.has(path)) return;
+    const start = viewOf(await readRange(storage, path, 0, IVF_HEADER_BYTES));
+    const header = this.#kindOf(path, start).decodeHeader(start);
+    readAhead(storage, path, IVF_HEADER_BYTES, Math.min(directoryBytes(header), fileSize));
   }
 
   #open(source: IndexSource, use: (index: IvfIndex) => void): Load {

@@ -10,7 +10,7 @@ import {
   listBytes,
 } from '../formats/ivf-file.ts';
 import type { Load } from '../loads.ts';
-import { readRange, type Storage } from '../storage/storage.ts';
+import { readAhead, readRange, type Storage } from '../storage/storage.ts';
 import { type Arena, aligned, type Block } from './arena.ts';
 import type { IndexKind } from './index-kind.ts';
 import { ListMaskCache } from './list-masks.ts';
@@ -104,6 +104,11 @@ export class IvfIndex {
   /** Reads a list's row numbers without its codes. */
   loadRows(list: IvfList, use: (rows: Int32Array) => void): Load {
     return this.#load(list.offset, codesOffset(this.header, list), (bytes) => use(this.#decodeRows(list, bytes)));
+  }
+
+  /** For a list whose row numbers are being read, and whose codes will be wanted next. */
+  expect(list: IvfList): void {
+    readAhead(this.#home.storage, this.path, list.offset, listBytes(this.header, list));
   }
 
   loadList(list: IvfList, use: () => void): Load {

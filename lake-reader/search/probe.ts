@@ -130,6 +130,7 @@ export class Probe {
       const number = this.#order.at(place);
       const list = index.lists[number]!;
       if (this.#allowedIn(number) >= 0) continue;
+      if (place < this.#width.lists) index.expect(list);
       loads.push(index.loadRows(list, (rows) => this.#masks!.fill(number, list.firstGroup, rows, this.#allowed!)));
     }
   }

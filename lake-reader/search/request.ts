@@ -48,6 +48,8 @@ export type SearchRequest = Readonly<{
   bound: 'statistical' | 'deterministic';
   /** One cell that the threads serving a query share, to prune by the best K-th distance that any has found. */
   sharedThreshold: SharedArrayBuffer | null;
+  /** Awaited now and then in a long search. It fails if the search is no longer wanted. */
+  pause?: () => Promise<void>;
 }>;
 
 /**

@@ -1,3 +1,4 @@
+import { awaitedLater } from '../../core/concurrency.ts';
 import { checkDimensionLimit } from '../../core/kernels/vector-rules.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import type { IvfHeader } from '../formats/ivf-file.ts';
@@ -32,6 +33,11 @@ export class VectorSearcher {
     this.#vectors = new VectorCache(arena, this.#scan);
   }
 
+  /** Starts to read what every search of an index begins with. The search itself reports any failure. */
+  expect(path: string, fileSize: number): void {
+    awaitedLater(this.#indexes.expect(path, fileSize));
+  }
+
   /** Searches share their workspaces, so a call waits for those before it. */
   search(request: SearchRequest, stats: ReadStats = emptyReadStats()): Promise<Hits> {
     const hits = this.#idle.then(() => this.#search(request, stats));
@@ -54,7 +60,7 @@ export class VectorSearcher {
     const loads: Load[] = [];
     if (!request.range) this.#scanLists(probes, loads);
     this.#scanVectors(request, loads);
-    if (loads.length > 0) await runLoads(loads);
+    if (loads.length > 0) await runLoads(loads, request.pause);
     return this.#scan.finish();
   }
 

@@ -13,11 +13,18 @@ import {
 import { link, rename, rm } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { damagedFile, GrebeError, messageOf } from '../../core/errors.ts';
+import { EXTERNAL_URI, pathWithin } from './external-uri.ts';
 import { LocalOutput, makeDirectories, syncDirectory, writing } from './local-output.ts';
-import { LOCAL_URI, pathWithin } from './local-uri.ts';
-import type { OutputFile, Spans, Storage, StoredFile } from './storage.ts';
+import {
+  missingFile,
+  type OutputFile,
+  requireWithinRoot,
+  type Spans,
+  type Storage,
+  type StoredFile,
+  type Versioned,
+} from './storage.ts';
 
-const LEAVES_ROOT = /(^|[/\\])\.\.([/\\]|$)|\0/;
 const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'ENAMETOOLONG']);
 
 /** A warehouse on a local disk. Reads block: the page cache answers sooner than a trip through libuv's threads. */
@@ -30,6 +37,22 @@ export class LocalStorage implements Storage {
 
   async read(path: string): Promise<Uint8Array> {
     return this.#reading(path, (file) => readFileSync(file), missingFile);
+  }
+
+  /** The version is taken before the content, so a file replaced in between is seen as changed next time. */
+  async readVersioned(path: string): Promise<Versioned | null> {
+    const version = await this.version(path);
+    return version === null
+      ? null
+      : this.#reading(
+          path,
+          (file) => ({ bytes: readFileSync(file), version }),
+          () => null,
+        );
+  }
+
+  readsAhead(): boolean {
+    return false;
   }
 
   readInto(path: string, offset: number, target: Uint8Array): Promise<void> {
@@ -155,16 +178,13 @@ export class LocalStorage implements Storage {
   }
 
   #locate(path: string): string {
-    if (!LEAVES_ROOT.test(path)) return `${this.#root}/${path}`;
-    throw new GrebeError(
-      'FORBIDDEN',
-      `${JSON.stringify(path)} lies outside the warehouse. Only files inside it can be used.`,
-    );
+    requireWithinRoot(path);
+    return `${this.#root}/${path}`;
   }
 
   #reading<T>(path: string, action: (file: string) => T, whenAbsent: (path: string) => T): T {
     try {
-      return action(this.#locate(LOCAL_URI.test(path) ? pathWithin(this.#root, path) : path));
+      return action(this.#locate(EXTERNAL_URI.test(path) ? pathWithin(this.#root, path) : path));
     } catch (error) {
       if (error instanceof GrebeError) throw error;
       if (ABSENT.has((error as NodeJS.ErrnoException).code ?? '')) return whenAbsent(path);
@@ -177,9 +197,4 @@ export class LocalStorage implements Storage {
 /** A fresh name beside a file, in the form of Paimon's own temporary files. */
 function hiddenTwin(file: string): string {
   return `${dirname(file)}/.${basename(file).slice(0, 100)}.${randomUUID()}.tmp`;
-}
-
-function missingFile(path: string): never {
-  const remedy = 'Restore the file, or read an earlier snapshot with FOR VERSION AS OF.';
-  throw new GrebeError('MISSING_FILE', `${path} is missing from the warehouse. ${remedy}`);
 }

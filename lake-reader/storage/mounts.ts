@@ -1,22 +1,26 @@
 import { realpathSync, statSync } from 'node:fs';
 import { isAbsolute, resolve, sep } from 'node:path';
 import { GrebeError } from '../../core/errors.ts';
+import type { DiskCache } from './disk-cache.ts';
 import { openStorage } from './open.ts';
-import type { OutputFile, Spans, Storage, StoredFile } from './storage.ts';
+import { parseS3Location, S3_URI, s3UriOf } from './s3/location.ts';
+import type { OutputFile, Spans, Storage, StoredFile, Versioned } from './storage.ts';
 
-// A file of a further warehouse is called `/its/directory//db.db/t/..`. Caches are keyed by path, so one cache
+// A file of a further warehouse is called `/its/directory//db.db/t/..`, or `/s3:/bucket/path//..`. Caches are keyed by path, so one cache
 // serves all warehouses and still tells a table from its copy.
 
 const MOUNT_END = '//';
+const S3_MOUNT = '/s3:/';
 
 /** What the paths within the warehouse at `directory` begin with. Normalizing such a path would lose its mount. */
 export function mountOf(directory: string): string {
-  return directory + MOUNT_END;
+  return directory.replace(S3_URI, S3_MOUNT) + MOUNT_END;
 }
 
 function realDirectory(path: string): string | null {
   try {
-    const real = realpathSync.native(path);
+    if (S3_URI.test(path)) return s3UriOf(parseS3Location(path));
+    const real = realpathSync.native(resolve(path));
     return statSync(real).isDirectory() ? real : null;
   } catch {
     return null;
@@ -25,11 +29,11 @@ function realDirectory(path: string): string | null {
 
 /** The real path of `directory`, which must be at or under an allowed one. */
 export function allowedWarehouse(directory: string, allowed: readonly string[]): string {
-  const real = isAbsolute(directory) ? realDirectory(directory) : null;
-  const roots = allowed.flatMap((root) => realDirectory(resolve(root)) ?? []);
+  const real = isAbsolute(directory) || S3_URI.test(directory) ? realDirectory(directory) : null;
+  const roots = allowed.flatMap((root) => realDirectory(root) ?? []);
   if (real && roots.some((root) => (real + sep).startsWith(root.endsWith(sep) ? root : root + sep))) return real;
   // One message for both causes, so that it does not tell which directories exist.
-  const problem = `${JSON.stringify(directory)} is not the absolute path of an existing directory that this server allows.`;
+  const problem = `${JSON.stringify(directory)} is not the absolute path of an existing directory, or an S3 location, that this server allows.`;
   throw new GrebeError('FORBIDDEN', `${problem} Start every frontend and backend with --allow-warehouse for it.`);
 }
 
@@ -37,16 +41,20 @@ export function allowedWarehouse(directory: string, allowed: readonly string[]):
 export class MountedStorage implements Storage {
   readonly #home: Storage;
   readonly #allowed: readonly string[];
-  readonly #mounted = new Map<string, Storage>();
+  readonly #cache: DiskCache | null;
+  readonly #mounted = new Map<string, Promise<Storage>>();
 
-  constructor(home: Storage, allowed: readonly string[] = []) {
+  constructor(home: Storage, allowed: readonly string[] = [], cache: DiskCache | null = null) {
+    this.#cache = cache;
     this.#home = home;
     this.#allowed = allowed;
   }
 
   #at<T>(path: string, action: (storage: Storage, within: string) => Promise<T>): Promise<T> {
     const end = path[0] === '/' ? path.indexOf(MOUNT_END, 1) : -1;
-    return end < 0 ? action(this.#home, path) : this.#inMount(path.slice(0, end), path.slice(end + 2), action);
+    return end < 0
+      ? action(this.#home, path)
+      : this.#inMount(path.slice(0, end).replace(S3_MOUNT, 's3://'), path.slice(end + 2), action);
   }
 
   async #inMount<T>(
@@ -55,12 +63,20 @@ export class MountedStorage implements Storage {
     action: (storage: Storage, within: string) => Promise<T>,
   ): Promise<T> {
     const real = this.#mounted.has(directory) ? directory : allowedWarehouse(directory, this.#allowed);
-    if (!this.#mounted.has(real)) this.#mounted.set(real, openStorage(real));
-    return action(this.#mounted.get(real)!, path);
+    if (!this.#mounted.has(real)) this.#mounted.set(real, openStorage(real, this.#cache));
+    return action(await this.#mounted.get(real)!, path);
   }
 
   read(path: string): Promise<Uint8Array> {
     return this.#at(path, (storage, within) => storage.read(within));
+  }
+
+  readVersioned(path: string): Promise<Versioned | null> {
+    return this.#at(path, (storage, within) => storage.readVersioned(within));
+  }
+
+  readsAhead(path: string): boolean {
+    return path[0] === '/' ? this.#cache !== null && path.startsWith(S3_MOUNT) : this.#home.readsAhead(path);
   }
 
   readInto(path: string, offset: number, target: Uint8Array): Promise<void> {

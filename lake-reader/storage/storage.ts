@@ -1,3 +1,6 @@
+import { awaitedLater } from '../../core/concurrency.ts';
+import { GrebeError } from '../../core/errors.ts';
+
 /**
  * A warehouse's files. Paths are relative to its root and use `/`; one that would leave the root is refused.
  * Reading a file that is not there fails with MISSING_FILE.
@@ -5,6 +8,10 @@
 export interface Storage {
   /** The whole file. */
   read(path: string): Promise<Uint8Array>;
+  /** The whole file with its `version`, or null if there is no such file. A later change always shows in the version. */
+  readVersioned(path: string): Promise<Versioned | null>;
+  /** Whether a read of part of this file is slow but kept, so that it pays to start reads before they are needed. */
+  readsAhead(path: string): boolean;
   /** Fills `target` from `offset`. A file that ends sooner fails with DAMAGED_FILE. */
   readInto(path: string, offset: number, target: Uint8Array): Promise<void>;
   /** Like `readInto`, for many parts of one file. */
@@ -28,12 +35,14 @@ export interface Storage {
   makeDirectory(path: string): Promise<boolean>;
   /** Does nothing if the file is not there. */
   delete(path: string): Promise<void>;
-  /** Removes a directory and all beneath it. No reader sees it half gone under its own name. */
+  /** Removes a directory and all beneath it. A table in it vanishes before any of its data does. */
   deleteTree(directory: string): Promise<void>;
 }
 
 /** For each part: where it lies in the file, where it goes in the target, and its length. */
 export type Spans = Readonly<{ offsets: number[]; places: number[]; lengths: number[] }>;
+
+export type Versioned = Readonly<{ bytes: Uint8Array; version: string }>;
 
 export type StoredFile = Readonly<{ path: string; size: number; modifiedMillis: number }>;
 
@@ -68,4 +77,27 @@ export async function readRange(storage: Storage, path: string, offset: number, 
   const bytes = new Uint8Array(length);
   await storage.readInto(path, offset, bytes);
   return bytes;
+}
+
+/** Starts a read that will be needed, where that saves a round trip. The real read reports any failure. */
+export function readAhead(storage: Storage, path: string, offset: number, length: number): void {
+  if (storage.readsAhead(path) && length > 0) awaitedLater(readRange(storage, path, offset, length));
+}
+
+/** How many files to work on at once. On a local disk more than one would only hold more memory. */
+export function filesAtOnce(storage: Storage, path: string | undefined): number {
+  return path !== undefined && storage.readsAhead(path) ? 64 : 1;
+}
+
+const LEAVES_ROOT = /(^|[/\\])\.\.([/\\]|$)|\0/;
+
+export function requireWithinRoot(path: string): void {
+  if (!LEAVES_ROOT.test(path)) return;
+  const problem = `${JSON.stringify(path)} lies outside the warehouse.`;
+  throw new GrebeError('FORBIDDEN', `${problem} Only files inside it can be used.`);
+}
+
+export function missingFile(path: string): never {
+  const remedy = 'Restore the file, or read an earlier snapshot with FOR VERSION AS OF.';
+  throw new GrebeError('MISSING_FILE', `${path} is missing from the warehouse. ${remedy}`);
 }

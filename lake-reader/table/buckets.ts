@@ -13,7 +13,7 @@ import {
   POSTPONED_BUCKET,
 } from '../formats/manifest.ts';
 import type { TableSchema } from '../formats/schema.ts';
-import { LOCAL_URI, uriBeside } from '../storage/local-uri.ts';
+import { EXTERNAL_URI, uriBeside } from '../storage/external-uri.ts';
 import { type BucketDirectories, bucketDirectories, partitionFields } from './layout.ts';
 import {
   combinesVersions,
@@ -94,9 +94,13 @@ export function scanUnitOf(
 ): ScanUnit {
   const metas = entries.map((entry) => entry._FILE);
   const remote = [...metas, ...indexEntries].find(
-    (file) => file._EXTERNAL_PATH && !LOCAL_URI.test(file._EXTERNAL_PATH),
+    (file) => file._EXTERNAL_PATH && !EXTERNAL_URI.test(file._EXTERNAL_PATH),
   );
-  if (remote) throw unsupportedFeature(table, `an external path that is not a file: URI (${remote._EXTERNAL_PATH})`);
+  if (remote)
+    throw unsupportedFeature(
+      table,
+      `an external path that is neither a file: nor an s3: URI (${remote._EXTERNAL_PATH})`,
+    );
 
   // Upstream ignores deletion vectors unless the option is on.
   const deletions = new Map(

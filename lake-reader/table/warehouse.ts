@@ -5,7 +5,7 @@ import { ReadCache } from '../cache.ts';
 import type { IndexEntry } from '../formats/manifest.ts';
 import { decodeSchema, type TableSchema } from '../formats/schema.ts';
 import { decodeSnapshot, type Snapshot } from '../formats/snapshot.ts';
-import type { Storage } from '../storage/storage.ts';
+import { missingFile, type Storage } from '../storage/storage.ts';
 import { type Bucket, groupIntoBuckets } from './buckets.ts';
 import {
   branchPath,
@@ -45,12 +45,16 @@ export type TableState = TableDescription &
 /** A further catalog's warehouse. Its tables' names begin with `catalog` and their paths with `mount`. */
 export type Attachment = Readonly<{ catalog: string; mount: string; sharing: Warehouse }>;
 
+/** `cacheBytes` is for decoded manifests and table states. An attached warehouse shares another's. */
+export type WarehouseOptions = Readonly<{ attachment?: Attachment; cacheBytes?: number }>;
+
 /** A state and what must hold for it to be current: each file's version, or null where there must be no file. */
 type Pinned = Readonly<{ state: TableState; witnesses: Witnesses }>;
 type Witnesses = Map<string, string | null>;
 
-const MANIFEST_CACHE_BYTES = 512 * MiB;
-const PINNED_FILES = 1_000_000;
+const CACHE_BYTES = 1024 * MiB;
+/** Roughly what a pinned state takes for each file, with the documents that are made from it. */
+const PINNED_FILE_BYTES = 1500;
 const IS_NAME = /^(?!\.\.?$)[^/\\\0]+$/;
 
 /** The databases and tables under one root, as Paimon's filesystem catalog lays them out. */
@@ -64,17 +68,22 @@ export class Warehouse {
   readonly #pinned: LRUCache<string, Pinned>;
 
   /** With an attachment, `storage` must also know its own files by their mounted paths. */
-  constructor(storage: Storage, attachment?: Attachment) {
+  constructor(storage: Storage, { attachment, cacheBytes = CACHE_BYTES }: WarehouseOptions = {}) {
     this.storage = storage;
     this.#mount = attachment?.mount ?? '';
     this.#qualifier = attachment ? `${attachment.catalog}.` : '';
     this.key = this.#qualifier + this.#mount;
-    this.#manifestCache = attachment ? attachment.sharing.#manifestCache : new ReadCache(MANIFEST_CACHE_BYTES);
+    this.#manifestCache = attachment ? attachment.sharing.#manifestCache : new ReadCache(cacheBytes / 2);
     this.#pinned = attachment
       ? attachment.sharing.#pinned
       : new LRUCache({
-          maxSize: PINNED_FILES,
-          sizeCalculation: ({ state }) => state.buckets.reduce((sum, bucket) => sum + bucket.entries.length, 100),
+          maxSize: Math.ceil(cacheBytes / 2 / PINNED_FILE_BYTES),
+          // A table too large for the cache still stays, alone, since every statement would otherwise read it anew.
+          sizeCalculation: ({ state }) =>
+            Math.min(
+              this.#pinned.maxSize,
+              state.buckets.reduce((sum, bucket) => sum + bucket.entries.length, 20),
+            ),
         });
   }
 
@@ -180,11 +189,18 @@ export class Warehouse {
     if (![database, table, branched].every((part) => IS_NAME.test(part)))
       return this.refuseUnknownTable(database, branched);
 
-    // The snapshot comes first: the newest schema is then at least as new as the one that it was written under.
-    const snapshot = await (version === undefined
-      ? this.#newest(metadataPath, 'snapshot', decodeSnapshot, witnesses)
-      : this.#snapshotAt(metadataPath, version, witnesses));
-    const newestSchema = await this.#newest(metadataPath, 'schema', decodeSchema, witnesses);
+    const [snapshot, newestSchema] = await Promise.all([
+      version === undefined
+        ? this.#newest(metadataPath, 'snapshot', decodeSnapshot, witnesses)
+        : this.#snapshotAt(metadataPath, version, witnesses),
+      this.#newest(metadataPath, 'schema', decodeSchema, witnesses),
+    ]);
+    // An ALTER and a commit may have come between the two listings. Reading the snapshot's own schema tells.
+    if (snapshot && newestSchema && snapshot.schemaId > newestSchema.id) {
+      await readSchema(snapshot.schemaId);
+      witnesses.clear();
+      return this.#load(database, branched, version, witnesses);
+    }
     if (!newestSchema && branch !== null && (await this.numbers(path, 'schema')).length > 0) {
       const remedy = `${table}$branches lists those that it has.`;
       throw new GrebeError('UNKNOWN_TABLE', `Table ${database}.${table} has no branch '${branch}'. ${remedy}`);
@@ -193,12 +209,13 @@ export class Warehouse {
     if (version !== undefined && !snapshot) throw await this.unknownVersion(name, metadataPath, version);
     const schema = version === undefined ? newestSchema : await readSchema(snapshot!.schemaId);
     refuseUnsupportedOptions(name, schema);
-    const identity = String(await this.storage.version(numberedPath(path, 'schema', 0)));
-    const common = { name, database, table, path, metadataPath, warehouseKey: this.key, identity, schema, snapshot };
-    if (!snapshot) return { ...common, fileSchemas: [], buckets: [], indexFiles: [] };
-
     const manifests = this.manifests(path);
-    const [files, indexFiles] = await Promise.all([manifests.liveFiles(snapshot), manifests.indexFiles(snapshot)]);
+    const [identity, files, indexFiles] = await Promise.all([
+      this.storage.version(numberedPath(path, 'schema', 0)).then(String),
+      snapshot ? manifests.liveFiles(snapshot) : [],
+      snapshot ? manifests.indexFiles(snapshot) : [],
+    ]);
+    const common = { name, database, table, path, metadataPath, warehouseKey: this.key, identity, schema, snapshot };
     const schemaIds = [...new Set(files.map((entry) => Number(entry._FILE._SCHEMA_ID)))].sort((a, b) => a - b);
     const fileSchemas = await Promise.all(schemaIds.map((id) => (id === schema.id ? schema : readSchema(id))));
     const buckets = decoding(`A manifest of ${name}`, () => groupIntoBuckets(path, schema, files, indexFiles));
@@ -219,8 +236,11 @@ export class Warehouse {
     }
     witnesses.set(numberedPath(path, kind, id + 1), null);
     const newest = numberedPath(path, kind, id);
-    witnesses.set(newest, await this.storage.version(newest));
-    return this.#read(newest, decode);
+    const found = await this.#witness(newest, decode, witnesses);
+    if (found !== null) return found;
+    // It has gone since the listing, which makes the caller look again.
+    witnesses.set(newest, 'listed');
+    return missingFile(newest);
   }
 
   async #snapshotAt(path: string, version: TableVersion, witnesses: Witnesses): Promise<Snapshot | null> {
@@ -240,11 +260,10 @@ export class Warehouse {
     return this.#witness(numberedPath(path, 'snapshot', BigInt(version)), decodeSnapshot, witnesses);
   }
 
-  /** The version is taken before the content, so a file replaced in between is seen as changed next time. */
   async #witness<T>(path: string, decode: (bytes: Uint8Array) => T, witnesses: Witnesses): Promise<T | null> {
-    const version = await this.storage.version(path);
-    witnesses.set(path, version);
-    return version === null ? null : this.#read(path, decode);
+    const file = await this.storage.readVersioned(path);
+    witnesses.set(path, file?.version ?? null);
+    return file && decoding(path, () => decode(file.bytes));
   }
 
   async #read<T>(path: string, decode: (bytes: Uint8Array) => T): Promise<T> {

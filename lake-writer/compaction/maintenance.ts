@@ -1,5 +1,6 @@
 import { inOrder, type Turns } from '../../core/concurrency.ts';
 import { GrebeError, isMissingFile } from '../../core/errors.ts';
+import { log } from '../../core/log.ts';
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
 import { type Bucket, bucketsByKey } from '../../lake-reader/table/buckets.ts';
 import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
@@ -112,7 +113,7 @@ export class Maintenance {
         const gone =
           (await this.#warehouse.table(table.database, table.table).catch(() => null))?.identity !== table.identity;
         if (!gone && !isConflict(error))
-          console.error(`Tidying ${table.name} failed: ${GrebeError.from(error).message}`);
+          log.error({ table: table.name, error: GrebeError.from(error).message }, 'tidying failed');
       }
     }
     this.#background = null;

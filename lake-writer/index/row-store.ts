@@ -1,18 +1,59 @@
 /// <reference lib="es2024.arraybuffer" />
-import { GrebeError } from '../../core/errors.ts';
 import { GiB, KiB, MiB } from '../../core/limits.ts';
 
-/** The longest typed array of Node 20. */
-const LARGEST_BYTES = 4 * GiB - 1;
+/** Well within the longest typed array of Node 20. */
+const SHELF_BYTES = 2 * GiB;
 const GATHER_BYTES = 128 * KiB;
 /** Each resize is a system call that stalls the other threads. */
 const GROWTH_BYTES = 1 * MiB;
 
-/**
- * Rows of one size, numbered as they are appended. They lie in a resizable buffer, the one kind whose memory goes back
- * to the system at once rather than at some later garbage collection.
- */
+/** Rows of one size, numbered as they are appended. */
 export class RowStore {
+  readonly #rowBytes: number;
+  readonly #shelfRows: number;
+  readonly #shelves: readonly Shelf[];
+  #count = 0;
+
+  constructor(rowBytes: number, capacity: number, shelfBytes: number = SHELF_BYTES) {
+    this.#rowBytes = rowBytes;
+    this.#shelfRows = Math.max(1, Math.min(capacity, Math.floor(shelfBytes / rowBytes)));
+    const length = Math.max(1, Math.ceil(capacity / this.#shelfRows));
+    this.#shelves = Array.from({ length }, () => new Shelf(rowBytes, this.#shelfRows));
+  }
+
+  get count(): number {
+    return this.#count;
+  }
+
+  append(rows: Uint8Array): void {
+    for (let done = 0; done < rows.length; ) {
+      const room = this.#shelfRows - (this.#count % this.#shelfRows);
+      const some = rows.subarray(done, done + room * this.#rowBytes);
+      this.#shelves[Math.floor(this.#count / this.#shelfRows)]!.append(some);
+      this.#count += some.length / this.#rowBytes;
+      done += some.length;
+    }
+  }
+
+  /** Copies these rows, one after another, to the start of `target`. */
+  gather(rows: Int32Array, target: Uint8Array): void {
+    const shelfOf = (at: number): number => Math.floor(rows[at]! / this.#shelfRows);
+    for (let start = 0, end = 0; start < rows.length; start = end) {
+      const shelf = shelfOf(start);
+      while (end < rows.length && shelfOf(end) === shelf) end++;
+      const to = target.subarray(start * this.#rowBytes);
+      this.#shelves[shelf]!.gather(rows.subarray(start, end), shelf * this.#shelfRows, to);
+    }
+  }
+
+  clear(): void {
+    for (const shelf of this.#shelves) shelf.clear();
+    this.#count = 0;
+  }
+}
+
+/** A resizable buffer, the one kind whose memory goes back to the system at once rather than at some later collection. */
+class Shelf {
   readonly #rowBytes: number;
   readonly #buffer: ArrayBuffer;
   readonly #bytes: Uint8Array;
@@ -23,21 +64,13 @@ export class RowStore {
   constructor(rowBytes: number, capacity: number) {
     this.#rowBytes = rowBytes;
     this.#gatherRows = Math.min(Math.ceil(GATHER_BYTES / rowBytes), capacity);
-    const maxByteLength = Math.min((this.#gatherRows + capacity) * rowBytes, LARGEST_BYTES);
+    const maxByteLength = (this.#gatherRows + capacity) * rowBytes;
     this.#buffer = new ArrayBuffer(0, { maxByteLength });
     this.#bytes = new Uint8Array(this.#buffer);
   }
 
-  get count(): number {
-    return this.#count;
-  }
-
   append(rows: Uint8Array): void {
     const start = (this.#gatherRows + this.#count) * this.#rowBytes;
-    if (start + rows.length > LARGEST_BYTES) {
-      const message = 'The index of one bucket would exceed 4 GiB. Create the table with more buckets.';
-      throw new GrebeError('LIMIT_EXCEEDED', message);
-    }
     if (start + rows.length > this.#buffer.byteLength) {
       this.#buffer.resize(Math.min(start + rows.length + GROWTH_BYTES, this.#buffer.maxByteLength));
     }
@@ -45,14 +78,14 @@ export class RowStore {
     this.#count += rows.length / this.#rowBytes;
   }
 
-  /** Copies these rows, one after another, to the start of `target`. */
-  gather(rows: Int32Array, target: Uint8Array): void {
+  /** `firstRow` is the number of this shelf's first. */
+  gather(rows: Int32Array, firstRow: number, target: Uint8Array): void {
     const size = this.#rowBytes;
     for (let first = 0; first < rows.length; first += this.#gatherRows) {
       const count = Math.min(this.#gatherRows, rows.length - first);
       // A copy between two buffers would need a view for each row.
       for (let place = 0; place < count; place++) {
-        const start = (this.#gatherRows + rows[first + place]!) * size;
+        const start = (this.#gatherRows + rows[first + place]! - firstRow) * size;
         this.#bytes.copyWithin(place * size, start, start + size);
       }
       target.set(this.#bytes.subarray(0, count * size), first * size);

@@ -59,7 +59,7 @@ export const NOTHING_WRITTEN: JobResult = { written: [], moved: [], deletions: n
 /** Runs jobs, in this process or over the network. A job that fails leaves no file behind. */
 export interface JobRunner {
   /** Takes over the buffers of the job's batches. */
-  write(job: WriteJob): Promise<JobResult>;
+  write(job: WriteJob, signal?: AbortSignal): Promise<JobResult>;
 }
 
 export const JOB_PATH = '/internal/v1/write';

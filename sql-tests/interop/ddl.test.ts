@@ -4,14 +4,14 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { GrebeError } from '../../core/errors.ts';
 import { ddl, indexOn, properties } from '../../frontend/ddl.testing.ts';
-import { openStorage } from '../../lake-reader/storage/open.ts';
+import { LocalStorage } from '../../lake-reader/storage/local-storage.ts';
 import { Warehouse } from '../../lake-reader/table/warehouse.ts';
 import { schemaHistory } from '../../lake-writer/schema/tables.ts';
 import { JavaOracle } from './oracle.ts';
 import type { ColumnSpec, Json, Options, SchemaChange } from './protocol.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'grebe-ddl-'));
-const warehouse = new Warehouse(openStorage(root));
+const warehouse = new Warehouse(new LocalStorage(root));
 let java: JavaOracle;
 let tables = 0;
 

@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { uriBeside } from './external-uri.ts';
 import { LocalStorage } from './local-storage.ts';
-import { uriBeside } from './local-uri.ts';
 import { MountedStorage, mountOf } from './mounts.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'grebe-uri-'));

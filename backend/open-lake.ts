@@ -1,0 +1,12 @@
+import { ReadCache } from '../lake-reader/cache.ts';
+import type { Lake } from '../lake-reader/scan/data-file-reader.ts';
+import type { DiskCache } from '../lake-reader/storage/disk-cache.ts';
+import { MountedStorage } from '../lake-reader/storage/mounts.ts';
+import { openStorage } from '../lake-reader/storage/open.ts';
+import type { LakeOptions } from './task.ts';
+
+/** A thread's own way to the warehouses. */
+export async function openLake(options: LakeOptions, cacheBytes: number, disk: DiskCache | null): Promise<Lake> {
+  const home = await openStorage(options.warehouse, disk);
+  return { storage: new MountedStorage(home, options.allowedWarehouses, disk), cache: new ReadCache(cacheBytes) };
+}

@@ -1,0 +1,34 @@
+import { GrebeError } from '../../../core/errors.ts';
+import type { StoredFile } from '../storage.ts';
+import { parseXml, type S3Client } from './client.ts';
+
+type Page = Readonly<{
+  Contents?: readonly Readonly<{ Key: string; Size: string; LastModified: string }>[];
+  CommonPrefixes?: readonly Readonly<{ Prefix: string }>[];
+  EncodingType?: string;
+  IsTruncated?: string;
+  NextContinuationToken?: string;
+}>;
+
+/** The objects under `prefix`, by their keys. If not `deep`, each directory beneath it stands for all that it holds. */
+export async function listObjects(client: S3Client, prefix: string, deep: boolean): Promise<StoredFile[]> {
+  const found: StoredFile[] = [];
+  // XML cannot carry every character of a key.
+  const query = { 'list-type': '2', prefix, 'encoding-type': 'url', ...(!deep && { delimiter: '/' }) };
+  for (let next = {}; ; ) {
+    const reply = await client.send({ method: 'GET', key: '', query: { ...query, ...next } });
+    const page = parseXml<{ ListBucketResult: Page }>(reply.body).ListBucketResult;
+    if (!page || (page.IsTruncated !== 'false' && !page.NextContinuationToken)) {
+      const remedy = 'Check that AWS_ENDPOINT_URL names an S3 server.';
+      throw new GrebeError('STORAGE_ERROR', `The store's listing of ${prefix || 'the bucket'} is malformed. ${remedy}`);
+    }
+    const decode = (key: string): string =>
+      page.EncodingType === 'url' ? decodeURIComponent(key.replaceAll('+', ' ')) : key;
+    for (const { Key, Size, LastModified } of page.Contents ?? [])
+      found.push({ path: decode(Key), size: Number(Size), modifiedMillis: Date.parse(LastModified) });
+    for (const { Prefix } of page.CommonPrefixes ?? [])
+      found.push({ path: decode(Prefix), size: 0, modifiedMillis: 0 });
+    if (page.IsTruncated === 'false') return found;
+    next = { 'continuation-token': page.NextContinuationToken };
+  }
+}

@@ -1,0 +1,153 @@
+import { GrebeError } from '../../../core/errors.ts';
+import { bufferOf } from '../../formats/bytes.ts';
+import { readThroughCache } from '../block-reads.ts';
+import type { DiskCache } from '../disk-cache.ts';
+import { EXTERNAL_URI, outsideWarehouse } from '../external-uri.ts';
+import {
+  missingFile,
+  type OutputFile,
+  requireWithinRoot,
+  type Spans,
+  type Storage,
+  type StoredFile,
+  type Versioned,
+} from '../storage.ts';
+import { S3Client, type S3Reply } from './client.ts';
+import { deletePrefix } from './deletion.ts';
+import { listObjects } from './listing.ts';
+import { S3_URI, type S3Location } from './location.ts';
+import { S3Output } from './output.ts';
+
+const PROBE = '.grebe/conditional-put';
+const NOTHING = Buffer.alloc(0);
+
+/** A warehouse on S3 or a compatible store. Parts of files, which never change, are read through `cache`. */
+export class S3Storage implements Storage {
+  readonly #client: S3Client;
+  readonly #location: S3Location;
+  readonly #cache: DiskCache | null;
+  #probed: Promise<void> | null = null;
+
+  constructor(location: S3Location, cache: DiskCache | null) {
+    this.#client = new S3Client(location.bucket);
+    this.#location = location;
+    this.#cache = cache;
+  }
+
+  readsAhead(): boolean {
+    return this.#cache !== null;
+  }
+
+  async read(path: string): Promise<Uint8Array> {
+    return (await this.readVersioned(path))?.bytes ?? missingFile(path);
+  }
+
+  async readVersioned(path: string): Promise<Versioned | null> {
+    const reply = await this.#client.send({ method: 'GET', key: this.#keyOf(path), expected: [404] });
+    return reply.status === 404 ? null : { bytes: reply.body, version: versionOf(reply) };
+  }
+
+  readInto(path: string, offset: number, target: Uint8Array): Promise<void> {
+    return this.readSpans(path, { offsets: [offset], places: [0], lengths: [target.length] }, target);
+  }
+
+  async readSpans(path: string, spans: Spans, target: Uint8Array): Promise<void> {
+    const key = this.#keyOf(path);
+    const fetch = async (start: number, end: number): Promise<Uint8Array> => {
+      const headers = { range: `bytes=${start}-${end - 1}` };
+      const { status, body } = await this.#client.send({ method: 'GET', key, headers, expected: [404, 416] });
+      if (status === 404) missingFile(path);
+      return status === 416 ? NOTHING : status === 206 ? body : body.subarray(start, end);
+    };
+    const cache = this.#cache?.of(`${this.#client.identity} ${key}`) ?? null;
+    await readThroughCache({ path, fetch, cache }, spans, target);
+  }
+
+  async version(path: string): Promise<string | null> {
+    const reply = await this.#client.send({ method: 'HEAD', key: this.#keyOf(path), expected: [404] });
+    return reply.status === 404 ? null : versionOf(reply);
+  }
+
+  async list(directory: string): Promise<string[]> {
+    const prefix = this.#prefixOf(directory);
+    const found = await listObjects(this.#client, prefix, false);
+    return [...new Set(found.map(({ path }) => path.slice(prefix.length).replace(/\/$/, '')))].filter(Boolean);
+  }
+
+  async walk(directory: string): Promise<StoredFile[]> {
+    const found = await listObjects(this.#client, this.#prefixOf(directory), true);
+    return found
+      .filter(({ path }) => !path.endsWith('/'))
+      .map((file) => ({ ...file, path: file.path.slice(this.#location.prefix.length) }));
+  }
+
+  async create(path: string): Promise<OutputFile> {
+    return new S3Output(this.#client, await this.#writable(path));
+  }
+
+  async putIfAbsent(path: string, bytes: Uint8Array): Promise<boolean> {
+    const { status, repeated } = await this.#putConditionally(await this.#writable(path), bufferOf(bytes));
+    // The object in the way may be our own, from an attempt whose answer was lost.
+    return status !== 412 || (repeated && bufferOf(await this.read(path)).equals(bytes));
+  }
+
+  async putHint(path: string, bytes: Uint8Array): Promise<void> {
+    await this.#client.send({ method: 'PUT', key: await this.#writable(path), body: bufferOf(bytes) });
+  }
+
+  /** An empty object named like a directory is how Hadoop marks one. */
+  async makeDirectory(path: string): Promise<boolean> {
+    if ((await this.list(path)).length > 0 || (await this.version(`${path}/`)) !== null) return false;
+    await this.putHint(`${path}/`, NOTHING);
+    return true;
+  }
+
+  async delete(path: string): Promise<void> {
+    await this.#client.send({ method: 'DELETE', key: await this.#writable(path), expected: [404] });
+  }
+
+  async deleteTree(directory: string): Promise<void> {
+    await deletePrefix(this.#client, await this.#writable(`${directory}/`));
+  }
+
+  #putConditionally(key: string, body: Buffer, expected = [412]): Promise<S3Reply> {
+    return this.#client.send({ method: 'PUT', key, body, headers: { 'if-none-match': '*' }, expected });
+  }
+
+  /** The key of `path`, once the store is known to refuse a conditional PUT of an object that exists. */
+  async #writable(path: string): Promise<string> {
+    const key = this.#keyOf(path);
+    this.#probed ??= this.#probe().catch((error: unknown) => {
+      this.#probed = null;
+      throw error;
+    });
+    await this.#probed;
+    return key;
+  }
+
+  async #probe(): Promise<void> {
+    const isRefused = async (): Promise<boolean> =>
+      (await this.#putConditionally(this.#keyOf(PROBE), Buffer.from('1'), [412, 501])).status === 412;
+    if ((await isRefused()) || (await isRefused())) return;
+    const problem = 'This object store ignores If-None-Match on a PUT, so two commits could overwrite each other.';
+    throw new GrebeError('UNSUPPORTED', `${problem} Grebe only reads from it; to write, use a store that honours it.`);
+  }
+
+  #prefixOf(directory: string): string {
+    return this.#keyOf(directory && `${directory}/`);
+  }
+
+  #keyOf(path: string): string {
+    const { bucket, prefix } = this.#location;
+    requireWithinRoot(path);
+    if (!EXTERNAL_URI.test(path)) return prefix + path;
+    const [root, named] = [`${bucket}/${prefix}`, path.replace(S3_URI, '')];
+    if (named === path || !named.startsWith(root)) throw outsideWarehouse(path);
+    return prefix + named.slice(root.length);
+  }
+}
+
+/** The time tells a file from an equal one that replaced it. */
+function versionOf({ headers }: S3Reply): string {
+  return `${headers.etag} ${headers['last-modified']}`;
+}
