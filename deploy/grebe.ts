@@ -6,6 +6,7 @@ import { GrebeError } from '../core/errors.ts';
 import { parseBoolean } from '../core/text/parse.ts';
 import { ROLES } from '../frontend/access/roles.ts';
 import { FORMAT_NAMES } from '../lake-writer/load/formats.ts';
+import { benchCommand } from './bench/command.ts';
 import {
   addCommonFlags,
   allowWarehouse,
@@ -118,6 +119,8 @@ program
   .addOption(port(8030))
   .addOption(memory())
   .action(async (options) => (await import('./commands/demo.ts')).demo(options));
+
+program.addCommand(benchCommand());
 
 try {
   for (const command of program.commands) addCommonFlags(command);

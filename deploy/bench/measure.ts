@@ -1,0 +1,94 @@
+import { percentile } from '../../frontend/recall/percentile.ts';
+import type { Contender, Search, Setting } from './contender.ts';
+import { type Neighbours, recallOf } from './exact.ts';
+import { withProgress } from './progress.ts';
+import { interleave, median, queriesPerSecond } from './timing.ts';
+import type { Query } from './vectors.ts';
+
+/** A contender's queries, with their exact answers. */
+export type Course = Readonly<{ contender: Contender; queries: readonly Query[]; exact: readonly Neighbours[] }>;
+export type Entry = Course & Readonly<{ setting: Setting }>;
+
+export type Effort = Readonly<{
+  rounds: number;
+  /** The numbers of clients to measure throughput with. */
+  clients: readonly number[];
+  /** How long each round of several clients lasts. */
+  seconds: number;
+}>;
+
+export type Measurement = Readonly<{
+  contender: string;
+  k: number;
+  withVectors: boolean;
+  setting: Setting;
+  recall: number;
+  /** Of one client, over all rounds. */
+  medianMs: number;
+  p95Ms: number;
+  p99Ms: number;
+  /** By the number of clients: the median of the rounds. */
+  qps: Readonly<Record<number, number>>;
+  /** A query's mean. */
+  vectorBytesRead?: number;
+}>;
+
+const QUERIES_FOR_BYTES = 5;
+
+export async function recallAt({ contender, queries, exact, setting }: Entry, search: Search): Promise<number> {
+  const { answers } = await contender.pass(queries, search, setting);
+  const found = answers.map(({ ids }) => ids);
+  return recallOf(found, exact, search.k);
+}
+
+async function meanBytesRead({ contender, queries, setting }: Entry, search: Search): Promise<number | undefined> {
+  if (!contender.bytesRead) return undefined;
+  const sample = queries.slice(0, QUERIES_FOR_BYTES);
+  let total = 0;
+  for (const query of sample) total += await contender.bytesRead(query, search, setting);
+  return total / sample.length;
+}
+
+/** Times the entries in turn, after a round that warms them and gives their recall. */
+export function measure(entries: readonly Entry[], search: Search, effort: Effort): Promise<Measurement[]> {
+  const { k, withVectors = false } = search;
+  const crowds = effort.clients.filter((clients) => clients > 1);
+  const steps = entries.length * (1 + effort.rounds * (1 + crowds.length));
+  return withProgress(`Timing K = ${k}${withVectors ? ' with vectors' : ''}`, steps, async (advance) => {
+    const inTurn = <Result>(rounds: number, run: (entry: Entry) => Promise<Result>): Promise<Result[][]> =>
+      interleave(rounds, entries, (entry) => run(entry).finally(advance));
+    const recalls = await inTurn(1, (entry) => recallAt(entry, search));
+
+    // Throughput comes before latency, which then finds the server's code optimized.
+    const rates = entries.map((): Record<number, number> => ({}));
+    for (const clients of crowds) {
+      const rounds = await inTurn(effort.rounds, async ({ contender: { ask }, queries, setting }) =>
+        ask ? queriesPerSecond(queries, (query) => ask(query, search, setting), clients, effort.seconds) : 0,
+      );
+      for (const [at, { contender }] of entries.entries()) if (contender.ask) rates[at]![clients] = median(rounds[at]!);
+    }
+    const passes = await inTurn(
+      effort.rounds,
+      async ({ contender, queries, setting }) => (await contender.pass(queries, search, setting)).times,
+    );
+
+    const measurements: Measurement[] = [];
+    for (const [at, entry] of entries.entries()) {
+      const times = passes[at]!.flat();
+      const alone = median(passes[at]!.map((pass) => (1000 * pass.length) / pass.reduce((sum, ms) => sum + ms)));
+      measurements.push({
+        contender: entry.contender.name,
+        k,
+        withVectors,
+        setting: entry.setting,
+        recall: recalls[at]![0]!,
+        medianMs: median(times),
+        p95Ms: percentile(times, 0.95),
+        p99Ms: percentile(times, 0.99),
+        qps: effort.clients.includes(1) ? { 1: alone, ...rates[at] } : rates[at]!,
+        vectorBytesRead: await meanBytesRead(entry, search),
+      });
+    }
+    return measurements;
+  });
+}
