@@ -5,6 +5,7 @@ import { type Dispatcher, Pool } from 'undici';
 import { GrebeError, messageOf } from '../../core/errors.ts';
 import type { QueryStats } from '../../frontend/result.ts';
 import type { Connection, Statement } from '../client/connection.ts';
+import { authorizationOf } from '../client/credentials.ts';
 import { RemoteConnection } from '../client/remote.ts';
 import { startNode } from '../node-process.ts';
 
@@ -15,9 +16,11 @@ type Body = Dispatcher.ResponseData['body'];
 export class Client {
   readonly url: URL;
   readonly #pool: Pool;
+  readonly #credentials: Record<string, string>;
 
   constructor(url: URL) {
     this.url = url;
+    this.#credentials = authorizationOf(url);
     this.#pool = new Pool(url.origin, { headersTimeout: 0, bodyTimeout: 0 });
   }
 
@@ -64,7 +67,7 @@ export class Client {
       .request({
         path,
         method: statement ? 'POST' : 'GET',
-        headers: { accept, 'content-type': 'application/json' },
+        headers: { accept, 'content-type': 'application/json', ...this.#credentials },
         body: statement && JSON.stringify(statement),
       })
       .catch((error) => this.#fail(messageOf(error)));
