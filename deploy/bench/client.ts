@@ -92,6 +92,8 @@ export async function withServer<Result>(
   flags: readonly string[] = [],
 ): Promise<Result> {
   const args = ['serve', `--warehouse=${warehouse}`, '--port=0', `--backends=${backends}`, ...flags];
+  // Its notes on slow statements would interrupt the benchmark's own progress.
+  if ((process.env.GREBE_LOG_LEVEL ?? 'info') === 'info') args.push('--log-level=warn');
   const { url, child } = await startNode(args);
   const client = new Client(url);
   try {

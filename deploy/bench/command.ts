@@ -6,7 +6,7 @@ import { backends, flag, memory, targetOf, threads, url, warehouse, wholeNumber 
 
 const INT_MAX = 2 ** 31 - 1;
 
-function decimal(min: number, max: number): (text: string) => number {
+export function decimal(min: number, max: number): (text: string) => number {
   return (text) => {
     if (/^\d*\.?\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
     throw new InvalidArgumentError(`Give a number from ${min} to ${max}.`);
@@ -29,10 +29,12 @@ function count(flags: string, description: string, max: number, byDefault: numbe
   return flag(flags, description).argParser(wholeNumber(1, max)).default(byDefault);
 }
 
+export function commaList<Item>(parse: (text: string) => Item): (text: string) => Item[] {
+  return (text) => [...new Set(text.split(',').map((part) => parse(part.trim())))];
+}
+
 function list<Item>(flags: string, description: string, parse: (text: string) => Item, byDefault?: Item[]): Option {
-  const option = flag(flags, description).argParser((text) => [
-    ...new Set(text.split(',').map((part) => parse(part.trim()))),
-  ]);
+  const option = flag(flags, description).argParser(commaList(parse));
   return byDefault ? option.default(byDefault, byDefault.join()) : option;
 }
 

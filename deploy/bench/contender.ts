@@ -51,6 +51,11 @@ export function graphLadder(setting: Setting, k: number): Ladder {
   return widths(candidates, Math.max(4 * candidates, 2048)).map((ef) => ({ ...setting, ef }));
 }
 
+/** One for each factor, where 0 is no refinement. */
+export function refinedSettings(index: string, factors: readonly number[]): Setting[] {
+  return factors.map((refine) => (refine ? { index, refine } : { index }));
+}
+
 export function describeSetting({ index, call, ...numbers }: Setting): string {
   const given = Object.entries(numbers).flatMap(([name, value]) => (value ? [`${name} ${value}`] : []));
   return [index, ...given, call].filter(Boolean).join(', ') || 'defaults';

@@ -2,7 +2,15 @@
 
 import type * as Arrow from 'apache-arrow';
 import { MiB } from '../../core/limits.ts';
-import { type Ask, asking, type Contender, graphLadder, type Ladder, probeLadder } from './contender.ts';
+import {
+  type Ask,
+  asking,
+  type Contender,
+  graphLadder,
+  type Ladder,
+  probeLadder,
+  refinedSettings,
+} from './contender.ts';
 import { LANCEDB_VERSION, type LanceDb, type LanceTable } from './lancedb-package.ts';
 import { copyByLinks } from './links.ts';
 import { withProgress } from './progress.ts';
@@ -21,7 +29,7 @@ const NO_INDEX = 'no index';
 /** Each write makes a fragment, and few large ones are searched fastest. */
 const WRITE_BYTES = 512 * MiB;
 /** Past this K a graph is no use, and re-ranking several times K rows costs more than measuring them all. */
-const LARGE_K = 1000;
+export const LARGE_K = 1000;
 
 /** A folder that `build` has filled from `inputs`, now or earlier. */
 export type Store = (name: string, inputs: string, build: (folder: string) => Promise<void>) => Promise<string>;
@@ -64,10 +72,9 @@ export async function lanceContender(
   const laddersOf = (index: LanceIndex, k: number): Ladder[] => {
     const { kind, refineFactors } = INDEXES[index];
     if (k > LARGE_K && kind === 'hnswSq') return [];
-    return refineFactors
-      .slice(0, k > LARGE_K ? 1 : undefined)
-      .map((refine) => (refine ? { index, refine } : { index }))
-      .map((setting) => (kind === 'hnswSq' ? graphLadder(setting, k) : probeLadder(setting, lists, data.rows, k)));
+    return refinedSettings(index, k > LARGE_K ? refineFactors.slice(0, 1) : refineFactors).map((setting) =>
+      kind === 'hnswSq' ? graphLadder(setting, k) : probeLadder(setting, lists, data.rows, k),
+    );
   };
   return {
     name: 'LanceDB',

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Search, type Setting, STEPS_PER_DOUBLING } from './contender.ts';
 import { type Course, type Effort, type Entry, type Measurement, measure, recallAt } from './measure.ts';
-import { interleave, median, timeEach } from './timing.ts';
+import { interleave, type Timed, timeEach } from './timing.ts';
 
 /** A setting this many times slower than the best so far cannot win, even if the machine was busy. */
 const HOPELESS = 2.5;
 const QUICK_QUERIES = 5;
-const HEAT_QUERIES = 30;
+const HEAT_MILLISECONDS = 40;
 const HEAT_ROUNDS = 3;
 
 /** Whether a ladder has reached what its index can give, as doubling the width found next to nothing more. */
@@ -32,11 +32,17 @@ export async function firstEnough(
   return enough;
 }
 
-/** A rough time, from the second go at a few queries. */
+/** The mean of each query's best time, which is spared both cold caches and a busy machine. */
+function meanOfBest(passes: readonly Timed<unknown>[]): number {
+  const best = passes[0]!.times.map((_, query) => Math.min(...passes.map(({ times }) => times[query]!)));
+  return best.reduce((sum, ms) => sum + ms) / best.length;
+}
+
+/** A rough time, from a few queries. */
 async function quickMs({ contender, queries, setting }: Entry, search: Search): Promise<number> {
   const few = queries.slice(0, QUICK_QUERIES);
-  await contender.pass(few, search, setting);
-  return median((await contender.pass(few, search, setting)).times);
+  const [passes] = await interleave(HEAT_ROUNDS, [setting], () => contender.pass(few, search, setting));
+  return meanOfBest(passes!);
 }
 
 /**
@@ -75,17 +81,20 @@ export async function finalists(
 }
 
 /** The fastest of the settings, after a short race if there are several. */
-async function winner(course: Course, search: Search, settings: readonly Setting[]): Promise<Entry | undefined> {
+export async function winner(course: Course, search: Search, settings: readonly Setting[]): Promise<Entry | undefined> {
   const { contender, queries } = course;
   const entries = settings
     .flatMap((each) => contender.variants?.(each) ?? [each])
     .map((setting) => ({ ...course, setting }));
   if (entries.length < 2) return entries[0];
-  const heats = await interleave(queries.length > QUICK_QUERIES ? HEAT_ROUNDS : 1, entries, async ({ setting }) => {
-    const { times } = await contender.pass(queries.slice(0, HEAT_QUERIES), search, setting);
-    return times.reduce((sum, ms) => sum + ms);
-  });
-  const best = heats.map((totals) => Math.min(...totals));
+  // A batch call gains from many queries, so there are as many as time allows.
+  const isQuick = queries.length > QUICK_QUERIES;
+  const affordable = isQuick ? Math.ceil(HEAT_MILLISECONDS / (await quickMs(entries[0]!, search))) : 0;
+  const heat = queries.slice(0, Math.max(QUICK_QUERIES, affordable));
+  const heats = await interleave(isQuick ? HEAT_ROUNDS : 1, entries, ({ setting }) =>
+    contender.pass(heat, search, setting),
+  );
+  const best = heats.map(meanOfBest);
   return entries[best.indexOf(Math.min(...best))];
 }
 

@@ -20,7 +20,7 @@ export type Rows = Readonly<{ ids: Int32Array; bands: Int32Array; vectors: Float
 /** A row's band has nothing to do with its vector. Filters on it pass 0.1%, 1%, 10% or the rest of the rows. */
 const BAND_ENDS = [0.001, 0.011, 0.111, 1];
 
-export async function* rowsOf(data: Vectors): AsyncIterable<Rows> {
+export async function* rowsOf(data: Pick<Vectors, 'blocks' | 'dimension'>): AsyncIterable<Rows> {
   const random = seededRandom(1);
   const bandAt = (share: number): number => BAND_ENDS.findIndex((end) => share < end);
   let next = 0;

@@ -4,7 +4,7 @@ import { rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
-import { withServer } from './bench-query-server.ts';
+import { withServer } from '../../deploy/bench/client.ts';
 import { cached, run } from './setup.ts';
 
 const FACT_COLUMNS = 'id BIGINT, store INT, product INT, amount DOUBLE, sold DATE, label STRING';

@@ -1,9 +1,8 @@
 // Times loads and small writes through the built command. `npm run bench:load [case..]` runs it, on Linux.
 
-import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { cpus } from 'node:os';
-import { startNode } from '../../deploy/node-process.ts';
+import { withServer } from '../../deploy/bench/client.ts';
 import { LocalStorage } from '../../lake-reader/storage/local-storage.ts';
 import { Warehouse } from '../../lake-reader/table/warehouse.ts';
 import {
@@ -52,19 +51,10 @@ function importInto(target: string, file: string, ...flags: string[]): Promise<U
   );
 }
 
-async function serving<T>(warehouse: string, backends: number, work: (sql: Sql, url: URL) => Promise<T>): Promise<T> {
-  const { url, child } = await startNode(['serve', `--warehouse=${warehouse}`, '--port=0', `--backends=${backends}`]);
-  const sql: Sql = async (text, params = []) => {
-    const body = JSON.stringify({ sql: text, params });
-    const reply = await (await fetch(new URL('/v1/sql', url), { method: 'POST', body })).json();
-    if (reply.error) throw new Error(reply.error.message);
-    return reply.rows;
-  };
-  try {
-    return await work(sql, url);
-  } finally {
-    if (child.kill()) await once(child, 'exit');
-  }
+function serving<T>(warehouse: string, backends: number, work: (sql: Sql, url: URL) => Promise<T>): Promise<T> {
+  return withServer(warehouse, backends, (client) =>
+    work(async (sql, params) => (await client.json({ sql, params })).rows, client.url),
+  );
 }
 
 async function recallOf(

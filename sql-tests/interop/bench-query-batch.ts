@@ -1,6 +1,8 @@
-import { withServer } from './bench-query-server.ts';
-import { distanceIn, grebeTable, loadVectors, topK } from './bench-query-tables.ts';
-import { race, timeEach } from './bench-query-timing.ts';
+import { withServer } from '../../deploy/bench/client.ts';
+import { distanceIn, loadRows, topK } from '../../deploy/bench/table.ts';
+import { race, timeEach } from '../../deploy/bench/timing.ts';
+import { asQueries, rowsOf } from '../../deploy/bench/vectors.ts';
+import { grebeTable } from './bench-tables.ts';
 import { FASHION_MNIST, overlap, rounded } from './benchmarking.ts';
 import { loadFashionMnist } from './fashion-mnist.ts';
 
@@ -12,9 +14,7 @@ export async function batchAgainstSingles(): Promise<void> {
   const table = await grebeTable(FASHION_MNIST, 1);
   const { dimension } = table.data;
   const vectors = loadFashionMnist('test').vectors.subarray(0, QUERIES * dimension);
-  const queries = Array.from({ length: QUERIES }, (_, at) => [
-    ...vectors.subarray(at * dimension, (at + 1) * dimension),
-  ]);
+  const queries = asQueries(vectors, dimension);
   const sql = `SELECT q.id, hit.id FROM queries q CROSS JOIN LATERAL
     (SELECT t.id FROM ${table.name} t ORDER BY ${distanceIn(table)}(t.embedding, q.embedding) LIMIT ${K}) hit`;
   const results: Record<string, object> = {};
@@ -22,7 +22,7 @@ export async function batchAgainstSingles(): Promise<void> {
     await withServer(table.warehouse, backends, async (server) => {
       await server.json({ sql: 'DROP TABLE IF EXISTS queries' });
       await server.json({ sql: `CREATE TABLE queries (id INT, band INT, embedding VECTOR<FLOAT, ${dimension}>)` });
-      await loadVectors(server.url, 'queries', vectors, dimension);
+      await loadRows(server, 'queries', rowsOf({ dimension, blocks: () => [vectors] }));
       const singles = async (): Promise<number[][]> =>
         (await timeEach(queries, (query) => server.ids(topK(table, query, { k: K })))).answers;
       const batch = async (): Promise<number[][]> => {

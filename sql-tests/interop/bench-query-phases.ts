@@ -1,24 +1,30 @@
 // The cases that measure late materialization.
 
-import { MiB } from '../../core/limits.ts';
-import { withServer } from './bench-query-server.ts';
-import { grebeTable, javaTable, longTable, type TopK, topK } from './bench-query-tables.ts';
-import { race, timeEach } from './bench-query-timing.ts';
+import { readFileSync } from 'node:fs';
+import { KiB, MiB } from '../../core/limits.ts';
+import { withServer } from '../../deploy/bench/client.ts';
+import { type TopK, topK } from '../../deploy/bench/table.ts';
+import { race, timeEach } from '../../deploy/bench/timing.ts';
+import type { Query } from '../../deploy/bench/vectors.ts';
+import { grebeTable, javaTable, longTable } from './bench-tables.ts';
 import { clustered, rounded } from './benchmarking.ts';
 
-const WITH_VECTORS = 'id, embedding';
+/** The most memory that a process has had resident. It needs Linux. */
+function peakResidentBytes(pid: number): number {
+  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))![1]) * KiB;
+}
 
 export async function millionRows(): Promise<void> {
   const table = await longTable();
-  await withServer(table.warehouse, 2, async (server) => {
+  await withServer(table.warehouse, 2, async (server, pid) => {
     const results: Record<string, object> = {};
     for (const [at, run] of ['cold', 'warm', 'warm again'].entries()) {
-      const statement = topK(table, table.queries[at]!, { k: 1_000_000, columns: WITH_VECTORS });
+      const statement = topK(table, table.queries[at]!, { k: 1_000_000, withVectors: true });
       const { answers, times } = await timeEach([statement], (each) => server.stream(each));
       results[run] = {
         rows: answers[0],
         seconds: rounded(times[0]! / 1000, 2),
-        "frontend's peak RSS, MiB": Math.round(server.peakResidentBytes() / MiB),
+        "frontend's peak RSS, MiB": Math.round(peakResidentBytes(pid) / MiB),
       };
     }
     console.log(`K=1,000,000 with vectors as an Arrow stream: ${table.title}, 2 backend processes.`);
@@ -32,7 +38,7 @@ export async function bytesRead(): Promise<void> {
     const ratios: Record<string, number> = {};
     await withServer(table.warehouse, 2, async (server) => {
       for (const k of [10, 100, 1000, 10_000]) {
-        const wanted = { k, columns: WITH_VECTORS, settings: { materialization: 'three-phase' } };
+        const wanted = { k, withVectors: true, settings: { materialization: 'three-phase' } };
         let [read, returned] = [0, 0];
         for (const query of table.queries.slice(0, Math.min(10_000 / k, 10))) {
           const { rows, stats } = await server.json(topK(table, query, wanted));
@@ -53,18 +59,18 @@ export async function planChoice(): Promise<void> {
   const results: Record<string, object> = {};
   for (const backends of [1, 4]) {
     await withServer(table.warehouse, backends, async (server) => {
-      for (const columns of ['id', WITH_VECTORS]) {
+      for (const withVectors of [false, true]) {
         for (const k of [10, 100, 1000, 10_000, 100_000]) {
           const queries = table.queries.slice(0, Math.min(Math.ceil(20_000 / k), 30));
-          const under = (materialization: string): TopK => ({ k, columns, settings: { materialization } });
+          const under = (materialization: string): TopK => ({ k, withVectors, settings: { materialization } });
           const sides = ['one-pass', 'three-phase', 'auto'].map(
-            (plan) => (query: number[]) => server.stream(topK(table, query, under(plan))),
+            (plan) => (query: Query) => server.stream(topK(table, query, under(plan))),
           );
           const [one, three, auto] = (await race(3, queries, sides)).map(({ ms }) => ms) as [number, number, number];
           const automatic = topK(table, queries[0]!, under('auto'));
           const chosen = (await server.json({ ...automatic, sql: `EXPLAIN ${automatic.sql}` })).stats.materialization;
           const excessOf = (ms: number): string => `${Math.round(100 * (ms / Math.min(one, three) - 1))}%`;
-          results[`${backends} x, ${columns}, K=${k}`] = {
+          results[`${backends} x, ${withVectors ? 'with vectors' : 'ids'}, K=${k}`] = {
             'one-pass ms': rounded(one, 2),
             'three-phase ms': rounded(three, 2),
             'auto ms': rounded(auto, 2),

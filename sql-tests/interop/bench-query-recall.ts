@@ -1,6 +1,8 @@
-import { withServer } from './bench-query-server.ts';
-import { grebeTable, javaTable, topK } from './bench-query-tables.ts';
-import { timeEach } from './bench-query-timing.ts';
+import { withServer } from '../../deploy/bench/client.ts';
+import { topK } from '../../deploy/bench/table.ts';
+import { timeEach } from '../../deploy/bench/timing.ts';
+import type { Query } from '../../deploy/bench/vectors.ts';
+import { grebeTable, javaTable } from './bench-tables.ts';
 import { median, overlap, rounded, WORDNET_GLOSSES } from './benchmarking.ts';
 
 const TARGETS = [0.8, 0.9, 0.95, 0.99, 0.995];
@@ -19,7 +21,7 @@ export async function recallTargets(): Promise<void> {
     await grebeTable(WORDNET_GLOSSES, 8),
   ]) {
     await withServer(table.warehouse, 0, async (server) => {
-      const ask = (k: number, settings: object) => (query: number[]) => server.ids(topK(table, query, { k, settings }));
+      const ask = (k: number, settings: object) => (query: Query) => server.ids(topK(table, query, { k, settings }));
       const first = await timeEach(table.queries.slice(0, 1), ask(10, { recall_target: TARGETS[0] }));
       const results = new Map(TARGETS.map((target) => [target, {} as Record<string, number>]));
       for (const [k, step] of DEPTHS) {

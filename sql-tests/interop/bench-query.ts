@@ -1,7 +1,7 @@
 // Measures Top-K queries through `grebe serve`. `npm run bench:query [case..]` runs it.
 
 import { batchAgainstSingles } from './bench-query-batch.ts';
-import { filtersBesideLanceDb, largeKBesideLanceDb } from './bench-query-peer.ts';
+import { filtersBesideLanceDb } from './bench-query-filters.ts';
 import { bytesRead, millionRows, planChoice } from './bench-query-phases.ts';
 import { recallTargets } from './bench-query-recall.ts';
 import { machine } from './benchmarking.ts';
@@ -9,7 +9,6 @@ import { machine } from './benchmarking.ts';
 /** Each prints what it measured as a table. */
 const CASES: ReadonlyMap<string, () => Promise<void>> = new Map([
   ['filters', filtersBesideLanceDb],
-  ['large-k', largeKBesideLanceDb],
   ['million', millionRows],
   ['bytes', bytesRead],
   ['plans', planChoice],

@@ -1,8 +1,10 @@
-// What the benchmarks of index search and index build share.
+// The data sets that fit in memory, and what else the benchmarks share.
 
-import { readFileSync, writeFileSync } from 'node:fs';
-import { cpus } from 'node:os';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { BATCH_BYTES } from '../../core/limits.ts';
+import { exactNeighbours } from '../../deploy/bench/exact.ts';
+import { asQueries, type Vectors } from '../../deploy/bench/vectors.ts';
 import { countShared } from '../../frontend/recall/trial.ts';
 import { clusteredVectors } from './clustered-vectors.ts';
 import { FASHION_MNIST_DIMENSION, loadFashionMnist } from './fashion-mnist.ts';
@@ -11,6 +13,9 @@ import type { Metric } from './protocol.ts';
 import { cached, fingerprint, INTEROP, setUpPython } from './setup.ts';
 import { readVectorFile, writeVectorFile } from './vector-files.ts';
 import { loadGlossEmbeddings, MINILM_DIMENSION } from './wordnet-glosses.ts';
+
+export { machine } from '../../deploy/bench/report.ts';
+export { median } from '../../deploy/bench/timing.ts';
 
 export const QUERIES = 500;
 export const KS: readonly number[] = [10, 100];
@@ -68,7 +73,8 @@ export type PreparedData = Readonly<{
 }>;
 
 /** Writes a data set as raw f32 files with its exact answers, unless the cache has it. */
-export async function prepareData({ name, dimension, load }: DataSet): Promise<PreparedData> {
+export async function prepareData(data: DataSet): Promise<PreparedData> {
+  const { name, dimension, load } = data;
   const filesIn = (folder: string): Pick<PreparedData, 'vectorsFile' | 'queriesFile'> => ({
     vectorsFile: join(folder, 'vectors'),
     queriesFile: join(folder, 'queries'),
@@ -80,8 +86,8 @@ export async function prepareData({ name, dimension, load }: DataSet): Promise<P
     const { vectors, queries } = await load();
     writeVectorFile(files.vectorsFile, vectors);
     writeVectorFile(files.queriesFile, queries);
-    const request = { ...files, dimension, k: Math.max(...KS) };
-    const neighbours = await withPeer(cpus().length, (peer) => peer.call('exactNeighbours', request));
+    const exact = await exactNeighbours(vectorsIn(files, data), Math.max(...KS));
+    const neighbours = exact.map(({ ids }) => Array.from(ids));
     writeFileSync(join(target, 'neighbours'), JSON.stringify(neighbours));
   });
   const floats = readVectorFile(filesIn(folder).queriesFile);
@@ -90,6 +96,29 @@ export async function prepareData({ name, dimension, load }: DataSet): Promise<P
     queries: Array.from({ length: QUERIES }, (_, at) => floats.slice(at * dimension, (at + 1) * dimension)),
     neighbours: JSON.parse(readFileSync(join(folder, 'neighbours'), 'utf8')),
   };
+}
+
+function vectorsIn(
+  files: Pick<PreparedData, 'vectorsFile' | 'queriesFile'>,
+  { name, dimension, metric }: DataSet,
+): Vectors {
+  const blockFloats = Math.ceil(BATCH_BYTES / (4 * dimension)) * dimension;
+  return {
+    name,
+    dimension,
+    metric,
+    rows: statSync(files.vectorsFile).size / (4 * dimension),
+    queries: asQueries(readVectorFile(files.queriesFile), dimension),
+    *blocks() {
+      const all = readVectorFile(files.vectorsFile);
+      for (let start = 0; start < all.length; start += blockFloats) yield all.subarray(start, start + blockFloats);
+    },
+  };
+}
+
+/** The set as `grebe bench` takes one. */
+export async function vectorsOf(data: DataSet): Promise<Vectors> {
+  return vectorsIn(await prepareData(data), data);
 }
 
 /** Runs `work` with paimon-vindex in a process of its own. */
@@ -105,14 +134,6 @@ export function overlap(found: readonly number[][], wanted: readonly number[][],
   return shared / (wanted.length * k);
 }
 
-export function median(values: readonly number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1]!;
-}
-
 export function rounded(value: number, digits: number): number {
   return Number(value.toFixed(digits));
-}
-
-export function machine(): string {
-  return `${cpus()[0]?.model} (${process.arch}), Node ${process.version}`;
 }

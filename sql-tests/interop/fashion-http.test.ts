@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { withServer } from './bench-query-server.ts';
-import { javaTable, topK } from './bench-query-tables.ts';
+import { withServer } from '../../deploy/bench/client.ts';
+import { topK } from '../../deploy/bench/table.ts';
+import { javaTable } from './bench-tables.ts';
 import { KS, overlap } from './benchmarking.ts';
 
 test('Fashion-MNIST, written and indexed by Java, is searched from its index alone on two backend processes', async () => {

@@ -1,12 +1,11 @@
-"""The oracle, with commands that time paimon-vindex at its best and compute exact neighbours."""
+"""The oracle, with a command that times paimon-vindex at its best."""
 
-import time
 from functools import cache
 
-import numpy as np
 import oracle
-from index_files import InMemoryInput, read_vectors
+from index_files import InMemoryInput
 from paimon_vindex import SearchParams, VectorIndexReader
+from timed_passes import timed_pass
 
 
 class ResidentInput(InMemoryInput):
@@ -27,30 +26,16 @@ def open_reader(path):
     return reader
 
 
-def time_index(request):
+def time_pass(request):
     reader = open_reader(request["indexFile"])
-    queries = read_vectors(request["queriesFile"], reader.dimension)
-    params = SearchParams.ivf(request["k"], request["nprobe"])
-    started = time.perf_counter()
-    ids = [reader.search(query, params)[0] for query in queries]
-    between = time.perf_counter()
-    reader.search_batch(queries, params)
-    ended = time.perf_counter()
-    return {
-        "ids": [each.tolist() for each in ids],
-        "singleMs": (between - started) * 1000 / len(queries),
-        "batchMs": (ended - between) * 1000 / len(queries),
-    }
-
-
-def exact_neighbours(request):
-    vectors = read_vectors(request["vectorsFile"], request["dimension"]).astype(np.float64)
-    queries = read_vectors(request["queriesFile"], request["dimension"]).astype(np.float64)
-    scores = np.einsum("ij,ij->i", vectors, vectors) - 2 * queries @ vectors.T
-    return np.argsort(scores, axis=1)[:, : request["k"]].tolist()
+    params = SearchParams.ivf(request["k"], request["setting"]["nprobe"])
+    return timed_pass(
+        request,
+        lambda query: reader.search(query[0], params)[0],
+        lambda queries: reader.search_batch(queries, params)[0],
+    )
 
 
 if __name__ == "__main__":
-    oracle.COMMANDS["timeIndex"] = ("index_peer", "time_index")
-    oracle.COMMANDS["exactNeighbours"] = ("index_peer", "exact_neighbours")
+    oracle.COMMANDS["timePass"] = ("index_peer", "time_pass")
     oracle.main()
