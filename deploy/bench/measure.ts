@@ -15,6 +15,8 @@ export type Effort = Readonly<{
   clients: readonly number[];
   /** How long each round of several clients lasts. */
   seconds: number;
+  /** An entry that would take longer spreads the queries over its rounds of one client. */
+  longestPassSeconds?: number;
 }>;
 
 export type Measurement = Readonly<{
@@ -35,10 +37,13 @@ export type Measurement = Readonly<{
 
 const QUERIES_FOR_BYTES = 5;
 
-export async function recallAt({ contender, queries, exact, setting }: Entry, search: Search): Promise<number> {
-  const { answers } = await contender.pass(queries, search, setting);
+/** A query's median time is rough, since caches may be cold. */
+export type Trial = Readonly<{ recall: number; ms: number }>;
+
+export async function tryOut({ contender, queries, exact, setting }: Entry, search: Search): Promise<Trial> {
+  const { answers, times } = await contender.pass(queries, search, setting);
   const found = answers.map(({ ids }) => ids);
-  return recallOf(found, exact, search.k);
+  return { recall: recallOf(found, exact, search.k), ms: median(times) };
 }
 
 async function meanBytesRead({ contender, queries, setting }: Entry, search: Search): Promise<number | undefined> {
@@ -57,7 +62,7 @@ export function measure(entries: readonly Entry[], search: Search, effort: Effor
   return withProgress(`Timing K = ${k}${withVectors ? ' with vectors' : ''}`, steps, async (advance) => {
     const inTurn = <Result>(rounds: number, run: (entry: Entry) => Promise<Result>): Promise<Result[][]> =>
       interleave(rounds, entries, (entry) => run(entry).finally(advance));
-    const recalls = await inTurn(1, (entry) => recallAt(entry, search));
+    const trials = await inTurn(1, (entry) => tryOut(entry, search));
 
     // Throughput comes before latency, which then finds the server's code optimized.
     const rates = entries.map((): Record<number, number> => ({}));
@@ -67,10 +72,16 @@ export function measure(entries: readonly Entry[], search: Search, effort: Effor
       );
       for (const [at, { contender }] of entries.entries()) if (contender.ask) rates[at]![clients] = median(rounds[at]!);
     }
-    const passes = await inTurn(
-      effort.rounds,
-      async ({ contender, queries, setting }) => (await contender.pass(queries, search, setting)).times,
-    );
+    const asked = new Map<Entry, number>();
+    const passes = await inTurn(effort.rounds, async (entry) => {
+      const { contender, queries, setting } = entry;
+      const { ms } = trials[entries.indexOf(entry)]![0]!;
+      const count = Math.min(queries.length, Math.ceil((1000 * (effort.longestPassSeconds ?? Infinity)) / ms));
+      const first = asked.get(entry) ?? 0;
+      asked.set(entry, first + count);
+      const share = Array.from({ length: count }, (_, at) => queries[(first + at) % queries.length]!);
+      return (await contender.pass(share, search, setting)).times;
+    });
 
     const measurements: Measurement[] = [];
     for (const [at, entry] of entries.entries()) {
@@ -81,7 +92,7 @@ export function measure(entries: readonly Entry[], search: Search, effort: Effor
         k,
         withVectors,
         setting: entry.setting,
-        recall: recalls[at]![0]!,
+        recall: trials[at]![0]!.recall,
         medianMs: median(times),
         p95Ms: percentile(times, 0.95),
         p99Ms: percentile(times, 0.99),

@@ -1,6 +1,5 @@
 import type { Ladder, Search } from './contender.ts';
-import { type Course, type Entry, recallAt } from './measure.ts';
-import { timeEach } from './timing.ts';
+import { type Course, type Entry, tryOut } from './measure.ts';
 import { hasLevelledOff } from './tune.ts';
 
 const FULL_RECALL = 0.999;
@@ -29,9 +28,8 @@ export async function sweep(course: Course, search: Search): Promise<Entry[]> {
     let narrower = 0;
     for (const setting of coarse(ladder)) {
       const entry = { ...course, setting };
-      const { answers, times } = await timeEach([entry], (each) => recallAt(each, search));
-      const recall = answers[0]!;
-      tried.push({ entry, ladder, recall, ms: times[0]! });
+      const { recall, ms } = await tryOut(entry, search);
+      tried.push({ entry, ladder, recall, ms });
       if (recall >= FULL_RECALL || hasLevelledOff(narrower, recall)) break;
       narrower = recall;
     }

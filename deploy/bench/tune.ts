@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Search, type Setting, STEPS_PER_DOUBLING } from './contender.ts';
-import { type Course, type Effort, type Entry, type Measurement, measure, recallAt } from './measure.ts';
-import { interleave, type Timed, timeEach } from './timing.ts';
+import { type Course, type Effort, type Entry, type Measurement, measure, type Trial, tryOut } from './measure.ts';
+import { interleave, type Timed } from './timing.ts';
 
 /** A setting this many times slower than the best so far cannot win, even if the machine was busy. */
 const HOPELESS = 2.5;
@@ -40,9 +40,14 @@ function meanOfBest(passes: readonly Timed<unknown>[]): number {
 
 /** A rough time, from a few queries. */
 async function quickMs({ contender, queries, setting }: Entry, search: Search): Promise<number> {
-  const few = queries.slice(0, QUICK_QUERIES);
-  const [passes] = await interleave(HEAT_ROUNDS, [setting], () => contender.pass(few, search, setting));
-  return meanOfBest(passes!);
+  const timeFirst = async (count: number, rounds: number): Promise<number> => {
+    const [passes] = await interleave(rounds, [setting], () =>
+      contender.pass(queries.slice(0, count), search, setting),
+    );
+    return meanOfBest(passes!);
+  };
+  const ms = await timeFirst(1, 2);
+  return ms > HEAT_MILLISECONDS ? ms : timeFirst(QUICK_QUERIES, HEAT_ROUNDS);
 }
 
 /**
@@ -58,14 +63,14 @@ export async function finalists(
   const found: Readonly<{ setting: Setting; ms: number }>[] = [];
   let [bestMs, lastPosition] = [Number.POSITIVE_INFINITY, 0];
   for (const ladder of course.contender.ladders(search)) {
-    const tried = new Map<number, Readonly<{ recall: number; ms: number }>>();
+    const tried = new Map<number, Trial>();
     const isEnough = async (position: number): Promise<boolean> => {
       const entry = { ...course, setting: ladder[position]! };
       // So few queries are so slow that they are asked only once.
       const quick = course.queries.length > QUICK_QUERIES ? await quickMs(entry, search) : undefined;
       if (quick !== undefined && quick > HOPELESS * bestMs) return true;
-      const { answers, times } = await timeEach([entry], (each) => recallAt(each, search));
-      const [recall, ms] = [answers[0]!, quick ?? times[0]! / course.queries.length];
+      const trial = await tryOut(entry, search);
+      const [recall, ms] = [trial.recall, quick ?? trial.ms];
       tried.set(position, { recall, ms });
       const narrower = tried.get(position - STEPS_PER_DOUBLING)?.recall ?? 0;
       return recall >= target || ms > HOPELESS * bestMs || hasLevelledOff(narrower, recall);
@@ -90,7 +95,7 @@ export async function winner(course: Course, search: Search, settings: readonly 
   // A batch call gains from many queries, so there are as many as time allows.
   const isQuick = queries.length > QUICK_QUERIES;
   const affordable = isQuick ? Math.ceil(HEAT_MILLISECONDS / (await quickMs(entries[0]!, search))) : 0;
-  const heat = queries.slice(0, Math.max(QUICK_QUERIES, affordable));
+  const heat = queries.slice(0, Math.max(1, affordable));
   const heats = await interleave(isQuick ? HEAT_ROUNDS : 1, entries, ({ setting }) =>
     contender.pass(heat, search, setting),
   );

@@ -29,7 +29,7 @@ export type Case = (wanted: Wanted) => Promise<Outcome>;
 const TUNED = join(CACHE, 'bench-tuned');
 
 export function effortOf({ rounds }: Wanted, clients: readonly number[] = [1]): Effort {
-  return { rounds, clients, seconds: 0.4 };
+  return { rounds, clients, seconds: 0.4, longestPassSeconds: 0.7 };
 }
 
 export function searchesOf({ ks = KS }: Wanted): Search[] {
