@@ -1,5 +1,6 @@
 import type { Batch } from '../core/columns/batch.ts';
 import { columnsUsedBy } from '../core/expressions/expr.ts';
+import type { Pause } from '../core/pause.ts';
 import type { ReadStats } from '../core/read-stats.ts';
 import { DataFileReader, type Lake } from '../lake-reader/scan/data-file-reader.ts';
 import { type FileRange, intersectRanges } from '../lake-reader/scan/ranges.ts';
@@ -16,7 +17,7 @@ export async function* scanPieces(
   views: readonly PlacedView[],
   { fragment, scans }: Task,
   stats: ReadStats,
-  pause: () => Promise<void>,
+  pause: Pause,
 ): AsyncIterable<Batch> {
   const { columns, filter } = fragment;
   const [leading] = columnsUsedBy(filter ? [filter] : [], new Set(columns));

@@ -2,6 +2,7 @@ import { type Batch, concatBatches } from '../core/columns/batch.ts';
 import { fixedColumn } from '../core/columns/column.ts';
 import { takeColumn } from '../core/columns/select.ts';
 import { QUERY_NUMBER, QUERY_VECTOR, ROW_ADDRESS } from '../core/operators/scan-columns.ts';
+import type { Pause } from '../core/pause.ts';
 import type { ReadStats } from '../core/read-stats.ts';
 import type { Lake } from '../lake-reader/scan/data-file-reader.ts';
 import { fetchRows } from '../lake-reader/scan/fetch.ts';
@@ -16,7 +17,7 @@ type Searching = Readonly<{
   searcher: VectorSearcher;
   views: readonly PlacedView[];
   stats: ReadStats;
-  pause(): Promise<void>;
+  pause: Pause;
 }>;
 
 /** The hits of a task's query, or of each in its batch. A batch shares the buckets' masks and lists, and one fetch. */

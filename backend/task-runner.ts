@@ -4,6 +4,7 @@ import { KiB } from '../core/limits.ts';
 import { loggedError } from '../core/log.ts';
 import { QueryMemory } from '../core/memory.ts';
 import { collect, cutBatches, runOperators } from '../core/operators/run.ts';
+import type { Pause } from '../core/pause.ts';
 import type { ReadStats } from '../core/read-stats.ts';
 import { emptyReadStats } from '../core/read-stats.ts';
 import { type BucketView, resolveBucketView, viewBytes } from '../lake-reader/scan/bucket-view.ts';
@@ -47,8 +48,9 @@ export class TaskRunner {
     const memory = new QueryMemory(task.memoryLimit);
     try {
       const stats = emptyReadStats();
-      const rows = cutBatches(this.#read(task, stats), task.batchRows);
-      const batches = await collect(runOperators(task.fragment.operators, rows, memory));
+      const pause = pauseFor(this.#cancellations, task.number);
+      const rows = cutBatches(this.#read(task, stats, pause), task.batchRows);
+      const batches = await collect(runOperators(task.fragment.operators, rows, memory, pause));
       return { batches: batches.map(compactBatch), stats };
     } catch (thrown) {
       return { error: loggedError(thrown, task.queryId).toJSON() };
@@ -57,8 +59,7 @@ export class TaskRunner {
     }
   }
 
-  async *#read(task: Task, stats: ReadStats): AsyncIterable<Batch> {
-    const pause = pauseFor(this.#cancellations, task.number);
+  async *#read(task: Task, stats: ReadStats, pause: Pause): AsyncIterable<Batch> {
     await pause();
     const views = this.#knownViews(task) ?? (await this.#resolveViews(task));
     const { source, columns } = task.fragment;

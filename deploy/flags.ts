@@ -78,14 +78,19 @@ export function targetOf(command: Command): Readonly<{ target: URL | string }> {
 
 /** The log level for every command, and credentials for those that take `--url`. */
 export function addCommonFlags(command: Command): void {
-  if (command.options.some((option) => option.name() === 'url')) {
+  const takes = (name: string): boolean => command.options.some((option) => option.name() === name);
+  if (takes('url')) {
     command
       .addOption(flag('--user <name>', 'with --url: who connects'))
       .addOption(flag('--password <text>', 'their password; prefer the variable, since others can see a flag'))
       .addOption(flag('--token <text>', 'a token instead'));
   }
   const levels = ['debug', 'info', 'warn', 'error', 'silent'];
-  command.addOption(flag('--log-level <level>', 'debug logs every statement').choices(levels).default('info'));
+  command.addOption(
+    flag('--log-level <level>', 'debug logs every statement')
+      .choices(levels)
+      .default(takes('host') ? 'info' : 'error'),
+  );
   // Threads and child processes read it from there.
   command.hook('preAction', () => void Object.assign(process.env, { GREBE_LOG_LEVEL: command.opts().logLevel }));
 }

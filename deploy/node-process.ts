@@ -4,12 +4,18 @@ import { GrebeError } from '../core/errors.ts';
 
 export type NodeProcess = Readonly<{ url: URL; child: ChildProcess }>;
 
+/** `log` says where its standard error goes. */
+export type Surroundings = Readonly<{ env?: NodeJS.ProcessEnv; log?: 'inherit' | 'pipe' | 'ignore' }>;
+
 /** Starts a `grebe` server as a child process and waits until it listens. The child ends when this process does. */
-export function startNode(args: readonly string[], env: NodeJS.ProcessEnv = process.env): Promise<NodeProcess> {
+export function startNode(
+  args: readonly string[],
+  { env = process.env, log = 'inherit' }: Surroundings = {},
+): Promise<NodeProcess> {
   const child = fork(createRequire(import.meta.url).resolve('#grebe'), args, {
     env,
     execArgv: [],
-    stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+    stdio: ['ignore', 'ignore', log, 'ipc'],
   });
   return new Promise((resolve, reject) => {
     child.once('message', (url) => resolve({ url: new URL(String(url)), child }));

@@ -43,6 +43,7 @@ export class Engine {
   readonly cluster: Cluster;
   readonly processes: ProcessList;
   readonly #catalog: Catalog;
+  #hasReachedWarehouse = false;
 
   constructor(storage: Storage, cluster: Cluster, options: EngineOptions = {}) {
     const {
@@ -167,6 +168,13 @@ export class Engine {
   #loadTarget(database: string, table: string): Promise<TableState> {
     requireChangeable({ table });
     return this.#catalog.state({ table }, database);
+  }
+
+  /** Once the warehouse has answered it is not asked again, so that a store's bad moment takes no frontend out of service. */
+  async requireReady(): Promise<void> {
+    this.cluster.requireReady();
+    if (!this.#hasReachedWarehouse) await this.#catalog.warehouses.definitions.names();
+    this.#hasReachedWarehouse = true;
   }
 
   /** Finishes the merges that writes have made due, which a one-shot command would otherwise never get to. */

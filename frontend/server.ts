@@ -16,7 +16,7 @@ const utf8 = new TextDecoder();
 export function frontendServer(engine: Engine, exposure: Exposure, users: Users | null): FastifyInstance {
   const { cluster, processes } = engine;
   const server = createServer(exposure, {
-    requireReady: async () => cluster.requireReady(),
+    requireReady: () => engine.requireReady(),
     authenticate: authenticator(users),
     gauges: {
       statements_running: ['Statements that have left the queue', () => processes.all.size - processes.queued],

@@ -1,4 +1,5 @@
 import { MiB } from '../core/limits.ts';
+import type { Pause } from '../core/pause.ts';
 
 /**
  * Something that a search or a fetch must read. `fetch` only reads; the step that it resolves to uses the result at
@@ -11,7 +12,7 @@ const WAVE_BYTES = 64 * MiB;
 const WAVE_LOADS = 512;
 
 /** Fetches in parallel waves, and runs each wave's steps in order. `pause` comes between waves. */
-export async function runLoads(loads: readonly Load[], pause?: () => Promise<void>): Promise<void> {
+export async function runLoads(loads: readonly Load[], pause?: Pause): Promise<void> {
   for (let next = 0; next < loads.length; ) {
     const wave: Promise<() => void>[] = [];
     for (let bytes = 0; next < loads.length && bytes < WAVE_BYTES && wave.length < WAVE_LOADS; next++) {

@@ -46,7 +46,7 @@ describe.each(['--warehouse', '--url'])('grebe sql %s', (flag) => {
 
 test.each([
   [['sql', '-e', 'SELECT 1'], 'either --warehouse or --url'],
-  [['serve', '--warehouse', 's3://bucket/lake'], 's3:// is not supported'],
+  [['serve', '--warehouse', 'gs://bucket/lake'], 'gs:// is not supported'],
   [['backend', '--warehouse', '.', '--memory', 'lots'], 'such as 4GiB'],
 ])('grebe %j says what is wrong', async (args, message) => {
   expect(await grebe(args)).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });
@@ -54,7 +54,7 @@ test.each([
 
 test('a port that is taken is named', async () => {
   const { status, stderr } = await grebe(['serve', '--warehouse', warehouse, '--port', new URL(cluster.url).port]);
-  expect([status, stderr]).toEqual([1, expect.stringContaining('Choose another with --port')]);
+  expect([status, stderr]).toEqual([1, expect.stringContaining('Choose another with --host or --port')]);
 });
 
 test.skipIf(spawnSync('curl', ['--version']).error)(

@@ -3,6 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import type { FastifyReply } from 'fastify';
 import { GrebeError } from '../errors.ts';
 import { MiB } from '../limits.ts';
+import { pauseUntil } from '../pause.ts';
 import { type Chunk, freeBuffers } from '../spare-buffers.ts';
 
 /** A body up to this size is sent in one write, and an error met while making it still gets its own status. */
@@ -24,12 +25,15 @@ export async function sendChunks(
     size += value.length;
   }
   const { raw } = reply.type(contentType).hijack();
+  const pause = pauseUntil(signal);
   async function* all(): AsyncIterable<Uint8Array> {
     try {
       yield* head.splice(0);
       for await (const chunk of { [Symbol.asyncIterator]: () => chunks }) {
         if (chunk.spare) raw.write(chunk, () => freeBuffers(chunk.spare!));
         else yield chunk;
+        // A client that keeps up would otherwise have the thread to itself.
+        await pause();
       }
     } finally {
       await chunks.return?.();

@@ -10,6 +10,7 @@ import { type ColumnRef, columnsUsedBy, type Expr } from '../expressions/expr.ts
 import { allPositions, composePositions, rowsWithoutNull } from '../expressions/kernel.ts';
 import { BATCH_BYTES } from '../limits.ts';
 import type { Holding, QueryMemory } from '../memory.ts';
+import type { Pause } from '../pause.ts';
 import type { BatchStream } from './run.ts';
 
 export type JoinSpec = Readonly<{
@@ -39,11 +40,18 @@ export function runJoin(
   left: BatchStream,
   right: readonly Batch[],
   memory: QueryMemory,
+  pause?: Pause,
 ): AsyncIterable<Batch> {
   return memory.during('The join', 'Filter its sides, select fewer columns', async function* (held) {
     const join = new HashJoin(spec, right, held);
     if (right.length === 0 && !join.keepsLeft) return;
-    for await (const batch of left) yield* join.probe(batch);
+    for await (const batch of left) {
+      // One batch can make billions of pairs.
+      for (const joined of join.probe(batch)) {
+        if (joined) yield joined;
+        await pause?.();
+      }
+    }
     yield* join.unmatchedRight();
   });
 }
@@ -104,7 +112,8 @@ class HashJoin {
     this.#rightMatched = spec.type === 'right' || spec.type === 'full' ? new Uint8Array(rowCount) : null;
   }
 
-  *probe(batch: Batch): Iterable<Batch> {
+  /** Null stands for some pairs of which none passed. */
+  *probe(batch: Batch): Iterable<Batch | null> {
     const leftMatched = new Uint8Array(batch.rowCount);
     const keys = this.#table.find(
       this.#leftKeys.map((key) => evaluate(key, batch)),
@@ -113,7 +122,7 @@ class HashJoin {
     const fitsOneBatch = this.#hasUniqueKeys && !this.keepsLeft && batch.rowCount <= this.#pairsPerBatch(batch);
     for (const candidates of fitsOneBatch ? [onlyMatches(keys, this.#firstRow)] : this.#candidates(batch, keys)) {
       const pairs = this.#settle(batch, candidates, leftMatched);
-      if (pairs.left.length > 0) yield this.#combine(batch, pairs, this.#spec.outputs);
+      yield pairs.left.length > 0 ? this.#combine(batch, pairs, this.#spec.outputs) : null;
     }
   }
 

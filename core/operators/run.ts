@@ -1,6 +1,7 @@
 import { type Batch, inPieces, sliceBatch, takeBatch } from '../columns/batch.ts';
 import { evaluate, matchingRows } from '../expressions/evaluate.ts';
 import type { QueryMemory } from '../memory.ts';
+import type { Pause } from '../pause.ts';
 import { runAggregate } from './aggregate.ts';
 import { type JoinSpec, runJoin } from './join.ts';
 import type { Operator } from './operator.ts';
@@ -16,10 +17,11 @@ export function runOperators(
   operators: readonly (Operator | Probe)[],
   input: BatchStream,
   memory: QueryMemory,
+  pause?: Pause,
 ): BatchStream {
   return operators.reduce(
     (stream, step) =>
-      step.kind === 'probe' ? runJoin(step.spec, stream, step.right, memory) : runOperator(step, stream, memory),
+      step.kind === 'probe' ? runJoin(step.spec, stream, step.right, memory, pause) : runOperator(step, stream, memory),
     input,
   );
 }

@@ -47,10 +47,8 @@ export async function serve(options: FrontendOptions & Readonly<{ backends: numb
 async function keepRunning(args: readonly string[], port: string, secret: string): Promise<URL> {
   // The other GREBE_ variables are meant for the frontend.
   const inherited = Object.entries(process.env).filter(([name]) => !/^GREBE_(?!LOG_LEVEL$)/.test(name));
-  const { url, child } = await startNode([...args, `--port=${port}`], {
-    ...Object.fromEntries(inherited),
-    GREBE_CLUSTER_SECRET: secret,
-  });
+  const env = { ...Object.fromEntries(inherited), GREBE_CLUSTER_SECRET: secret };
+  const { url, child } = await startNode([...args, `--port=${port}`], { env });
   child.once('exit', (status, signal) => {
     log.warn({ backend: url.origin, status: signal ?? status }, 'backend ended; starting it again');
     keepRunning(args, url.port, secret).catch((error) =>

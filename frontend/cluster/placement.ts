@@ -49,7 +49,7 @@ export function place(
     const most = shares[best(all, (backend) => shares[backend]!.length)]!.length;
     if (most - shares[taker]!.length < 2) return owners;
     const offered = shares.flatMap((share) => (share.length === most ? share : []));
-    const moved = best(offered, (at) => liking(at, taker));
+    const moved = best(offered, (at) => liking(at, taker) - liking(at, owners[at]!));
     const share = shares[owners[moved]!]!;
     share.splice(share.indexOf(moved), 1);
     give(moved, taker);

@@ -3,6 +3,7 @@ import type { Column } from '../../core/columns/column.ts';
 import { unlessAborted } from '../../core/concurrency.ts';
 import { runOperators } from '../../core/operators/run.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
+import { pauseUntil } from '../../core/pause.ts';
 import { type Fragment, fragmentOf, reduces } from '../../optimizer/fragment.ts';
 import { pipelineOf } from '../../optimizer/pipeline.ts';
 import { type Gather, outputsOf, type Plan, type Scan, type VectorSearch } from '../../optimizer/plan.ts';
@@ -49,7 +50,7 @@ export async function* gatherRows(
         shares.map((share) => ask(execution, gather, share, fragment)),
         signal,
       );
-  yield* runOperators(onFrontend, rows, context.memory);
+  yield* runOperators(onFrontend, rows, context.memory, pauseUntil(signal));
 }
 
 /** Merging by address gives a query without ORDER BY its rows in the same order on any cluster. */

@@ -4,6 +4,7 @@ import { valuesOf } from '../../core/columns/values.ts';
 import { evaluate } from '../../core/expressions/evaluate.ts';
 import { type BatchStream, type Probe, runOperators } from '../../core/operators/run.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
+import { pauseUntil } from '../../core/pause.ts';
 import { type Join, outputsOf, type Plan } from '../../optimizer/plan.ts';
 import { mostBroadcastRows } from '../../optimizer/rules/broadcast-joins.ts';
 import { pushJoinKeys } from '../../optimizer/rules/push-join-keys.ts';
@@ -19,7 +20,8 @@ export async function* joinRows(execution: Execution, join: Join, execute: Execu
   const prepared = await prepareJoin(execution, join, execute);
   if (!prepared) return;
   execution.meter.standsFor(prepared.left, join.left);
-  yield* runOperators([prepared.probe], execute(execution, prepared.left), execution.context.memory);
+  const { memory, cancel } = execution.context;
+  yield* runOperators([prepared.probe], execute(execution, prepared.left), memory, pauseUntil(cancel.signal));
 }
 
 /** Collects the right side, and narrows the left one to its keys. Null if no row can come of the join. */

@@ -136,7 +136,7 @@ export class Process {
     this.memory.close();
     const elapsedMs = Math.round(performance.now() - this.startedAt);
     const isOurs = error !== undefined && GrebeError.from(error).status >= 500;
-    const level = isOurs ? 'error' : elapsedMs >= LONG_MILLISECONDS ? 'info' : 'debug';
+    const level = isOurs ? 'warn' : elapsedMs >= LONG_MILLISECONDS ? 'info' : 'debug';
     if (!log.isLevelEnabled(level)) return;
     const fields = { queryId: this.queryId, user: this.caller.user.name, kind: this.work.kind, elapsedMs };
     log[level]({ ...fields, ...(error !== undefined && errorFields(error)) }, 'statement ended');

@@ -20,6 +20,7 @@ function normalized(vector) {
 
 /** Storage in memory that records its reads, and answers them on a later turn of the event loop. */
 export class MemoryStorage {
+  readsAhead = () => false;
   files = new Map();
   reads = [];
   mostInFlight = 0;

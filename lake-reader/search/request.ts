@@ -1,6 +1,7 @@
 import type { Column } from '../../core/columns/column.ts';
 import type { RowMask } from '../../core/columns/row-mask.ts';
 import type { DistanceRange, Measure } from '../../core/distance.ts';
+import type { Pause } from '../../core/pause.ts';
 
 type Rows = Readonly<{
   /** Rows are numbered from 0 up to this. NULL vectors and deleted rows keep their numbers. */
@@ -48,8 +49,7 @@ export type SearchRequest = Readonly<{
   bound: 'statistical' | 'deterministic';
   /** One cell that the threads serving a query share, to prune by the best K-th distance that any has found. */
   sharedThreshold: SharedArrayBuffer | null;
-  /** Awaited now and then in a long search. It fails if the search is no longer wanted. */
-  pause?: () => Promise<void>;
+  pause?: Pause;
 }>;
 
 /**
