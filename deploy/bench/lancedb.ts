@@ -38,9 +38,11 @@ export type Store = (name: string, inputs: string, build: (folder: string) => Pr
 export async function lanceContender(
   lance: LanceDb,
   data: Vectors,
-  indexes: readonly LanceIndex[],
+  wanted: readonly LanceIndex[],
   store: Store,
 ): Promise<Contender> {
+  // It refuses IVF_RQ for any other dimension.
+  const indexes = wanted.filter((index) => INDEXES[index].kind !== 'ivfRq' || data.dimension % 8 === 0);
   const distanceType = data.metric === 'inner_product' ? 'dot' : data.metric;
   // Rounded down, since each list that it probes has a fixed cost.
   const lists = 2 ** Math.floor(Math.log2(data.rows) / 2);
