@@ -104,6 +104,9 @@ export class QueryMemory {
     const { heldBytes, budgetBytes } = workingMemory;
     if (bytes > budgetBytes) return tooMuch(budgetBytes, 'this server has for queries', 'its --memory');
     if (heldBytes - this.#units * UNIT_BYTES + bytes <= budgetBytes) return null;
-    return new GrebeError('SERVER_BUSY', `${work} needs memory that other queries hold. Try again shortly.`);
+    return new GrebeError(
+      'SERVER_BUSY',
+      `${work} needs more memory than this server has free. Try again shortly, or raise its --memory.`,
+    );
   }
 }

@@ -95,7 +95,7 @@ services:
     <<: *grebe
     profiles: [bench]
     working_dir: /app/results
-    command: [bench]
+    command: [bench, --out=.]
     environment:
       GREBE_URL: http://frontend:8030
       GREBE_USER: admin

@@ -23,14 +23,14 @@ export function requireCredentials({ host = LOOPBACK, allowHost }: ListenOptions
   throw new GrebeError('INVALID_ARGUMENT', `${reach} would open the warehouse to anyone who can connect. ${remedy}.`);
 }
 
-export function exposureOf({ host = LOOPBACK, allowHost, tlsCert, tlsKey }: ListenOptions): Exposure {
+export function exposureOf({ allowHost, tlsCert, tlsKey }: ListenOptions): Exposure {
   const allowedNames = allowHost?.map((name) => name.toLowerCase().replace(/:\d+$/, ''));
-  if (tlsCert === undefined && tlsKey === undefined) return { host, allowedNames };
+  if (tlsCert === undefined && tlsKey === undefined) return { allowedNames };
   try {
     if (!tlsCert || !tlsKey) throw new Error('one of its two files is not named');
     const tls = { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) };
     createSecureContext(tls);
-    return { host, allowedNames, tls };
+    return { allowedNames, tls };
   } catch (error) {
     throw new GrebeError(
       'INVALID_ARGUMENT',

@@ -90,27 +90,24 @@ test('a client that stops reading loses its place at the timeout, and its reply 
 });
 
 test('operators share exec_mem_limit, queries share the memory of the process, and all of it comes back', async () => {
-  const small = await nodes.start('serve', ['--memory=256MiB', '--threads=1']);
+  const small = await nodes.frontend([backend], ['--memory=120MiB']);
   const through = nodes.client(small);
-  const sorted = (width) =>
-    `SELECT n, concat(n, repeat('x', ${width})) AS s FROM (SELECT n FROM numbers LIMIT 100000) t ORDER BY s, n DESC`;
-  const settings = { exec_mem_limit: '16MiB' };
-  expect((await through.json({ sql: `SELECT count(*) FROM (${sorted(100)} LIMIT 100000) a`, settings })).rows).toEqual([
-    [100_000],
-  ]);
-  expect(
-    await begin(`SELECT n, s FROM (${sorted(100)} LIMIT 100000) a ORDER BY n`, settings, small).error(),
-  ).toMatchObject({
+  await client.json({ sql: "CREATE TABLE texts AS SELECT n, concat(n, repeat('x', 400)) AS s FROM numbers" });
+  const sorted = 'SELECT s FROM texts ORDER BY s DESC';
+  const twice = `SELECT s FROM (${sorted} LIMIT 100000) t ORDER BY s`;
+  const settings = { exec_mem_limit: '50MiB' };
+  expect(await through.stream({ sql: sorted, settings })).toBe(100_000);
+  expect(await begin(twice, settings, small).error()).toMatchObject({
     message: expect.stringContaining('exec_mem_limit'),
   });
-  expect(await begin(sorted(1000), {}, small).error()).toMatchObject({
+  expect(await begin(twice, {}, small).error()).toMatchObject({
     code: 'LIMIT_EXCEEDED',
     message: expect.stringContaining('--memory'),
   });
-  const holder = begin(sorted(400), {}, small);
+  const holder = begin(sorted, {}, small);
   await holder.reply;
   expect((await show('PROCESSLIST', through))[0].MemoryBytes).toBeGreaterThan(40e6);
-  expect(await begin(sorted(400), {}, small).error()).toMatchObject({ code: 'SERVER_BUSY' });
+  expect(await begin(sorted, {}, small).error()).toMatchObject({ code: 'SERVER_BUSY' });
   holder.hangUp.abort();
   await until(async () => (await through.metric('grebe_query_memory_bytes')) === 0);
 });

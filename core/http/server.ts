@@ -2,12 +2,11 @@ import Fastify, { type FastifyError, type FastifyInstance, type FastifyRequest }
 import { GrebeError, messageOf } from '../errors.ts';
 import { LIMITS, MiB } from '../limits.ts';
 import { loggedError } from '../log.ts';
-import { foreignPage, isLoopback } from './access.ts';
+import { foreignPage } from './access.ts';
 import { addMetrics, type Gauges } from './metrics.ts';
 
-/** Where and how a server is reached. */
+/** How a server is reached. */
 export type Exposure = Readonly<{
-  host: string;
   /** Further names that requests may give as their Host. */
   allowedNames?: readonly string[];
   tls?: Readonly<{ cert: Buffer; key: Buffer }>;
@@ -37,7 +36,7 @@ export function createServer(exposure: Exposure, { requireReady, authenticate, g
   }) as unknown as FastifyInstance;
 
   // A browser keeps credentials by name, so a rebound name gains nothing where they are required.
-  const names = exposure.allowedNames ?? (authenticate && !isLoopback(exposure.host) ? 'any' : []);
+  const names = exposure.allowedNames ?? (authenticate ? 'any' : []);
   server.addHook('onRequest', (request, _reply, done) => {
     if (OPEN_ROUTES.has(request.routeOptions.url)) return done();
     const refusal = foreignPage(request.headers, names);

@@ -33,7 +33,7 @@ type Connection = {
 };
 export type LanceDb = Readonly<{
   arrow: typeof Arrow;
-  connect(folder: string): Promise<Connection>;
+  connect(location: string, options?: object): Promise<Connection>;
   Index: Record<'bitmap' | 'ivfRq' | 'ivfFlat' | 'hnswSq', (options?: object) => unknown>;
 }>;
 

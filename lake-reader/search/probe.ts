@@ -105,10 +105,16 @@ export class Probe {
 
   /** Where many centroids lie about equally far, the nearest rows are spread over their lists too. */
   #takeListsWithinMargin(): void {
-    const order = this.#order;
-    const limit = order.distances[order.at(this.#lists - 1)]! * (1 + this.#margin) ** 2;
-    while (this.#lists < this.#width.mostLists && order.distances[order.at(this.#lists)]! < limit) this.#lists++;
+    this.#lists = this.#withMargin(this.#lists);
     this.#isSettled = true;
+  }
+
+  #withMargin(lists: number): number {
+    const order = this.#order;
+    const limit = order.distances[order.at(lists - 1)]! * (1 + this.#margin) ** 2;
+    let end = lists;
+    while (end < this.#width.mostLists && order.distances[order.at(end)]! < limit) end++;
+    return end;
   }
 
   /** -1 if that cannot be told without reading. */
@@ -122,15 +128,21 @@ export class Probe {
     return masks.counts[number]!;
   }
 
-  /** Doubling the reach each time keeps the round trips few, and row numbers are a tiny part of a list. */
+  /**
+   * Reaches as far as the probe will go if allowed rows are spread evenly, and doubles that each time it falls short.
+   * That keeps the round trips few, and row numbers are a tiny part of a list.
+   */
   #lookAhead(loads: Load[]): void {
     const { index } = this;
-    const end = Math.min(Math.max(this.#width.lists, 2 * this.#lists, this.#lists + 1), index.lists.length);
+    const { length } = index.lists;
+    const evenly = Math.ceil((this.#width.allowedRows * length) / this.#allowed!.count);
+    const likely = this.#withMargin(Math.min(Math.max(this.#width.lists, evenly, 1), length));
+    const end = Math.min(Math.max(Math.ceil(GROWTH * likely), 2 * this.#lists), length);
     for (let place = this.#lists; place < end; place++) {
       const number = this.#order.at(place);
       const list = index.lists[number]!;
       if (this.#allowedIn(number) >= 0) continue;
-      if (place < this.#width.lists) index.expect(list);
+      if (place < likely) index.expect(list);
       loads.push(index.loadRows(list, (rows) => this.#masks!.fill(number, list.firstGroup, rows, this.#allowed!)));
     }
   }

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { awaitedLater } from '../../core/concurrency.ts';
 import { decoding, GrebeError, isMissingFile } from '../../core/errors.ts';
 import { MiB } from '../../core/limits.ts';
 import { ReadCache } from '../cache.ts';
@@ -55,6 +56,7 @@ type Witnesses = Map<string, string | null>;
 const CACHE_BYTES = 1024 * MiB;
 /** Roughly what a pinned state takes for each file, with the documents that are made from it. */
 const PINNED_FILE_BYTES = 1500;
+const EARLIER_SCHEMAS = 8;
 const IS_NAME = /^(?!\.\.?$)[^/\\\0]+$/;
 
 /** The databases and tables under one root, as Paimon's filesystem catalog lays them out. */
@@ -210,6 +212,10 @@ export class Warehouse {
     const schema = version === undefined ? newestSchema : await readSchema(snapshot!.schemaId);
     refuseUnsupportedOptions(name, schema);
     const manifests = this.manifests(path);
+    // Files most likely have one of these schemas, so they are read beside the manifests and not after them.
+    const likely = new Map([[schema.id, Promise.resolve(schema)]]);
+    for (let id = Math.max(0, schema.id - EARLIER_SCHEMAS); id < schema.id; id++)
+      likely.set(id, awaitedLater(readSchema(id)));
     const [identity, files, indexFiles] = await Promise.all([
       this.storage.version(numberedPath(path, 'schema', 0)).then(String),
       snapshot ? manifests.liveFiles(snapshot) : [],
@@ -217,7 +223,7 @@ export class Warehouse {
     ]);
     const common = { name, database, table, path, metadataPath, warehouseKey: this.key, identity, schema, snapshot };
     const schemaIds = [...new Set(files.map((entry) => Number(entry._FILE._SCHEMA_ID)))].sort((a, b) => a - b);
-    const fileSchemas = await Promise.all(schemaIds.map((id) => (id === schema.id ? schema : readSchema(id))));
+    const fileSchemas = await Promise.all(schemaIds.map((id) => likely.get(id) ?? readSchema(id)));
     const buckets = decoding(`A manifest of ${name}`, () => groupIntoBuckets(path, schema, files, indexFiles));
     return { ...common, fileSchemas, buckets, indexFiles };
   }

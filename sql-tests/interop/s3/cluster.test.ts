@@ -41,7 +41,7 @@ test('a cold Top-K takes at most 10 round trips and a warm one 1, also with dele
   });
   for (const statement of [nearest(items), nearest(changed, { where: 'band > 1' })]) {
     const client = lab.nodes.client(await lab.nodes.frontend(await lab.nodes.backends(2)));
-    expect(await lab.proxy.roundTrips(() => client.json(statement), 1500)).toBeLessThanOrEqual(10);
+    expect(await lab.proxy.roundTrips(() => client.json(statement), 1000)).toBeLessThanOrEqual(10);
     expect(await lab.proxy.roundTrips(() => client.json(statement), 300)).toBe(1);
   }
 });
@@ -65,9 +65,10 @@ test('after sys.warm no query reads data from the store, not even after a restar
   const expected = await lab.briefly(async (client) => {
     expect((await client.json({ sql: "CALL sys.warm('items')" })).rows).toEqual([[3, 1]]);
     expect(readsOfData()).not.toEqual([]);
-    const { rows, stats } = await client.json(nearest(items));
-    expect(stats.cacheMisses).toBe(0);
-    return rows;
+    expect((await client.json(nearest(items, { withVectors: false }))).stats.cacheHits).toBeGreaterThanOrEqual(
+      items.buckets,
+    );
+    return (await client.json(nearest(items))).rows;
   }, flags);
   expect((await lab.briefly((client) => client.json(nearest(items)), flags)).rows).toEqual(expected);
   expect(readsOfData()).toEqual([]);
