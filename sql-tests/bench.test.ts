@@ -100,7 +100,7 @@ test.each([
   [() => ['--rows=5'], 'K = 100 is more than the 5 rows'],
   [() => ['--k=10,x'], 'Give a whole number'],
   [() => ['--keep-as=t'], 'Give --warehouse or --url too'],
-  [() => [vectorFile('few.ndjson', 20, 4)], '20 rows are too few to hold out 200 queries'],
+  [() => [vectorFile('few.ndjson', 20, 4)], '20 rows are too few to hold out 100 queries'],
   [() => [vectorFile('a.ndjson', 20, 4), `--query-file=${vectorFile('b.ndjson', 2, 5)}`], 'have 5 dimensions'],
 ])('bad input %# is explained', async (args, message) => {
   expect(await grebe(['bench', ...args()])).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });

@@ -161,6 +161,7 @@ async function grebeEntries(course: Course, search: Search, { nprobe, refine }: 
 async function compete(run: Run, client: Client, table: Table, builds: Build[]): Promise<Report> {
   const { options, data } = run;
   const { queries } = data;
+  const effort = { ...options, longestPassSeconds: 2 * options.seconds };
   const exact = await exactNeighbours(data, Math.max(...options.k));
   const grebe: Course = { contender: grebeContender(client, table, options.refine), queries, exact };
   const peers = (await peersOf(run, builds)).map((contender) => ({ contender, queries, exact }));
@@ -178,9 +179,9 @@ async function compete(run: Run, client: Client, table: Table, builds: Build[]):
   )) {
     const entries = await grebeEntries(grebe, search, options);
     for (const peer of peers) entries.push(...(await sweep(peer, search)));
-    measurements.push(...(await measure(entries, search, options)));
+    measurements.push(...(await measure(entries, search, effort)));
     for (const target of options.recall ?? (options.peer ? PEER_RECALLS : [])) {
-      matches.push(await match([grebe, ...peers], search, target, options));
+      matches.push(await match([grebe, ...peers], search, target, effort));
     }
   }
   const memory = await memoryOf(options, client);

@@ -50,7 +50,7 @@ export function benchCommand(): Command {
     flag('--seed <number>', 'of generated vectors').argParser(wholeNumber(0, INT_MAX)).default(1),
     flag('--query-file <file>', 'queries for the files (default: rows are held out)'),
     flag('--vector-column <column>', 'the column of the files to search, if several hold vectors'),
-    count('--queries <number>', 'how many queries to ask', 10_000, 200),
+    count('--queries <number>', 'how many queries to ask', 10_000, 100),
     flag('--metric <metric>', 'what to rank by').choices(['l2', 'cosine', 'inner_product']).default('l2'),
     count('--buckets <number>', "the table's buckets", 65_536, 4),
     flag('--keep-as <db.table>', 'make the table under this new name, and leave it').argParser(tableName),
