@@ -25,6 +25,8 @@ export class WriteThreads implements JobRunner {
       minThreads: 0,
       // One may be taken by a background merge.
       maxThreads: Math.max(2, count),
+      // Jobs make buffers, not objects, and V8's own size would cost each thread 48 MiB.
+      resourceLimits: { maxYoungGenerationSizeMb: 12 },
       idleTimeout: IDLE_MILLISECONDS,
       ...POOL_OPTIONS,
       // An idle thread must still see its connections close.

@@ -64,7 +64,9 @@ export const cacheDir = (): Option =>
 export const cacheSize = (): Option =>
   flag('--cache-size <size>', 'the size of that cache (default: 8GiB)').argParser(size);
 export const threads = (): Option =>
-  flag('--threads <number>', 'the worker threads of a backend (default: one a core)').argParser(wholeNumber(1, 1024));
+  flag('--threads <number>', 'the worker threads of a backend (default: one a core, as memory allows)').argParser(
+    wholeNumber(1, 1024),
+  );
 
 /** One of `--url` and `--warehouse`. A flag beats the other's variable. */
 export function targetOf(command: Command): Readonly<{ target: URL | string }> {

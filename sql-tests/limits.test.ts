@@ -90,7 +90,7 @@ test('a client that stops reading loses its place at the timeout, and its reply 
 });
 
 test('operators share exec_mem_limit, queries share the memory of the process, and all of it comes back', async () => {
-  const small = await nodes.frontend([backend], ['--memory=120MiB']);
+  const small = await nodes.frontend([backend], ['--memory=350MiB']);
   const through = nodes.client(small);
   await client.json({ sql: "CREATE TABLE texts AS SELECT n, concat(n, repeat('x', 400)) AS s FROM numbers" });
   const sorted = 'SELECT s FROM texts ORDER BY s DESC';

@@ -13,6 +13,7 @@ import type { Engine } from '../../frontend/engine.ts';
 import { frontendServer } from '../../frontend/server.ts';
 import { DISK_CACHE_BYTES, embeddedEngine, frontendEngine, localBackend, type NodeOptions } from '../embedded.ts';
 import { exposureOf, type ListenOptions, requireCredentials, runServer } from '../listening.ts';
+import { defaultThreads } from '../memory-plan.ts';
 import { startNode } from '../node-process.ts';
 
 type Secret = Readonly<{ clusterSecret?: string }>;
@@ -28,7 +29,7 @@ export async function serve(options: FrontendOptions & Readonly<{ backends: numb
   const flags = Object.entries({
     warehouse: options.warehouse,
     memory,
-    threads: options.threads ?? Math.ceil(availableParallelism() / backends),
+    threads: options.threads ?? defaultThreads(memory, Math.ceil(availableParallelism() / backends)),
     'cache-size': Math.max(64 * MiB, Math.floor(cacheSize / backends)),
   });
   for (const location of options.allowWarehouse ?? []) flags.push(['allow-warehouse', location]);

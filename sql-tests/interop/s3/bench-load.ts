@@ -9,14 +9,14 @@ import type { Query } from '../../../deploy/bench/vectors.ts';
 import { percentile } from '../../../frontend/recall/percentile.ts';
 import type { Filled, Lab } from './lab.ts';
 
-const BUDGET_MIB = 768;
+const BUDGET_MIB = 1024;
 const COMMITS = 200;
-const ROWS_PER_COMMIT = 200;
+const ROWS_PER_COMMIT = 100;
 const CLIENTS = 256;
 
 /** The table is larger than the backend's budget, and every commit replaces rows all over it. */
 export async function memoryOverTime(lab: Lab): Promise<TextTable> {
-  const table = await lab.fill('changing', { rows: 300_000, dimension: 768, buckets: 4 });
+  const table = await lab.fill('changing', { rows: 300_000, dimension: 768, buckets: 2 });
   const flags = [`--memory=${BUDGET_MIB}MiB`];
   const backend = await lab.nodes.start('backend', flags);
   const client = lab.nodes.client(await lab.nodes.frontend([backend], flags));

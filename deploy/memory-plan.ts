@@ -1,0 +1,35 @@
+import { availableParallelism } from 'node:os';
+import { MiB } from '../core/limits.ts';
+
+export type Role = 'frontend' | 'backend' | 'embedded';
+export type MemoryPlan = Readonly<{ threads: number; metadata: number; caches: number; queries: number }>;
+
+/** Measured: the code and heap of the process, and of a query thread and a write thread with their uncollected buffers. */
+const PROCESS_BYTES = 250 * MiB;
+const THREAD_BYTES = 270 * MiB;
+/** A few batches, without which no scan could run. */
+const LEAST_QUERY_BYTES = 64 * MiB;
+
+/** Of what the runtime leaves: for table metadata, for a backend's caches, and for what running queries hold. */
+const SHARES = {
+  frontend: { metadata: 0.25, caches: 0, queries: 0.7 },
+  backend: { metadata: 0, caches: 0.7, queries: 0.25 },
+  embedded: { metadata: 0.04, caches: 0.66, queries: 0.25 },
+} as const;
+
+/** One a core, as long as they leave half of the memory for data. */
+export function defaultThreads(memory: number, cores: number = availableParallelism()): number {
+  return Math.max(1, Math.min(cores, Math.floor(memory / 2 / THREAD_BYTES)));
+}
+
+export function planMemory(role: Role, memory: number, givenThreads: number | undefined): MemoryPlan {
+  const threads = role === 'frontend' ? 0 : (givenThreads ?? defaultThreads(memory));
+  const left = Math.max(memory - PROCESS_BYTES - threads * THREAD_BYTES, memory / 8);
+  const { metadata, caches, queries } = SHARES[role];
+  return {
+    threads,
+    metadata: left * metadata,
+    caches: left * caches,
+    queries: Math.max(LEAST_QUERY_BYTES, left * queries),
+  };
+}
