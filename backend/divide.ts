@@ -43,11 +43,11 @@ function taskOf(
   source: Fragment['source'] = request.fragment.source,
 ): Task {
   return {
-    ...request,
-    fragment: { ...request.fragment, source },
     scans: [],
     sharedThreshold: null,
     firstQuery: 0,
+    ...request,
+    fragment: { ...request.fragment, source },
     ...changes,
   };
 }

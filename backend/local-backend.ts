@@ -64,7 +64,7 @@ export class LocalBackend implements Backend, JobRunner {
     this.#lastRequest = (this.#lastRequest % 2 ** 30) + 1;
     const number = this.#lastRequest;
     const jobs = divide({
-      request: { ...request, number },
+      request: { number, ...request },
       table,
       unitOf: ({ key }) => documents.get(key)!.value as ScanUnit,
       homeOf: this.#homes.in(table.name),
@@ -116,16 +116,16 @@ export class LocalBackend implements Backend, JobRunner {
       });
       const held = unsent.holding('Sending the result', 'Select fewer rows or columns');
       held.set(result.batches.reduce((sum, batch) => sum + batchBytes(batch), 0));
-      return { ...result, held };
+      return { result, held };
     };
     // Results wait here for a slow client, so a request runs ahead only while memory is plentiful.
     const width = (): number => (workingMemory.heldBytes < workingMemory.budgetBytes / 4 ? 2 * threads.count : 1);
-    for await (const result of inOrder(jobs, width, run)) {
+    for await (const { result, held } of inOrder(jobs, width, run)) {
       addReadStats(stats, result.stats);
       count('memory_cache_hits', result.stats.cacheHits);
       count('memory_cache_misses', result.stats.cacheMisses);
       yield* result.batches;
-      result.held.release();
+      held.release();
     }
   }
 

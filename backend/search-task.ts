@@ -28,8 +28,12 @@ export async function runSearch(
 ): Promise<Batch | null> {
   const { columns, filter } = task.fragment;
   const { index } = search;
+  // Field by field, since V8 is many times slower to add fields to a spread.
   const request = {
-    ...search,
+    column: search.column,
+    measure: search.measure,
+    range: search.range,
+    keepTies: search.keepTies,
     k: limit,
     widthK: search.k,
     columns: queries ? [] : columns,

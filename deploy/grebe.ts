@@ -29,6 +29,8 @@ import { serverCommands } from './server-commands.ts';
 // Buffers count against the growth of a heap that is otherwise tiny, so V8 would collect all of it for every 20 MB that
 // pass through. This holds the growth at V8's own greatest factor.
 setFlagsFromString('--heap-growing-percent=300');
+// Little survives a scavenge, so waking other threads for it costs more than they save, on cores that are all in use.
+setFlagsFromString('--no-parallel-scavenge');
 
 const program = new Command('grebe')
   .description('Vector Top-K in SQL, straight from Apache Paimon tables')

@@ -16,6 +16,7 @@ import type { Context } from './context.ts';
 import { isDdl, runDdl } from './ddl.ts';
 import { createTableAs, insert, truncate } from './insert.ts';
 import { modify } from './modify.ts';
+import { PlanCache } from './plan-cache.ts';
 import { callProcedure } from './procedures.ts';
 import { type Admission, type Caller, ProcessList } from './processes/process-list.ts';
 import { runProcessStatement } from './processes/statements.ts';
@@ -43,6 +44,7 @@ export class Engine {
   readonly cluster: Cluster;
   readonly processes: ProcessList;
   readonly #catalog: Catalog;
+  readonly #plans = new PlanCache();
   #hasReachedWarehouse = false;
 
   constructor(storage: Storage, cluster: Cluster, options: EngineOptions = {}) {
@@ -107,10 +109,12 @@ export class Engine {
       return runDdl(statement, (await catalog.warehouses.open(place.catalog)).warehouse, place.database);
     }
     switch (statement.kind) {
-      case 'query': {
-        const runner = new QueryRunner(context);
-        return runner.result(await runner.bind(statement.query));
-      }
+      case 'query':
+        return new QueryRunner(context).answer(
+          statement.query,
+          this.#plans,
+          `${Object.values(context.settings)} ${database}`,
+        );
       case 'explain': {
         const runner = new QueryRunner(context, statement.analyze);
         return runner.explain(await runner.bind(statement.query), statement.analyze);

@@ -8,6 +8,7 @@ import { qualify } from './catalogs/names.ts';
 import type { Context } from './context.ts';
 import { execute } from './execution/execution.ts';
 import { Meter } from './execution/meter.ts';
+import { type PlanCache, searchShapeOf } from './plan-cache.ts';
 import { optimizeFor } from './planning.ts';
 import { type Result, textResult } from './result.ts';
 import { bindQuery } from './sql/bind.ts';
@@ -23,6 +24,7 @@ export class QueryRunner {
   readonly #context: Context;
   readonly #meter: Meter;
   readonly #tables = new Map<string, Promise<TableInfo>>();
+  #lastResolved: TableName | undefined;
   readonly #startedAt = performance.now();
 
   /** `analyzed` measures every node, for EXPLAIN ANALYZE. */
@@ -34,6 +36,7 @@ export class QueryRunner {
   readonly resolveTable = (name: TableName): Promise<TableInfo> => {
     const { catalog, database } = this.#context;
     const key = this.#keyOf(name);
+    this.#lastResolved = name;
     if (!this.#tables.has(key))
       this.#tables.set(
         key,
@@ -72,8 +75,27 @@ export class QueryRunner {
     yield* this.#execute(await optimizeFor(this.#context, bound));
   }
 
-  async result({ plan, columns }: ResultPlan): Promise<Result> {
-    return { columns, stats: this.#meter.stats, batches: this.#execute(await optimizeFor(this.#context, plan)) };
+  async result(bound: ResultPlan): Promise<Result> {
+    return this.#resultOf(await this.#optimized(bound));
+  }
+
+  /** Binds and optimizes a query, unless `plans` has it. `sessionKey` tells apart whatever else a plan depends on. */
+  async answer(query: Query, plans: PlanCache, sessionKey: string): Promise<Result> {
+    const { from } = query.select;
+    const shape = from?.kind === 'table' ? searchShapeOf(query.source, sessionKey) : null;
+    const known = shape && (await plans.find(shape, this.#context, this.resolveTable));
+    if (known) return this.#resultOf(known);
+    const optimized = await this.#optimized(await this.bind(query));
+    if (shape && this.#lastResolved) plans.keep(shape, this.#context, this.#lastResolved, optimized);
+    return this.#resultOf(optimized);
+  }
+
+  async #optimized({ plan, columns }: ResultPlan): Promise<ResultPlan> {
+    return { plan: await optimizeFor(this.#context, plan), columns };
+  }
+
+  #resultOf({ plan, columns }: ResultPlan): Result {
+    return { columns, stats: this.#meter.stats, batches: this.#execute(plan) };
   }
 
   async explain(bound: ResultPlan, analyze: boolean): Promise<Result> {

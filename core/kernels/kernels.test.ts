@@ -27,12 +27,30 @@ function maskOf(count, allows) {
 const positions = (count) => Array.from({ length: count }, (_, row) => row);
 
 describe('exact kernels', () => {
-  test.each([1, 3, 4, 5, 15, 16, 17, 100])('measureCentroids at %i dimensions', (dimension) => {
-    const [query, ...centroids] = randomVectors(8, dimension, dimension);
-    const out = allocate(7 * 4);
-    kernels.measureCentroids(put(query), put(...centroids), 7, dimension, out);
-    expect([...floatsAt(out, 7)]).toEqual(centroids.map((each) => expect.closeTo(squaredDistance(query, each), 4)));
-  });
+  test.each([1, 3, 4, 5, 15, 16, 17, 100, 2048])(
+    'centroid bounds at %i dimensions hold, and are close',
+    (dimension) => {
+      const changes = [(x) => x, (x) => x + 100, (x) => x * 1e-25, (x) => x * 1e19, Math.sign, () => 0];
+      for (const change of changes) {
+        const [query, ...others] = randomVectors(8, dimension, dimension).map((vector) => vector.map(change));
+        const centroids = [query, ...others.slice(1)];
+        const [coarse, rounded] = [kernels.coarseCentroidBytes(7, dimension), kernels.coarseQueryBytes(dimension)].map(
+          allocate,
+        );
+        const out = allocate(8 * 4);
+        kernels.coarsenCentroids(put(...centroids), 7, dimension, coarse, rounded);
+        kernels.coarsenQuery(put(query), dimension, rounded);
+        kernels.boundCentroids(rounded, coarse, 7, dimension, out);
+        centroids.forEach((centroid, at) => {
+          const [bound, truth] = [floatsAt(out, 7)[at], kernels.squaredDistance(put(query), put(centroid), dimension)];
+          expect(bound).toBeLessThanOrEqual(truth);
+          if (change !== changes[0]) return;
+          expect(Math.abs(truth - squaredDistance(query, centroid))).toBeLessThanOrEqual(1e-5 * truth);
+          expect(Math.sqrt(truth) - Math.sqrt(bound)).toBeLessThan(0.03 * Math.hypot(...query, ...centroid));
+        });
+      }
+    },
+  );
 
   test.each(ALL_MEASURES.flatMap((measure) => [1, 15, 16, 17, 40].map((count) => [measure, count])))(
     'scanVectors gives the %s of the allowed rows among %i',

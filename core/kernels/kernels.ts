@@ -20,11 +20,17 @@ export const MEASURE_CODES: Readonly<Record<Measure, number>> = {
 /** The exports of assembly/index.ts, described where they are defined. They allocate nothing and check no address. */
 export interface Kernels {
   squaredNorm(vector: Address, dimension: number): number;
+  squaredDistance(a: Address, b: Address, dimension: number): number;
   distance(measure: number, a: Address, b: Address, dimension: number, aSquare: number, bSquare: number): number;
   rankOf(measure: number, value: number): number;
   valueOfRank(measure: number, rank: number): number;
 
-  measureCentroids(query: Address, centroids: Address, count: number, dimension: number, out: Address): void;
+  coarseCentroidBytes(count: number, dimension: number): number;
+  coarseQueryBytes(dimension: number): number;
+  coarsenCentroids(centroids: Address, count: number, dimension: number, coarse: Address, spare: Address): void;
+  coarsenQuery(query: Address, dimension: number, coarse: Address): void;
+  boundCentroids(query: Address, coarse: Address, count: number, dimension: number, out: Address): void;
+
   scanVectors(
     measure: number,
     query: Address,

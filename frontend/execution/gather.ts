@@ -44,12 +44,12 @@ export async function* gatherRows(
   const fragment = fragmentOf(scan, onBackends, outputsOf(sent), queries);
   const { signal } = context.cancel;
   const candidates = sharedCandidates(shares, fragment, (share, asked) => ask(execution, gather, share, asked));
+  const streams = candidates ? [] : shares.map((share) => ask(execution, gather, share, fragment));
   const rows = candidates
     ? await unlessAborted(candidates, signal)
-    : mergedByAddress(
-        shares.map((share) => ask(execution, gather, share, fragment)),
-        signal,
-      );
+    : streams.length === 1
+      ? streams[0]!
+      : mergedByAddress(streams, signal);
   yield* runOperators(onFrontend, rows, context.memory, pauseUntil(signal));
 }
 

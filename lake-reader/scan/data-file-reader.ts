@@ -39,7 +39,7 @@ export class DataFileReader {
     const format = extname(file.path).slice(1);
     if (format !== 'parquet' && format !== 'avro')
       throw unsupportedFeature(table.name, `${format.toUpperCase()} data files`, 'Rewrite them as Parquet.');
-    const handle = { ...lake, path: file.path, size: file.size };
+    const handle = { storage: lake.storage, cache: lake.cache, path: file.path, size: file.size };
     const source = await (format === 'avro'
       ? AvroFile.open(handle, () => table.storedFields(file.schemaId))
       : ParquetFile.open(handle));

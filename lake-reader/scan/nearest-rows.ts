@@ -58,7 +58,7 @@ export async function prepareSearch(
 
   const nearest: PreparedSearch['nearest'] = async (query, sharedThreshold = null) => {
     addReadStats(stats, touched);
-    const hits = await searcher.search({ ...request, sources, query, sharedThreshold }, stats);
+    const hits = await searcher.search({ sources, ...request, query, sharedThreshold }, stats);
     const found = candidatesOf(hits, parts);
     const candidates = candidateBatch(
       hits.rows.length > k && !keepTies ? withoutSurplus(found, measure, k) : found,

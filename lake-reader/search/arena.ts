@@ -12,7 +12,7 @@ const LARGEST_BUDGET = 3.5 * GiB;
 
 type Span = { address: Address; bytes: number };
 
-/** A cached part of the arena. Its owner must forget it when `evicted` is called. */
+/** A cached part of the arena. Its owner must forget it when `evicted` is called, and can read it until that returns. */
 export class Block {
   readonly address: Address;
   readonly bytes: number;

@@ -44,7 +44,10 @@ export class IvfIndex {
   readonly #home: IndexHome;
   readonly #order: ListOrder;
   readonly #sifted = new WeakMap<RowMask, SiftedLists>();
-  /** The centroids, and room for their distances. */
+  /** Where the parts of the centroids' block begin, after the centroids themselves, and its size. */
+  readonly #layout: Readonly<{ coarse: number; bounds: number; bytes: number }>;
+  #orderedFor: Scan | null = null;
+  #orderedSerial = 0;
   #centroids: Block | null = null;
   #blockCount = 0;
 
@@ -64,6 +67,14 @@ export class IvfIndex {
     });
     this.masks = new ListMaskCache(header.listCount, groups);
     this.#order = new ListOrder(header.listCount);
+    const { coarseCentroidBytes, coarseQueryBytes } = home.arena.kernels;
+    const coarse = aligned(centroidBytes(header));
+    const bounds = coarse + aligned(coarseCentroidBytes(header.listCount, header.dimension));
+    this.#layout = {
+      coarse,
+      bounds,
+      bytes: bounds + Math.max(aligned(4 * header.listCount), coarseQueryBytes(header.dimension)),
+    };
     this.#admitCentroids(directory);
   }
 
@@ -74,11 +85,18 @@ export class IvfIndex {
   /** The centroids must be resident. The order holds until the next search. */
   orderLists(scan: Scan): ListOrder {
     const { arena } = this.#home;
-    const centroids = this.#centroids!;
-    const distances = centroids.address + aligned(centroidBytes(this.header));
-    arena.touch(centroids);
-    arena.kernels.measureCentroids(scan.indexQuery, centroids.address, this.lists.length, scan.dimension, distances);
-    this.#order.reset(arena.ints, distances >>> 2);
+    const { address } = this.#centroids!;
+    const { dimension, listCount } = this.header;
+    const { boundCentroids, squaredDistance } = arena.kernels;
+    const bounds = address + this.#layout.bounds;
+    arena.touch(this.#centroids!);
+    boundCentroids(scan.coarseQuery, address + this.#layout.coarse, listCount, dimension, bounds);
+    const { indexQuery } = scan;
+    this.#order.reset(arena.ints, bounds >>> 2, (list) =>
+      squaredDistance(indexQuery, address + list * dimension * 4, dimension),
+    );
+    this.#orderedFor = scan;
+    this.#orderedSerial = scan.serial;
     return this.#order;
   }
 
@@ -134,11 +152,20 @@ export class IvfIndex {
     const { arena } = this.#home;
     const { dimension, listCount } = this.header;
     const size = centroidBytes(this.header);
-    this.#centroids = this.#admit(aligned(size) + listCount * 4, () => {
+    this.#centroids = this.#admit(this.#layout.bytes, () => {
+      // The search under way may yet ask for more of the order, and the block is still intact.
+      if (this.#orderedFor?.serial === this.#orderedSerial) this.#order.at(listCount - 1);
       this.#centroids = null;
     });
     const { address } = this.#centroids;
     arena.bytes.set(bytes.subarray(0, size), address);
+    arena.kernels.coarsenCentroids(
+      address,
+      listCount,
+      dimension,
+      address + this.#layout.coarse,
+      address + this.#layout.bounds,
+    );
     this.#decoding(() => {
       this.lists.forEach((list, number) => {
         const start = (address >>> 2) + number * dimension;

@@ -3,10 +3,10 @@ const TAKEN = 0x7fffffff;
 
 /**
  * An index's lists by distance from the query, then by number. It is a tournament, which sorts only the lists that are
- * asked for and, unlike a heap, has no branch to mispredict.
+ * asked for and, unlike a heap, has no branch to mispredict. Lists enter with a lower bound, and are measured once they win.
  */
 export class ListOrder {
-  /** The squared distance to each list's centroid. */
+  /** The squared distance to the centroid of each list that has been given its place. */
   readonly distances: Float32Array;
   /** The distances as integers, which order alike since none is negative. Padded to a power of two. */
   readonly #keys: Int32Array;
@@ -14,6 +14,8 @@ export class ListOrder {
   readonly #winners: Int32Array;
   readonly #distanceBits: Int32Array;
   readonly #sorted: Int32Array;
+  readonly #isMeasured: Uint8Array;
+  #measure: (list: number) => number = () => 0;
   #sortedCount = 0;
 
   constructor(listCount: number) {
@@ -22,17 +24,16 @@ export class ListOrder {
     this.#distanceBits = new Int32Array(this.distances.buffer);
     this.#keys = new Int32Array(leaves).fill(TAKEN);
     this.#winners = new Int32Array(2 * leaves).map((_, node) => node - leaves);
+    this.#isMeasured = new Uint8Array(listCount);
     this.#sorted = new Int32Array(listCount);
   }
 
-  /** Takes the bits of the f32 distances from `start` on. */
-  reset(memory: Int32Array, start: number): void {
-    for (let list = 0; list < this.#sorted.length; list++) {
-      this.#distanceBits[list] = memory[start + list]!;
-      // Even a NaN must precede the padding.
-      this.#keys[list] = Math.min(memory[start + list]! & TAKEN, TAKEN - 1);
-    }
+  /** Takes the bits of the f32 bounds from `start` on. */
+  reset(memory: Int32Array, start: number, measure: (list: number) => number): void {
+    for (let list = 0; list < this.#sorted.length; list++) this.#keys[list] = memory[start + list]!;
     for (let node = this.#keys.length - 1; node > 0; node--) this.#play(node);
+    this.#isMeasured.fill(0);
+    this.#measure = measure;
     this.#sortedCount = 0;
   }
 
@@ -40,8 +41,15 @@ export class ListOrder {
   at(place: number): number {
     while (this.#sortedCount <= place) {
       const nearest = this.#winners[1]!;
-      this.#sorted[this.#sortedCount++] = nearest;
-      this.#keys[nearest] = TAKEN;
+      if (this.#isMeasured[nearest] === 0) {
+        this.#isMeasured[nearest] = 1;
+        this.distances[nearest] = this.#measure(nearest);
+        // Even a NaN must precede the padding.
+        this.#keys[nearest] = Math.min(this.#distanceBits[nearest]! & TAKEN, TAKEN - 1);
+      } else {
+        this.#sorted[this.#sortedCount++] = nearest;
+        this.#keys[nearest] = TAKEN;
+      }
       for (let node = (this.#keys.length + nearest) >> 1; node > 0; node >>= 1) this.#play(node);
     }
     return this.#sorted[place]!;

@@ -110,6 +110,7 @@ export class Probe {
   }
 
   #withMargin(lists: number): number {
+    if (lists >= this.#width.mostLists) return lists;
     const order = this.#order;
     const limit = order.distances[order.at(lists - 1)]! * (1 + this.#margin) ** 2;
     let end = lists;

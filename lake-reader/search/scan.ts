@@ -44,13 +44,16 @@ export class Scan {
   querySquare = 0;
   /** The query as indexes take it: normalized under a cosine measure. */
   indexQuery: Address = 0;
+  #coarseQuery: Address = 0;
   readonly #arena: Arena;
+  readonly #coarseSpace: Workspace;
   readonly #querySpace: Workspace;
   readonly #maskSpace: Workspace;
   readonly #candidateSpace: Workspace;
 
   constructor(arena: Arena) {
     this.#arena = arena;
+    this.#coarseSpace = new Workspace(arena);
     this.#querySpace = new Workspace(arena);
     this.#maskSpace = new Workspace(arena);
     this.#candidateSpace = new Workspace(arena);
@@ -59,6 +62,7 @@ export class Scan {
   start({ query, measure, k, range, bound, sharedThreshold }: SearchRequest, stats: ReadStats): void {
     const size = aligned(query.byteLength);
     this.serial++;
+    this.#coarseQuery = 0;
     this.stats = stats;
     this.measure = MEASURE_CODES[measure];
     this.ranks = range ? this.#ranksOf(range, measure) : ALL_RANKS;
@@ -73,6 +77,16 @@ export class Scan {
       this.indexQuery += size;
       writeNormalized(query, this.#arena.floats, this.indexQuery >>> 2);
     }
+  }
+
+  /** The `indexQuery` as centroids are bounded with. */
+  get coarseQuery(): Address {
+    if (this.#coarseQuery === 0) {
+      const { coarsenQuery, coarseQueryBytes } = this.#arena.kernels;
+      this.#coarseQuery = this.#coarseSpace.reserve(coarseQueryBytes(this.dimension));
+      coarsenQuery(this.indexQuery, this.dimension, this.#coarseQuery);
+    }
+    return this.#coarseQuery;
   }
 
   #ranksOf({ min, max }: DistanceRange, measure: Measure): RankRange {

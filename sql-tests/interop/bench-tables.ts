@@ -27,7 +27,7 @@ export function serving<Result>(
   backends: number,
   work: (client: Client) => Promise<Result>,
 ): Promise<Result> {
-  return withServer(table.warehouse, backends, work, ['--memory=8GiB']);
+  return withServer(table.warehouse, backends, work, ['--memory=16GiB']);
 }
 
 /** Gives a new server's compiler enough queries to optimize their path. */

@@ -1,14 +1,7 @@
 import { GROUP_ROWS } from '../constants';
-import { distance, squaredDistance } from './distance';
+import { distance } from './distance';
 import { allowedLanes } from './lanes';
 import { offer, rankOf } from './ranks';
-
-/** Writes the query's squared distance to each centroid. */
-export function measureCentroids(query: usize, centroids: usize, count: usize, dimension: usize, out: usize): void {
-  for (let list: usize = 0; list < count; list++) {
-    store<f32>(out + list * 4, squaredDistance(query, centroids + list * dimension * 4, dimension));
-  }
-}
 
 /** Offers every allowed one of `count` vectors, which their squared norms follow. Returns the number of candidates. */
 export function scanVectors(

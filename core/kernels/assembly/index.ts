@@ -1,6 +1,7 @@
 export { assignRows, sketchBytes, sketchCentroids } from './assign';
-export { distance, squaredNorm } from './distance';
-export { measureCentroids, scanVectors } from './flat';
+export { boundCentroids, coarseCentroidBytes, coarsenCentroids, coarsenQuery, coarseQueryBytes } from './coarse';
+export { distance, squaredDistance, squaredNorm } from './distance';
+export { scanVectors } from './flat';
 export { inspectRows } from './inspect';
 export { addResiduals, addScaled } from './means';
 export { rankOf, valueOfRank } from './ranks';
