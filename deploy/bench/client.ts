@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { finished } from 'node:stream/promises';
-import { type RecordBatch, RecordBatchReader } from 'apache-arrow';
+import type { RecordBatch } from 'apache-arrow';
 import { type Dispatcher, Pool } from 'undici';
 import { GrebeError, messageOf } from '../../core/errors.ts';
+import { ArrowStreamDecoder } from '../../core/wire/arrow-decoder.ts';
 import type { QueryStats } from '../../frontend/result.ts';
 import type { Connection, Statement } from '../client/connection.ts';
 import { authorizationOf } from '../client/credentials.ts';
@@ -37,14 +38,15 @@ export class Client {
   async stream(statement: Statement, onBatch?: (batch: RecordBatch) => void): Promise<number> {
     const body = await this.#request('/v1/sql', 'application/vnd.apache.arrow.stream', statement);
     let rows = 0;
-    // The reader stops at the end marker, and would cut the connection if it were given the body itself.
-    const chunks: AsyncIterable<Uint8Array> = body.iterator({ destroyOnReturn: false });
-    for await (const batch of await RecordBatchReader.from(chunks)) {
-      rows += batch.numRows;
-      onBatch?.(batch);
-    }
-    await finished(body.resume());
-    return rows;
+    const decoder = new ArrowStreamDecoder();
+    body.on('data', (chunk: Buffer) => {
+      for (const batch of decoder.push(chunk)) {
+        rows += batch.numRows;
+        onBatch?.(batch);
+      }
+    });
+    await finished(body);
+    return decoder.isWhole ? rows : this.#fail('its reply was cut short');
   }
 
   load(...load: Parameters<Connection['load']>): ReturnType<Connection['load']> {

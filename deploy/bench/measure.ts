@@ -36,6 +36,7 @@ export type Measurement = Readonly<{
 }>;
 
 const QUERIES_FOR_BYTES = 5;
+const MOST_WARMING_ROUNDS = 12;
 
 /** A query's median time is rough, since caches may be cold. */
 export type Trial = Readonly<{ recall: number; ms: number }>;
@@ -54,6 +55,15 @@ async function meanBytesRead({ contender, queries, setting }: Entry, search: Sea
   return total / sample.length;
 }
 
+/** Repeats a round for as long as it keeps getting faster. */
+async function untilSteady(rate: () => Promise<number>): Promise<void> {
+  for (let [round, last] = [0, 0]; round < MOST_WARMING_ROUNDS; round++) {
+    const now = await rate();
+    if (now <= last) return;
+    last = now;
+  }
+}
+
 /** Times the entries in turn, after a round that warms them and gives their recall. */
 export function measure(entries: readonly Entry[], search: Search, effort: Effort): Promise<Measurement[]> {
   const { k, withVectors = false } = search;
@@ -67,9 +77,11 @@ export function measure(entries: readonly Entry[], search: Search, effort: Effor
     // Throughput comes before latency, which then finds the server's code optimized.
     const rates = entries.map((): Record<number, number> => ({}));
     for (const clients of crowds) {
-      const rounds = await inTurn(effort.rounds, async ({ contender: { ask }, queries, setting }) =>
-        ask ? queriesPerSecond(queries, (query) => ask(query, search, setting), clients, effort.seconds) : 0,
-      );
+      const rate = async ({ contender: { ask }, queries, setting }: Entry): Promise<number> =>
+        ask ? queriesPerSecond(queries, (query) => ask(query, search, setting), clients, effort.seconds) : 0;
+      // Several clients reach threads, and caches, that one does not.
+      for (const entry of entries) await untilSteady(() => rate(entry));
+      const rounds = await inTurn(effort.rounds, rate);
       for (const [at, { contender }] of entries.entries()) if (contender.ask) rates[at]![clients] = median(rounds[at]!);
     }
     const asked = new Map<Entry, number>();

@@ -10,6 +10,9 @@ type RqVisit = ListVisit<RqHeader>;
 
 /** Lists are bounded together up to this many rows, whose bounds then fit the processor's cache. */
 const BATCH_ROWS = 65_536;
+/** For a large k they take more, since a threshold from few rows would let many others be scored for nothing. */
+const BATCH_ROWS_PER_HIT = 64;
+const MOST_BATCH_ROWS = 2 ** 21;
 /** Rows scored first for each one wanted, since the lowest bounds are not quite the lowest estimates. */
 const FIRST_ROUND = 1.5;
 /** Survivors gather across lists, so that their cache misses overlap, but not so long that the threshold goes stale. */
@@ -72,8 +75,9 @@ export class RqKind implements IndexKind<RqHeader> {
   scan(visits: readonly RqVisit[]): void {
     for (let start = 0, end = 0; start < visits.length; start = end) {
       const { header } = visits[start]!;
+      const mostRows = Math.min(Math.max(BATCH_ROWS, BATCH_ROWS_PER_HIT * this.#scan.top.missing), MOST_BATCH_ROWS);
       let rows = 0;
-      while (end < visits.length && rows < BATCH_ROWS && packedAlike(header, visits[end]!.header)) {
+      while (end < visits.length && rows < mostRows && packedAlike(header, visits[end]!.header)) {
         rows += boundCount(visits[end++]!);
       }
       this.#prepareQuery(header);

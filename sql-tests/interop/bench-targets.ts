@@ -2,6 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { Argument, Command, Option } from 'commander';
 import { commaList, decimal } from '../../deploy/bench/command.ts';
 import { LANCEDB_VERSION } from '../../deploy/bench/lancedb-package.ts';
@@ -16,6 +17,9 @@ import { frontendCosts, manyBuckets, rowsInLevel0, tenTimesTheRows } from './ben
 import { besideLanceDb, besidePaimon, curves, largeK } from './bench-target-sql.ts';
 import { besideNoEngine } from './bench-target-wire.ts';
 import { INTEROP, REPOSITORY } from './setup.ts';
+
+// As in `grebe bench`. Both sides' results are buffers in this process, and would have it collect all the time.
+setFlagsFromString('--heap-growing-percent=300');
 
 /** Each with the data that it runs on unless told otherwise. */
 const CASES: Readonly<Record<string, readonly [Case, DataName]>> = {
