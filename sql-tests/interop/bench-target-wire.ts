@@ -2,6 +2,7 @@
 
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { finished } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
 import { request } from 'undici';
 import { asking, type Contender } from '../../deploy/bench/contender.ts';
@@ -11,20 +12,29 @@ import { coursesOf } from './bench-data.ts';
 import { tableOf, withGrebe } from './bench-tables.ts';
 import { effortOf, type Outcome, rememberingFinalists, verdict, type Wanted } from './bench-target-matches.ts';
 
+const WAYS = { 'A read for each row': '/scattered', 'Whole megabytes': '/whole' };
+
 async function withBareServer<Result>(
   warehouse: string,
-  bytes: number,
-  work: (bare: Contender) => Promise<Result>,
+  rows: number,
+  rowBytes: number,
+  work: (bare: Contender[]) => Promise<Result>,
 ): Promise<Result> {
-  const child = fork(fileURLToPath(new URL('bench-bare-server.js', import.meta.url)), [warehouse, String(bytes)]);
+  const program = fileURLToPath(new URL('bench-bare-server.js', import.meta.url));
+  const child = fork(program, [warehouse, String(rows), String(rowBytes)]);
   const [url] = await once(child, 'message');
-  const download = async (): Promise<{ ids: number[] }> => {
+  const download = async (path: string): Promise<{ ids: number[] }> => {
     let received = 0;
-    for await (const chunk of (await request(url)).body) received += chunk.length;
-    if (received !== bytes) throw new Error(`The data files gave ${received} bytes of the ${bytes} wanted.`);
+    await finished((await request(url + path)).body.on('data', (chunk: Buffer) => (received += chunk.length)));
+    if (received !== rows * rowBytes) throw new Error(`The server sent ${received} bytes of ${rows * rowBytes}.`);
     return { ids: [] };
   };
-  return work({ name: 'No engine', ladders: () => [], ...asking(download) }).finally(() => child.kill());
+  const ways = Object.entries(WAYS).map(([name, path]) => ({
+    name,
+    ladders: () => [],
+    ...asking(() => download(path)),
+  }));
+  return work(ways).finally(() => child.kill());
 }
 
 export async function besideNoEngine(wanted: Wanted): Promise<Outcome> {
@@ -34,33 +44,31 @@ export async function besideNoEngine(wanted: Wanted): Promise<Outcome> {
   const rows: Record<string, string>[] = [];
   for (const k of ks) {
     const search = { k, withVectors: true };
-    const bytes = k * 4 * (1 + data.dimension);
+    const rowBytes = 4 * (1 + data.dimension);
     await withGrebe(table, (grebe) =>
-      withBareServer(table.warehouse, bytes, async (bare) => {
-        const [engine, noEngine] = await coursesOf(data, k, [grebe, bare]);
+      withBareServer(table.warehouse, k, rowBytes, async (bare) => {
+        const [engine, ...others] = await coursesOf(data, k, [grebe, ...bare]);
         for (const target of recalls) {
           const [setting] = await tune(engine!, search, target);
           if (!setting) throw new Error(`No setting reaches a recall of ${target}. Give a lower --recall.`);
-          const entries = [
-            { ...engine!, setting },
-            { ...noEngine!, setting: {} },
-          ];
-          const [ours, least] = await measure(entries, search, effortOf(wanted));
-          const ratio = ours!.medianMs / least!.medianMs;
-          rows.push({
-            Search: describeSearch(search),
-            Target: String(target),
-            Recall: ours!.recall.toFixed(4),
-            MB: figure(bytes / 1e6),
-            'Grebe ms': figure(ours!.medianMs),
-            'No engine ms': figure(least!.medianMs),
-            Ratio: `${figure(ratio)}, ${verdict(ratio, { most: 2 })}`,
-          });
+          const entries = [{ ...engine!, setting }, ...others.map((course) => ({ ...course, setting: {} }))];
+          const [ours, ...theirs] = await measure(entries, search, effortOf(wanted));
+          for (const { contender, medianMs } of theirs) {
+            const ratio = ours!.medianMs / medianMs;
+            rows.push({
+              Search: describeSearch(search),
+              Recall: ours!.recall.toFixed(4),
+              MB: figure((k * rowBytes) / 1e6),
+              'No engine': contender,
+              'Grebe ms': figure(ours!.medianMs),
+              'No engine ms': figure(medianMs),
+              Ratio: `${figure(ratio)}, ${verdict(ratio, { most: 2 })}`,
+            });
+          }
         }
       }),
     );
   }
-  const title =
-    'Beside a server that reads as many bytes in sequence and sends them. The goal is a ratio of at most 2.';
+  const title = 'Beside a server that reads as many bytes and sends them. The goal is a ratio of at most 2.';
   return { tables: [{ title, rows }] };
 }
