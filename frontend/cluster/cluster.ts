@@ -55,8 +55,10 @@ export class Cluster implements JobRunner {
   async watch(): Promise<void> {
     await this.#rediscover();
     const first = this.#checkAll();
-    const timer = setInterval(() => this.#rediscover().then(() => this.#checkAll()), CHECK_MILLISECONDS).unref();
-    this.#stop.signal.addEventListener('abort', () => clearInterval(timer));
+    // A slow name server holds up neither the checks nor a queue of further look-ups.
+    const checking = setInterval(() => this.#checkAll(), CHECK_MILLISECONDS).unref();
+    const finding = setTimeout(() => this.#rediscover().then(() => finding.refresh()), CHECK_MILLISECONDS).unref();
+    this.#stop.signal.addEventListener('abort', () => [checking, finding].forEach(clearTimeout));
     await Promise.race([first, sleep(CHECK_MILLISECONDS, null, { ref: false })]);
   }
 
@@ -83,9 +85,10 @@ export class Cluster implements JobRunner {
     return owners;
   }
 
-  /** Where a request goes next: the least busy of those not `tried`, and one that is down only if none is up. */
+  /** Where a request goes next: the least busy of those not `tried`, and one that is silent or down only if all are. */
   substitute(tried: ReadonlySet<Member>): Member | undefined {
-    const burden = (member: Member): number => member.requests.size + (member.isUp ? 0 : 1e9);
+    const burden = (member: Member): number =>
+      member.requests.size + 1e9 * (Number(member.isSilent) + Number(!member.isUp));
     return this.#members.filter((member) => !tried.has(member)).sort((a, b) => burden(a) - burden(b))[0];
   }
 
@@ -108,7 +111,6 @@ export class Cluster implements JobRunner {
   takeHedge(): boolean {
     if (this.#hedges < 1) return false;
     this.#hedges--;
-    count('backend_hedges');
     return true;
   }
 

@@ -1,4 +1,5 @@
 import { type Batch, batchBytes, sliceBatch } from '../../core/columns/batch.ts';
+import { count } from '../../core/counters.ts';
 import { GrebeError } from '../../core/errors.ts';
 import { MiB } from '../../core/limits.ts';
 import { errorFields, log } from '../../core/log.ts';
@@ -102,13 +103,13 @@ function firstToAnswer(
       );
     };
     const hedge = (): void => {
-      const now = performance.now();
-      const lags = pace.slowest !== null && now - startedAt > STRAGGLER_FACTOR * pace.slowest;
-      const isSilent = (each: Member): boolean => !each.isUp || now - (each.askedAt ?? now) > HEDGE_MILLISECONDS;
-      const allSilent = [...running].every((attempt) => isSilent(attempt.member));
       const other = cluster.substitute(tried);
-      if (!other?.isUp || !(allSilent || (lags && running.size === 1 && cluster.takeHedge()))) return;
-      if (allSilent) cluster.takeHedge();
+      // If every backend is slow to answer, more requests would only make it worse.
+      if (!other || other.isSilent) return;
+      const lags = pace.slowest !== null && performance.now() - startedAt > STRAGGLER_FACTOR * pace.slowest;
+      const allSilent = [...running].every((attempt) => attempt.member.isSilent);
+      if (!allSilent && !(lags && running.size === 1 && cluster.takeHedge())) return;
+      count('backend_hedges');
       log.info({ queryId: request.queryId, backend: member.node.name, to: other.node.name }, 'hedging a slow request');
       launch(other);
     };

@@ -5,6 +5,8 @@ import type { Backend, BackendStatus } from '../../optimizer/fragment.ts';
 /** A backend as the frontend uses it: for queries and for writes. */
 export type BackendNode = Backend & JobRunner;
 
+const SLOW_CHECK_MILLISECONDS = 250;
+
 /** A backend, and what the frontend has lately seen of it. */
 export class Member {
   readonly node: BackendNode;
@@ -23,6 +25,11 @@ export class Member {
 
   get isUp(): boolean {
     return this.problem === null;
+  }
+
+  /** Down, or slow to answer a health check. */
+  get isSilent(): boolean {
+    return !this.isUp || (this.askedAt !== null && performance.now() - this.askedAt > SLOW_CHECK_MILLISECONDS);
   }
 
   /** Addresses from DNS change when a container restarts, while its host name and its disk cache may stay. */

@@ -3,6 +3,7 @@
 import { Argument, Command } from 'commander';
 import { machine } from '../../../deploy/bench/report.ts';
 import { figure, markdown, type TextTable } from '../../../deploy/bench/tables.ts';
+import { hugeIndex } from './bench-huge-index.ts';
 import { latencyBesideLanceDb } from './bench-latency.ts';
 import { memoryOverTime, smallQueriesBesideExports } from './bench-load.ts';
 import { chaos } from './chaos.ts';
@@ -30,6 +31,7 @@ const CASES: Readonly<Record<string, (lab: Lab) => Promise<TextTable>>> = {
     };
   },
   memory: memoryOverTime,
+  'huge-index': hugeIndex,
   exports: smallQueriesBesideExports,
 };
 
