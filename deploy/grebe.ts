@@ -1,12 +1,12 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { GrebeError } from '../core/errors.ts';
 import { parseBoolean } from '../core/text/parse.ts';
 import { ROLES } from '../frontend/access/roles.ts';
 import { FORMAT_NAMES } from '../lake-writer/load/formats.ts';
 import { benchCommand } from './bench/command.ts';
+import { tuneCollector } from './collector.ts';
 import {
   addCommonFlags,
   allowWarehouse,
@@ -26,15 +26,10 @@ import {
 } from './flags.ts';
 import { serverCommands } from './server-commands.ts';
 
-// Buffers count against the growth of a heap that is otherwise tiny, so V8 would collect all of it for every 20 MB that
-// pass through. This holds the growth at V8's own greatest factor.
-setFlagsFromString('--heap-growing-percent=300');
-// Little survives a scavenge, so waking other threads for it costs more than they save, on cores that are all in use.
-setFlagsFromString('--no-parallel-scavenge');
-
 const program = new Command('grebe')
   .description('Vector Top-K in SQL, straight from Apache Paimon tables')
-  .version(createRequire(import.meta.url)('#package').version);
+  .version(createRequire(import.meta.url)('#package').version)
+  .hook('preAction', (_, command) => tuneCollector(command.opts().memory));
 
 for (const command of serverCommands()) program.addCommand(command);
 

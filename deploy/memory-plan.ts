@@ -6,7 +6,7 @@ export type MemoryPlan = Readonly<{ threads: number; metadata: number; caches: n
 
 /** Measured: the code and heap of the process, and of a query thread and a write thread with their uncollected buffers. */
 const PROCESS_BYTES = 250 * MiB;
-const THREAD_BYTES = 270 * MiB;
+const THREAD_BYTES = 380 * MiB;
 /** A few batches, without which no scan could run. */
 const LEAST_QUERY_BYTES = 64 * MiB;
 

@@ -4,7 +4,7 @@ import { type Result, resultColumns } from '../result.ts';
 import { ByteSink } from './byte-sink.ts';
 import { jsonRowWriter } from './json-values.ts';
 
-const CHUNK_BYTES = 256 * KiB;
+const CHUNK_BYTES = 64 * KiB;
 
 /** `{"columns", "rows", "stats"}`. The statistics come last, so a reply that fails midway is not JSON. */
 export async function* jsonReply(result: Result, startedAt: number): AsyncIterable<Uint8Array> {

@@ -2,12 +2,12 @@
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import { Argument, Command, Option } from 'commander';
 import { commaList, decimal } from '../../deploy/bench/command.ts';
 import { LANCEDB_VERSION } from '../../deploy/bench/lancedb-package.ts';
 import { machine, type Report, saveReport } from '../../deploy/bench/report.ts';
 import { figure, markdown, tablesOf } from '../../deploy/bench/tables.ts';
+import { tuneCollector } from '../../deploy/collector.ts';
 import { wholeNumber } from '../../deploy/flags.ts';
 import { DATA_SETS, type DataName } from './bench-data.ts';
 import { FAISS_REQUIREMENTS } from './bench-faiss.ts';
@@ -19,7 +19,7 @@ import { besideNoEngine } from './bench-target-wire.ts';
 import { INTEROP, REPOSITORY } from './setup.ts';
 
 // As in `grebe bench`. Both sides' results are buffers in this process, and would have it collect all the time.
-setFlagsFromString('--heap-growing-percent=300');
+tuneCollector();
 
 /** Each with the data that it runs on unless told otherwise. */
 const CASES: Readonly<Record<string, readonly [Case, DataName]>> = {

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { request } from 'undici';
 import { MiB } from '../../../core/limits.ts';
 import type { Client } from '../../../deploy/bench/client.ts';
 import { topK } from '../../../deploy/bench/table.ts';
@@ -7,9 +6,10 @@ import { figure, type TextTable } from '../../../deploy/bench/tables.ts';
 import { median, queriesPerSecond, timeEach } from '../../../deploy/bench/timing.ts';
 import type { Query } from '../../../deploy/bench/vectors.ts';
 import { percentile } from '../../../frontend/recall/percentile.ts';
+import { run } from '../setup.ts';
 import type { Filled, Lab } from './lab.ts';
 
-const BUDGET_MIB = 1024;
+const BUDGET_MIB = 1536;
 const COMMITS = 200;
 const ROWS_PER_COMMIT = 100;
 const CLIENTS = 256;
@@ -61,7 +61,7 @@ function replaceRows(client: Client, { name, data }: Filled, commit: number): Pr
 }
 
 export async function smallQueriesBesideExports(lab: Lab): Promise<TextTable> {
-  const table = await lab.fill('exported', { rows: 100_000, dimension: 384, buckets: 4 });
+  const table = await lab.fill('exported', { rows: 50_000, dimension: 384, buckets: 4 });
   const node = await lab.nodes.start('serve');
   const client = lab.nodes.client(node);
   const { queries } = table.data;
@@ -75,15 +75,11 @@ export async function smallQueriesBesideExports(lab: Lab): Promise<TextTable> {
     ['4 as CSV', 4, 'text/csv'],
   ] as const) {
     const stop = new AbortController();
+    // In processes of their own, so that this one times the server and not its own reading.
+    const body = JSON.stringify({ sql: `SELECT * FROM ${table.name}` });
     const exporting = Array.from({ length: count }, async () => {
-      const options = {
-        method: 'POST',
-        headers: { accept },
-        body: JSON.stringify({ sql: `SELECT * FROM ${table.name}` }),
-      } as const;
       while (!stop.signal.aborted)
-        for await (const _ of (await request(new URL('/v1/sql', node.url), options)).body)
-          if (stop.signal.aborted) break;
+        await run('curl', ['-sSf', '-o', '/dev/null', '-H', `accept: ${accept}`, '-d', body, `${node.url}v1/sql`]);
     });
     const { times } = await timeEach(queries, ask);
     stop.abort();
