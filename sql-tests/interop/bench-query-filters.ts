@@ -1,7 +1,7 @@
-// Filtered searches beside LanceDB. Grebe answers over HTTP with its default settings; LanceDB is tuned and in process.
+// Filtered searches beside LanceDB. Grebe answers over HTTP and LanceDB in process, each tuned to one recall.
 
 import { describeSetting } from '../../deploy/bench/contender.ts';
-import { type Course, measure } from '../../deploy/bench/measure.ts';
+import { type Course, type Measurement, measure } from '../../deploy/bench/measure.ts';
 import { topK } from '../../deploy/bench/table.ts';
 import { timeEach } from '../../deploy/bench/timing.ts';
 import { finalists, winner } from '../../deploy/bench/tune.ts';
@@ -9,7 +9,7 @@ import { lanceDbOf, tableOf, withGrebe } from './bench-tables.ts';
 import { rounded, vectorsOf, WORDNET_GLOSSES } from './benchmarking.ts';
 
 const K = 10;
-const PEER_RECALL = 0.96;
+const RECALL = 0.96;
 const EFFORT = { rounds: 7, clients: [1], seconds: 0 };
 /** By the share of rows that pass. */
 const FILTERS = { '0.1%': 'band = 0', '1%': 'band = 1', '10%': 'band = 2', '90%': 'band <> 2' } as const;
@@ -28,14 +28,20 @@ export async function filtersBesideLanceDb(): Promise<void> {
       const { answers } = await timeEach(queries, (query) => client.ids(topK(table, query, exactly)));
       const exact = answers.map((ids) => ({ ids, ranks: ids.map((_, at) => at) }));
       const peer: Course = { contender: lance, queries, exact };
-      const tuned = await winner(peer, search, await finalists(peer, search, PEER_RECALL));
-      const [ours, theirs] = await measure([{ ...peer, contender: grebe, setting: {} }, tuned!], search, EFFORT);
+      const own = { ...peer, contender: grebe };
+      const tuned = async (course: Course) => (await winner(course, search, await finalists(course, search, RECALL)))!;
+      const [untuned, ours, theirs] = await measure(
+        [{ ...own, setting: {} }, await tuned(own), await tuned(peer)],
+        search,
+        EFFORT,
+      );
+      const cell = ({ medianMs, recall, setting }: Measurement): string =>
+        `${medianMs.toFixed(2)} ms, ${recall.toFixed(3)}, ${describeSetting(setting)}`;
       results[share] = {
-        'Grebe ms': rounded(ours!.medianMs, 2),
-        recall: rounded(ours!.recall, 4),
-        'LanceDB ms': rounded(theirs!.medianMs, 2),
-        'its recall': rounded(theirs!.recall, 4),
-        'its settings': describeSetting(theirs!.setting),
+        'Grebe, untuned': cell(untuned!),
+        Grebe: cell(ours!),
+        LanceDB: cell(theirs!),
+        'ratio, untuned': rounded(theirs!.medianMs / untuned!.medianMs, 2),
         ratio: rounded(theirs!.medianMs / ours!.medianMs, 2),
       };
     }

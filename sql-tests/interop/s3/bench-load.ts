@@ -10,8 +10,10 @@ import { run } from '../setup.ts';
 import type { Filled, Lab } from './lab.ts';
 
 const BUDGET_MIB = 1536;
-const COMMITS = 200;
+const COMMITS = 500;
 const ROWS_PER_COMMIT = 100;
+/** Later commits replace the same rows again, so that merges stop growing and only a leak would not. */
+const DISTINCT_COMMITS = 100;
 const CLIENTS = 256;
 
 /** The table is larger than the backend's budget, and every commit replaces rows all over it. */
@@ -53,7 +55,10 @@ export async function memoryOverTime(lab: Lab): Promise<TextTable> {
 }
 
 function replaceRows(client: Client, { name, data }: Filled, commit: number): Promise<unknown> {
-  const ids = Array.from({ length: ROWS_PER_COMMIT }, (_, at) => (at * data.rows) / ROWS_PER_COMMIT + commit);
+  const ids = Array.from(
+    { length: ROWS_PER_COMMIT },
+    (_, at) => (at * data.rows) / ROWS_PER_COMMIT + (commit % DISTINCT_COMMITS),
+  );
   return client.json({
     sql: `INSERT INTO ${name} VALUES ${ids.map((id) => `(${id}, 0, ?)`).join()}`,
     params: ids.map((_, at) => data.queries[at % data.queries.length]),
