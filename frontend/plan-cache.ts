@@ -3,7 +3,7 @@ import { DISTANCE_FUNCTIONS } from '../core/distance.ts';
 import { CLOCK } from '../core/expressions/functions/clock.ts';
 import { isNumberList } from '../core/text/parse.ts';
 import { whyUnrankable } from '../optimizer/distance-calls.ts';
-import { nodesOf, type Search, type TableInfo } from '../optimizer/plan.ts';
+import { nodesOf, readsTable, type Search, type TableInfo } from '../optimizer/plan.ts';
 import type { Context } from './context.ts';
 import type { ResultPlan } from './query.ts';
 import type { TableName } from './sql/syntax.ts';
@@ -42,9 +42,7 @@ export class PlanCache {
   }
 
   keep({ key }: SearchShape, { backends }: Context, table: TableName, optimized: ResultPlan): void {
-    const [read, ...others] = nodesOf(optimized.plan).filter(
-      (node) => node.kind === 'vectorSearch' || node.kind === 'scan',
-    );
+    const [read, ...others] = nodesOf(optimized.plan).filter(readsTable);
     if (read?.kind !== 'vectorSearch' || others.length > 0) return;
     const { search } = read;
     // An odd vector gets a plan of its own, and a column without an alias may be named after the vector's text.

@@ -57,7 +57,7 @@ function measurementCells(measured: Measurement): Record<string, string> {
   };
 }
 
-export function matchTable(title: string, matches: readonly Match[]): TextTable {
+function matchTable(title: string, matches: readonly Match[]): TextTable {
   const rows = matches.flatMap((match) => {
     const lead = { Search: describeSearch(match), Target: String(match.target) };
     return [

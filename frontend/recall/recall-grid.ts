@@ -1,4 +1,4 @@
-import { inOrder } from '../../core/concurrency.ts';
+import { mapConcurrently } from '../../core/concurrency.ts';
 import type { Settings } from '../settings.ts';
 import type { ColumnSearches } from './searches.ts';
 import { countShared, Trial } from './trial.ts';
@@ -31,12 +31,11 @@ type Recalls = readonly (readonly number[])[];
 
 /** Empty if no vector makes a fair query. */
 export async function measureGrid(searches: ColumnSearches, queries: readonly Float32Array[]): Promise<GridPoint[]> {
-  const byQuery: Recalls[][] = [];
   const measure = ([number, query]: [number, Float32Array]): Promise<Recalls[]> => {
     const ks = DEPTHS.filter((depth) => number < depth.queries).map((depth) => depth.k);
     return measureQuery(searches, query, ks);
   };
-  for await (const byDepth of inOrder(queries.entries(), QUERIES_AT_ONCE, measure)) byQuery.push(byDepth);
+  const byQuery = await mapConcurrently(queries.entries(), QUERIES_AT_ONCE, measure);
   const samples = DEPTHS.map((_, depth) => byQuery.flatMap((byDepth) => byDepth.slice(depth, depth + 1)));
   if (samples.some((sample) => sample.length === 0)) return [];
   const widths = Math.max(...samples.flat().map((recalls) => recalls.length));

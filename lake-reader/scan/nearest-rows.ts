@@ -14,7 +14,8 @@ import { filterKey } from './filter-key.ts';
 import type { PlacedView } from './rows.ts';
 import { type BucketParts, divideBucket, partsBytes } from './search-sources.ts';
 
-export type NearestRequest = Omit<SearchRequest, 'sources'> &
+/** What the searches of a batch have in common. */
+export type BatchRequest = Omit<SearchRequest, 'sources' | 'query' | 'sharedThreshold'> &
   Readonly<{
     column: string;
     useIndex: boolean;
@@ -24,24 +25,12 @@ export type NearestRequest = Omit<SearchRequest, 'sources'> &
     keepTies: boolean;
   }>;
 
-/** What the searches of a batch have in common. */
-export type BatchRequest = Omit<NearestRequest, 'query' | 'sharedThreshold'>;
-
 export interface PreparedSearch {
-  /** What `nearestRows` gives for this vector. A `sharedThreshold` serves one vector only. */
+  /**
+   * The k nearest rows, in no order, with their distances and addresses; null if there are none.
+   * A `sharedThreshold` serves one vector only.
+   */
   nearest(query: Float32Array, sharedThreshold?: SharedArrayBuffer | null): Promise<Batch | null>;
-}
-
-/** The k nearest rows of these buckets, in no order, with their distances and addresses; null if there are none. */
-export async function nearestRows(
-  lake: Lake,
-  searcher: VectorSearcher,
-  views: readonly PlacedView[],
-  request: NearestRequest,
-  stats: ReadStats,
-): Promise<Batch | null> {
-  const search = await prepareSearch(lake, searcher, views, request, stats);
-  return search.nearest(request.query, request.sharedThreshold);
 }
 
 /** Looks the buckets' masks and sources up once, for any number of query vectors. */
