@@ -11,6 +11,7 @@ import { lastStartingBy } from '../lake-reader/scan/fetch.ts';
 import { ROW_KINDS, sequenceFields } from '../lake-reader/scan/versions.ts';
 import { ignoresDeletes, mergeEngine, unsupportedFeature } from '../lake-reader/table/options.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
+import { tracksRows } from '../lake-writer/evolution/column-groups.ts';
 import type { Write } from '../lake-writer/table-writer.ts';
 import type { WriteOutcome } from '../lake-writer/target.ts';
 import type { Plan } from '../optimizer/plan.ts';
@@ -25,6 +26,7 @@ type Rewrite = Omit<Write, 'signal'>;
 /** UPDATE and DELETE: a scan of the matching rows feeds a write. */
 export async function modify(context: Context, statement: Update | Delete): Promise<WriteOutcome> {
   const base = await writableTable(context, statement.table);
+  if (tracksRows(base.schema)) throw unsupportedFeature(base.name, 'row tracking', 'Use INSERT OVERWRITE.');
   return context.catalog.warehouses.of(base).writer.modify(base, async (table) => {
     const { info } = context.catalog.prepare(table);
     const [unreadable] = info.unreadableColumns.keys();

@@ -12,6 +12,8 @@ import {
 import { encodeSnapshot, type Snapshot } from '../../lake-reader/formats/snapshot.ts';
 import { numberedPath } from '../../lake-reader/table/layout.ts';
 import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
+import { tracksRows } from '../evolution/column-groups.ts';
+import { withRowIds } from '../evolution/row-ids.ts';
 import { ManifestWriter } from '../manifests/manifest-writer.ts';
 import { requireWritable } from '../schema/writable.ts';
 import { COMMIT_USER, type KeyedLoad, ledgerOf, ledgerProperties } from './ledger.ts';
@@ -130,9 +132,13 @@ async function writeSnapshot(
   change: Change,
 ): Promise<Snapshot> {
   const previous = latest.snapshot;
+  const id = (previous?.id ?? 0) + 1;
+  const { added, nextRowId } = tracksRows(latest.schema)
+    ? withRowIds(change.added, id, BigInt(previous?.nextRowId ?? 0))
+    : { added: change.added, nextRowId: previous?.nextRowId };
   const delta = [
     ...change.removed.map((entry) => ({ ...entry, _KIND: DELETE })),
-    ...change.added.map((entry) => ({ ...entry, _KIND: ADD })),
+    ...added.map((entry) => ({ ...entry, _KIND: ADD })),
   ];
   const [baseList, deltaList, indexManifest, ledger] = await Promise.all([
     baseManifests(warehouse, manifests, latest).then((base) => manifests.writeList(base)),
@@ -145,7 +151,7 @@ async function writeSnapshot(
   const rowsIn = (entries: readonly ManifestEntry[]): number =>
     entries.reduce((sum, entry) => sum + Number(entry._FILE._ROW_COUNT), 0);
   const deltaRecordCount = rowsIn(change.added) - rowsIn(change.removed);
-  const stamp = { id: (previous?.id ?? 0) + 1, timeMillis: Math.max(Date.now(), previous?.timeMillis ?? 0) };
+  const stamp = { id, timeMillis: Math.max(Date.now(), previous?.timeMillis ?? 0) };
   return {
     ...stamp,
     uuid: randomUUID(),
@@ -162,7 +168,7 @@ async function writeSnapshot(
     deltaRecordCount,
     watermark: previous?.watermark,
     statistics: previous?.schemaId === latest.schema.id ? previous.statistics : null,
-    nextRowId: previous?.nextRowId,
+    nextRowId,
     properties: ledgerProperties(ledger, stamp, change.load),
   };
 }

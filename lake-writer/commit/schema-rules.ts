@@ -4,7 +4,8 @@ import { listOption, vectorIndexes } from '../../lake-reader/table/options.ts';
 /** Options that decide where a row goes, or what it does to the rows before it. */
 const OPTIONS =
   `bucket bucket-function.type deletion-vectors.enabled merge-engine ignore-delete data-file.path-directory
-  index-file-in-data-file-dir partition.default-name partition.legacy-name`.split(/\s+/);
+  index-file-in-data-file-dir partition.default-name partition.legacy-name row-tracking.enabled data-evolution.enabled
+  vector.file.format`.split(/\s+/);
 
 /** What files must be written for, each with its name in messages. Columns go by id, which a rename keeps. */
 function rulesOf(schema: TableSchema): Map<string, string> {

@@ -21,6 +21,9 @@ export type Placement = Readonly<{
   source: 0 | 1;
   /** Append tables only: their rows are numbered from this, 0 by default. */
   firstSequenceNumber?: bigint;
+  extension?: string;
+  /** In place of the table's target size. */
+  targetBytes?: number;
 }>;
 
 const KEY_TABLE_FILE_BYTES = 128 * MiB;
@@ -62,7 +65,9 @@ export class DataFileWriter {
     this.#layout = parquetLayout(this.#fields, this.#schema.options);
     this.#encodeStats = statsEncoder(this.#schema);
     this.#targetBytes =
-      sizeOption(schema.options, 'target-file-size') ?? (keyed ? KEY_TABLE_FILE_BYTES : APPEND_TABLE_FILE_BYTES);
+      placement.targetBytes ??
+      sizeOption(schema.options, 'target-file-size') ??
+      (keyed ? KEY_TABLE_FILE_BYTES : APPEND_TABLE_FILE_BYTES);
     this.#namePrefix = `${schema.options['data-file.prefix'] ?? 'data-'}${randomUUID()}`;
   }
 
@@ -100,7 +105,7 @@ export class DataFileWriter {
   }
 
   async #startFile(firstKey: Buffer): Promise<OpenFile> {
-    const name = `${this.#namePrefix}-${this.#closed.length}.parquet`;
+    const name = `${this.#namePrefix}-${this.#closed.length}.${this.#placement.extension ?? 'parquet'}`;
     const output = await this.#storage.create(`${this.#placement.directory}/${name}`);
     const parquet = new ParquetWriter(output, this.#layout);
     return { name, output, parquet, minKey: firstKey, maxKey: firstKey, rowCount: 0, retractions: 0 };

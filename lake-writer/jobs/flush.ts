@@ -13,12 +13,15 @@ import {
   VALUE_KIND,
   winnersAmong,
 } from '../../lake-reader/scan/versions.ts';
+import { tracksRows } from '../evolution/column-groups.ts';
+import { writeNewRows } from '../evolution/new-rows.ts';
 import { rowGatherer } from './gather-rows.ts';
 import { type FlushJob, type JobResult, NOTHING_WRITTEN } from './job.ts';
 import type { JobOutput } from './job-output.ts';
 
 export async function flush(job: FlushJob, output: JobOutput): Promise<JobResult> {
   const { schema } = job.table;
+  if (tracksRows(schema)) return { ...NOTHING_WRITTEN, written: await writeNewRows(output, schema, job.batches) };
   const placement = { level: 0, source: APPENDED, firstSequenceNumber: job.firstSequenceNumber } as const;
   const batches = schema.primaryKeys.length > 0 ? inKeyOrder(schema, asVersions(job)) : job.batches;
   return { ...NOTHING_WRITTEN, written: await output.dataFiles(batches, placement) };

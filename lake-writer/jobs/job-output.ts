@@ -27,8 +27,9 @@ export class JobOutput {
   async dataFiles(
     batches: AsyncIterable<Batch> | Iterable<Batch>,
     placement: Omit<Placement, 'directory'>,
+    schema = this.#schema,
   ): Promise<DataFileMeta[]> {
-    const writer = new DataFileWriter(this.#storage, this.#schema, { ...placement, directory: this.#directories.data });
+    const writer = new DataFileWriter(this.#storage, schema, { ...placement, directory: this.#directories.data });
     this.#undo.push(() => writer.abort());
     for await (const batch of batches) await writer.write(batch);
     return writer.close();

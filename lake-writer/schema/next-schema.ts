@@ -139,7 +139,7 @@ const FIXED_BY_DATA = `bucket-key bucket-function.type merge-engine data-file.pa
   sequence.snapshot-ordering aggregation.remove-record-on-delete partial-update.remove-record-on-delete
   partial-update.remove-record-on-sequence-group rowkind.field primary-key.nullable dynamic-bucket.initial-buckets
   force-lookup row-tracking.enabled data-evolution.enabled blob-field blob-descriptor-field blob-view-field
-  pk-clustering-override partition.default-name partition.legacy-name`.split(/\s+/);
+  vector.file.format pk-clustering-override partition.default-name partition.legacy-name`.split(/\s+/);
 
 function fixedByData(key: string): GrebeError {
   return invalidOption(`'${key}' cannot change once the table has been written.`, COPY_TABLE);

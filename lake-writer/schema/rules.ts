@@ -13,6 +13,7 @@ import { indexOptionsOf } from '../index/options.ts';
 import { ROW_NUMBER_OPTION } from '../target.ts';
 import { COLUMN_LIST_OPTIONS, columnsInKey, INDEX_COLUMNS_OPTION, VECTOR_FIELDS_OPTION } from './column-options.ts';
 import { columnNames } from './columns.ts';
+import { checkEvolution } from './evolution-rules.ts';
 import { checkOptionValues, invalidOption } from './option-values.ts';
 import { bucketCount, requireWritable } from './writable.ts';
 
@@ -25,6 +26,7 @@ export function checkSchema(name: string, schema: TableSchema): void {
   checkOptionValues(schema.options);
   checkColumnsExist(schema);
   checkKeys(schema);
+  checkEvolution(schema);
   checkBuckets(schema);
   checkIndexType(schema);
   requireWritable(name, schema);

@@ -18,13 +18,13 @@ const MERGE_ENGINES = ['deduplicate', 'first-row'];
 const KEYS_BY_HARMLESS_VALUE: readonly (readonly [RegExp, string])[] = [
   [
     /^false$/,
-    `row-tracking.enabled data-evolution.enabled sequence.snapshot-ordering primary-key.nullable pk-clustering-override
+    `sequence.snapshot-ordering primary-key.nullable pk-clustering-override
      clustering.incremental lock.enabled metastore.partitioned-table visibility-callback.enabled
      partition.end-input-to-done lookup.remote-file.enabled manifest-sort.enabled`,
   ],
   [
     /^$/,
-    `rowkind.field data-file.external-paths global-index.external-path vector.file.format commit.callbacks tag.callbacks
+    `rowkind.field data-file.external-paths global-index.external-path commit.callbacks tag.callbacks
      commit.strict-mode.last-safe-snapshot metastore.tag-to-partition partition.expiration-time record-level.expire-time
      changelog.num-retained.min changelog.num-retained.max changelog.time-retained file-index.*.columns
      pk-btree.index.columns pk-bitmap.index.columns pk-multivalue.index.columns pk-full-text.index.columns
@@ -33,6 +33,8 @@ const KEYS_BY_HARMLESS_VALUE: readonly (readonly [RegExp, string])[] = [
   [/^none$/, 'changelog-producer tag.automatic-creation data-file.external-paths.strategy'],
   [/^table$/, 'type'],
   [/^parquet$/, 'file.format'],
+  // Readers go by each file's name, so Parquet vector files can lie beside pypaimon's Vortex ones.
+  [/^(parquet|vortex|)$/, 'vector.file.format'],
   [/^(\s*\d+\s*:\s*parquet\s*(,|$))*$/, 'file.format.per.level'],
   [
     /^((\s*\d+\s*:)?\s*(none|uncompressed|zstd|snappy|gzip)\s*(,|$))*$/,

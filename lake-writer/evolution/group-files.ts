@@ -1,0 +1,64 @@
+import type { Batch } from '../../core/columns/batch.ts';
+import { MiB } from '../../core/limits.ts';
+import type { DataFileMeta } from '../../lake-reader/formats/manifest.ts';
+import type { TableSchema } from '../../lake-reader/formats/schema.ts';
+import type { JobOutput } from '../jobs/job-output.ts';
+import { sizeOption } from '../parquet/settings.ts';
+import { columnDefaults } from '../schema/defaults.ts';
+import { type ColumnGroup, isBlob } from './column-groups.ts';
+import { UNCOMMITTED } from './row-ids.ts';
+
+/** Changing one vector rewrites its file, so these are smaller than upstream's 256 MiB. */
+const VECTOR_FILE_BYTES = 64 * MiB;
+
+export function vectorFileBytes({ options }: TableSchema): number {
+  return sizeOption(options, 'vector.target-file-size') ?? VECTOR_FILE_BYTES;
+}
+
+export type GroupPlacement = Readonly<{
+  source: 0 | 1;
+  /** Null leaves the ids to the commit. */
+  firstRowId: bigint | null;
+  /** Makes one file, however large. The normal files of a row range must all hold the whole of it. */
+  whole: boolean;
+}>;
+
+/** Writes one group's columns of the batches, as files that follow each other in row id. */
+export async function writeGroup(
+  output: JobOutput,
+  schema: TableSchema,
+  { kind, fields }: ColumnGroup,
+  batches: AsyncIterable<Batch> | Iterable<Batch>,
+  { source, firstRowId, whole }: GroupPlacement,
+): Promise<DataFileMeta[]> {
+  const names = fields.map((field) => field.name);
+  const options = Object.assign(
+    {},
+    ...(kind === 'vector' ? fields.map(columnDefaults) : []),
+    schema.options,
+    ...fields.filter(isBlob).map(({ name }) => ({ [`fields.${name}.stats-mode`]: 'none' })),
+  );
+  const files = await output.dataFiles(
+    batches,
+    {
+      level: 0,
+      source,
+      ...(kind === 'vector' && { extension: 'vector.parquet', targetBytes: vectorFileBytes(schema) }),
+      ...(whole && { targetBytes: Number.POSITIVE_INFINITY }),
+    },
+    { ...schema, fields, options },
+  );
+  const isPartial = fields.length < schema.fields.length;
+  let nextRowId = firstRowId;
+  return files.map((file) => {
+    const _FIRST_ROW_ID = nextRowId;
+    if (nextRowId !== null) nextRowId += file._ROW_COUNT;
+    return {
+      ...file,
+      _FIRST_ROW_ID,
+      _MIN_SEQUENCE_NUMBER: UNCOMMITTED,
+      _MAX_SEQUENCE_NUMBER: UNCOMMITTED,
+      ...(isPartial && { _WRITE_COLS: names, _VALUE_STATS_COLS: file._VALUE_STATS_COLS ?? names }),
+    };
+  });
+}
