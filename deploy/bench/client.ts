@@ -16,6 +16,8 @@ type Body = Dispatcher.ResponseData['body'];
 /** A frontend, through connections that stay open. Every request of a benchmark goes through here. */
 export class Client {
   readonly url: URL;
+  /** Over all of its JSON replies. */
+  cacheMisses = 0;
   readonly #pool: Pool;
   readonly #credentials: Record<string, string>;
 
@@ -26,7 +28,9 @@ export class Client {
   }
 
   async json(statement: Statement): Promise<JsonReply> {
-    return (await (await this.#request('/v1/sql', 'application/json', statement)).json()) as JsonReply;
+    const reply = (await (await this.#request('/v1/sql', 'application/json', statement)).json()) as JsonReply;
+    this.cacheMisses += reply.stats.cacheMisses ?? 0;
+    return reply;
   }
 
   /** The first column. */

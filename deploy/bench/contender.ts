@@ -22,6 +22,8 @@ export type Contender = Readonly<{
   ask?: Ask;
   /** The ways to run a setting that give the same rows, if there are several. */
   variants?(setting: Setting): readonly Setting[];
+  /** How often its caches have missed so far, if it tells. */
+  cacheMisses?(): number;
   /** The bytes of stored vectors that a query reads, if it tells. */
   bytesRead?(query: Query, search: Search, setting: Setting): Promise<number>;
 }>;

@@ -36,7 +36,7 @@ export type Measurement = Readonly<{
 }>;
 
 const QUERIES_FOR_BYTES = 5;
-const MOST_WARMING_ROUNDS = 12;
+const MOST_WARMING_ROUNDS = 30;
 
 /** A query's median time is rough, since caches may be cold. */
 export type Trial = Readonly<{ recall: number; ms: number }>;
@@ -55,11 +55,12 @@ async function meanBytesRead({ contender, queries, setting }: Entry, search: Sea
   return total / sample.length;
 }
 
-/** Repeats a round for as long as it keeps getting faster. */
-async function untilSteady(rate: () => Promise<number>): Promise<void> {
+/** Repeats a round for as long as it keeps getting faster, or caches are still filling. */
+async function untilSteady({ cacheMisses }: Contender, rate: () => Promise<number>): Promise<void> {
   for (let [round, last] = [0, 0]; round < MOST_WARMING_ROUNDS; round++) {
+    const missed = cacheMisses?.();
     const now = await rate();
-    if (now <= last) return;
+    if (now <= last && cacheMisses?.() === missed) return;
     last = now;
   }
 }
@@ -80,7 +81,7 @@ export function measure(entries: readonly Entry[], search: Search, effort: Effor
       const rate = async ({ contender: { ask }, queries, setting }: Entry): Promise<number> =>
         ask ? queriesPerSecond(queries, (query) => ask(query, search, setting), clients, effort.seconds) : 0;
       // Several clients reach threads, and caches, that one does not.
-      for (const entry of entries) await untilSteady(() => rate(entry));
+      for (const entry of entries) await untilSteady(entry.contender, () => rate(entry));
       const rounds = await inTurn(effort.rounds, rate);
       for (const [at, { contender }] of entries.entries()) if (contender.ask) rates[at]![clients] = median(rounds[at]!);
     }

@@ -85,6 +85,7 @@ export function grebeContender(client: Client, table: Table, refineFactors: read
     name: 'Grebe',
     ...asking(ask),
     ladders: ({ k }) => refineFactors.map((refine) => probeLadder({ refine }, lists, 2 * rows, k)),
+    cacheMisses: () => client.cacheMisses,
     async bytesRead(query, search, setting) {
       // Only a JSON reply has the counters, so the rows are reduced to one.
       const { sql, ...rest } = statement(query, search, setting);
