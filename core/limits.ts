@@ -21,6 +21,9 @@ export const LIMITS = {
   commitAttempts: 50, // Lost races for the next snapshot, over some 20 seconds, before a writer is told.
   runningStatements: 64, // On one frontend, and as many again that have run for over a second.
   queuedStatements: 1024, // Waiting for their turn; any more are answered 429.
+  mysqlConnections: 1024, // On one frontend, logged in or not; Doris's default too.
+  mysqlPacketBytes: 64 * MiB, // One command, and all that a connection's prepared statements hold; MySQL's default.
+  preparedStatements: 1024, // Open on one connection; drivers cache 25 to 250 by default.
 } as const;
 
 /** The size that scans aim at. Bytes, since 4,096 rows are 16 KiB of integers but 32 MiB of 2,048-float vectors. */

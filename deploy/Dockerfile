@@ -17,6 +17,6 @@ RUN mkdir cache results && chown 1000:1000 cache results
 ENV MALLOC_ARENA_MAX=2
 # The image's user `node`, by number so that Kubernetes can tell that it is not root.
 USER 1000:1000
-EXPOSE 8030 8040
+EXPOSE 8030 8040 9030
 ENTRYPOINT ["node", "/app/dist/deploy/grebe.js"]
 CMD ["--help"]

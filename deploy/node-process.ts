@@ -2,7 +2,9 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { GrebeError } from '../core/errors.ts';
 
-export type NodeProcess = Readonly<{ url: URL; child: ChildProcess }>;
+export type NodeProcess = Readonly<{ url: URL; mysqlPort?: number; child: ChildProcess }>;
+
+type Ports = Readonly<{ url: string; mysqlPort?: number }>;
 
 /** `log` says where its standard error goes. */
 export type Surroundings = Readonly<{ env?: NodeJS.ProcessEnv; log?: 'inherit' | 'pipe' | 'ignore' }>;
@@ -18,7 +20,7 @@ export function startNode(
     stdio: ['ignore', 'ignore', log, 'ipc'],
   });
   return new Promise((resolve, reject) => {
-    child.once('message', (url) => resolve({ url: new URL(String(url)), child }));
+    child.once('message', ({ url, mysqlPort }: Ports) => resolve({ url: new URL(url), mysqlPort, child }));
     child.once('error', reject);
     child.once('exit', (status) => {
       reject(
@@ -32,7 +34,7 @@ export function startNode(
 }
 
 /** The child's side of `startNode`; nothing happens in a process that was started otherwise. */
-export function reportToParent(url: string): void {
-  process.send?.(url);
+export function reportToParent(url: string, mysqlPort?: number): void {
+  process.send?.({ url, mysqlPort } satisfies Ports);
   process.once('disconnect', () => process.exit());
 }

@@ -59,10 +59,14 @@ export class Engine {
     this.#catalog = new Catalog(new Warehouses(storage, allowedWarehouses, cluster, cacheBytes));
   }
 
+  get warehouses(): Warehouses {
+    return this.#catalog.warehouses;
+  }
+
   /** The statement holds its place until the result's batches are read, or `caller` cancels it. */
-  async execute({ sql, params, database, settings }: SqlRequest, caller: Caller): Promise<Result> {
+  async execute({ sql, params, database, settings }: SqlRequest, caller: Caller, parsed?: Statement): Promise<Result> {
     const session = { database, settings };
-    const statement = parseStatement(sql, params, sessionValues(session));
+    const statement = parsed ?? parseStatement(sql, params, sessionValues(session));
     const { cluster, processes } = this;
     const { user, cancel } = caller;
     authorize(user, statement);

@@ -8,7 +8,7 @@ import { REFUSED_STATEMENTS } from './refusals.ts';
 import { type SessionValues, withSessionValues } from './session-values.ts';
 import { suggestion } from './suggest.ts';
 import type { Hints, Statement } from './syntax.ts';
-import { syntaxError, tokenize, unsupported } from './tokens.ts';
+import { type Source, syntaxError, tokenize, unsupported } from './tokens.ts';
 
 export { parseTableName } from './read-call.ts';
 
@@ -25,7 +25,12 @@ const EXPLAIN_MODES = new Set('verbose graph plan parsed analyzed logical optimi
 
 /** One statement, with `params` bound to its `?` marks in order. */
 export function parseStatement(sql: string, params: readonly unknown[], session?: SessionValues): Statement {
-  const lifted = lift(tokenize(sql), params);
+  return parseTokens(tokenize(sql), params, session);
+}
+
+/** The same for a caller that has the tokens, some of which it may have made constants. */
+export function parseTokens(written: Source, params: readonly unknown[], session?: SessionValues): Statement {
+  const lifted = lift(written, params);
   const source = session ? withSessionValues(lifted, session) : lifted;
   const cursor = new Cursor(source);
   const isExplain =
@@ -48,7 +53,7 @@ export function parseStatement(sql: string, params: readonly unknown[], session?
   const statement = read(cursor, readHints(source));
   cursor.expectEnd();
   if (source.hints.length > 0 && !('hints' in statement)) {
-    throw unsupported({ sql, tokens: source.hints }, 0, 'hints in this statement');
+    throw unsupported({ sql: source.sql, tokens: source.hints }, 0, 'hints in this statement');
   }
   return statement;
 }
