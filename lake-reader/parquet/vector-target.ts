@@ -1,7 +1,7 @@
 import { type Column, fixedColumn, listColumn } from '../../core/columns/column.ts';
 import { damagedFile } from '../../core/errors.ts';
 import { FLOAT, type SqlType } from '../../core/types.ts';
-import type { Spans } from '../storage/storage.ts';
+import { addSpan, type Spans } from '../storage/storage.ts';
 import type { ListRows } from './assemble.ts';
 import type { Block } from './column-chunk.ts';
 import type { VectorPage } from './vector-page.ts';
@@ -27,21 +27,7 @@ export class VectorTarget {
     const bytes = 4 * this.#dimension;
     for (let at = 0; at < rows.length; at++) {
       const start = this.#claim(page.block, page, rows[at]!, places[first + at]!);
-      if (start < 0) continue;
-      const offset = page.valuesOffset + 4 * start;
-      const place = places[first + at]! * bytes;
-      const last = spans.lengths.length - 1;
-      if (
-        last >= 0 &&
-        spans.offsets[last]! + spans.lengths[last]! === offset &&
-        spans.places[last]! + spans.lengths[last]! === place
-      ) {
-        spans.lengths[last]! += bytes;
-      } else {
-        spans.offsets.push(offset);
-        spans.places.push(place);
-        spans.lengths.push(bytes);
-      }
+      if (start >= 0) addSpan(spans, page.valuesOffset + 4 * start, places[first + at]! * bytes, bytes);
     }
   }
 

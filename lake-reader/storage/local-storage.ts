@@ -13,7 +13,8 @@ import {
 import { link, rename, rm } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { damagedFile, GrebeError, messageOf } from '../../core/errors.ts';
-import { EXTERNAL_URI, pathWithin } from './external-uri.ts';
+import { EXTERNAL_URI, pathWithin, uriAt } from './external-uri.ts';
+import { ABSENT, openLocalObject, versionOf } from './local-object.ts';
 import { LocalOutput, makeDirectories, syncDirectory, writing } from './local-output.ts';
 import {
   missingFile,
@@ -22,10 +23,9 @@ import {
   type Spans,
   type Storage,
   type StoredFile,
+  type StoredObject,
   type Versioned,
 } from './storage.ts';
-
-const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'ENAMETOOLONG']);
 
 /** A warehouse on a local disk. Reads block: the page cache answers sooner than a trip through libuv's threads. */
 export class LocalStorage implements Storage {
@@ -88,7 +88,7 @@ export class LocalStorage implements Storage {
   async version(path: string): Promise<string | null> {
     const identify = (file: string): string | null => {
       const status = statSync(file, { throwIfNoEntry: false });
-      return status ? `${status.ino}-${status.size}-${status.mtimeMs}` : null;
+      return status ? versionOf(status) : null;
     };
     return this.#reading(path, identify, () => null);
   }
@@ -120,6 +120,14 @@ export class LocalStorage implements Storage {
       if (entry.isDirectory()) for (const file of await this.walk(path)) found.push(file);
     }
     return found;
+  }
+
+  uriOf(path: string): string {
+    return uriAt(this.#root, path);
+  }
+
+  async openObject(uri: string): Promise<StoredObject | null> {
+    return openLocalObject(this.#root, uri);
   }
 
   async create(path: string): Promise<OutputFile> {

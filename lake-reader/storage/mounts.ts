@@ -2,9 +2,10 @@ import { realpathSync, statSync } from 'node:fs';
 import { isAbsolute, resolve, sep } from 'node:path';
 import { GrebeError } from '../../core/errors.ts';
 import type { DiskCache } from './disk-cache.ts';
+import { uriAt } from './external-uri.ts';
 import { openStorage } from './open.ts';
 import { parseS3Location, S3_URI, s3UriOf } from './s3/location.ts';
-import type { OutputFile, Spans, Storage, StoredFile, Versioned } from './storage.ts';
+import type { OutputFile, Spans, Storage, StoredFile, StoredObject, Versioned } from './storage.ts';
 
 // A file of a further warehouse is called `/its/directory//db.db/t/..`, or `/s3:/bucket/path//..`. Caches are keyed by path, so one cache
 // serves all warehouses and still tells a table from its copy.
@@ -15,6 +16,11 @@ const S3_MOUNT = '/s3:/';
 /** What the paths within the warehouse at `directory` begin with. Normalizing such a path would lose its mount. */
 export function mountOf(directory: string): string {
   return directory.replace(S3_URI, S3_MOUNT) + MOUNT_END;
+}
+
+function splitMount(path: string): [directory: string, within: string] | null {
+  const end = path[0] === '/' ? path.indexOf(MOUNT_END, 1) : -1;
+  return end < 0 ? null : [path.slice(0, end).replace(S3_MOUNT, 's3://'), path.slice(end + MOUNT_END.length)];
 }
 
 function realDirectory(path: string): string | null {
@@ -41,20 +47,26 @@ export function allowedWarehouse(directory: string, allowed: readonly string[]):
 export class MountedStorage implements Storage {
   readonly #home: Storage;
   readonly #allowed: readonly string[];
+  readonly #blobLocations: readonly string[];
+  readonly #blobStorages = new Map<string, Promise<Storage>>();
   readonly #cache: DiskCache | null;
   readonly #mounted = new Map<string, Promise<Storage>>();
 
-  constructor(home: Storage, allowed: readonly string[] = [], cache: DiskCache | null = null) {
+  constructor(
+    home: Storage,
+    allowed: readonly string[] = [],
+    cache: DiskCache | null = null,
+    blobLocations: readonly string[] = [],
+  ) {
+    this.#blobLocations = blobLocations;
     this.#cache = cache;
     this.#home = home;
     this.#allowed = allowed;
   }
 
   #at<T>(path: string, action: (storage: Storage, within: string) => Promise<T>): Promise<T> {
-    const end = path[0] === '/' ? path.indexOf(MOUNT_END, 1) : -1;
-    return end < 0
-      ? action(this.#home, path)
-      : this.#inMount(path.slice(0, end).replace(S3_MOUNT, 's3://'), path.slice(end + 2), action);
+    const mounted = splitMount(path);
+    return mounted ? this.#inMount(...mounted, action) : action(this.#home, path);
   }
 
   async #inMount<T>(
@@ -100,6 +112,23 @@ export class MountedStorage implements Storage {
       const mount = directory.slice(0, directory.length - within.length);
       return (await storage.walk(within)).map((file) => ({ ...file, path: mount + file.path }));
     });
+  }
+
+  uriOf(path: string): string {
+    const mounted = splitMount(path);
+    return mounted ? uriAt(...mounted) : this.#home.uriOf(path);
+  }
+
+  /** In a warehouse only blob files are in bounds, since a descriptor could otherwise name a catalog's definition. */
+  async openObject(uri: string): Promise<StoredObject | null> {
+    const isBlobFile = uri.endsWith('.blob');
+    let object = isBlobFile ? await this.#home.openObject(uri) : null;
+    for (const location of [...this.#blobLocations, ...(isBlobFile ? this.#allowed : [])]) {
+      if (object) break;
+      if (!this.#blobStorages.has(location)) this.#blobStorages.set(location, openStorage(location));
+      object = await (await this.#blobStorages.get(location)!).openObject(uri);
+    }
+    return object;
   }
 
   create(path: string): Promise<OutputFile> {

@@ -22,6 +22,10 @@ export interface Storage {
   list(directory: string): Promise<string[]>;
   /** Every file beneath a directory, at any depth. */
   walk(directory: string): Promise<StoredFile[]>;
+  /** The absolute name by which other engines know a file. */
+  uriOf(path: string): string;
+  /** The file that a blob's descriptor names, which may change and so is never cached. Null if it is out of bounds. */
+  openObject(uri: string): Promise<StoredObject | null>;
 
   // Whatever these write is durable once they return, and missing parent directories are made.
 
@@ -41,6 +45,29 @@ export interface Storage {
 
 /** For each part: where it lies in the file, where it goes in the target, and its length. */
 export type Spans = Readonly<{ offsets: number[]; places: number[]; lengths: number[] }>;
+
+export function noSpans(): Spans {
+  return { offsets: [], places: [], lengths: [] };
+}
+
+/** Adds a part, as one with the last if it follows that both in the file and in the target. */
+export function addSpan({ offsets, places, lengths }: Spans, offset: number, place: number, length: number): void {
+  const last = lengths.length - 1;
+  if (last >= 0 && offsets[last]! + lengths[last]! === offset && places[last]! + lengths[last]! === place) {
+    lengths[last]! += length;
+  } else {
+    offsets.push(offset);
+    places.push(place);
+    lengths.push(length);
+  }
+}
+
+/** One version of a file. A read fails once the file has changed. */
+export type StoredObject = Readonly<{
+  size: number;
+  version: string;
+  readInto(offset: number, target: Uint8Array): Promise<void>;
+}>;
 
 export type Versioned = Readonly<{ bytes: Uint8Array; version: string }>;
 
@@ -89,12 +116,21 @@ export function filesAtOnce(storage: Storage, path: string | undefined): number 
   return path !== undefined && storage.readsAhead(path) ? 64 : 1;
 }
 
-const LEAVES_ROOT = /(^|[/\\])\.\.([/\\]|$)|\0/;
+export const LEAVES_ROOT: RegExp = /(^|[/\\])\.\.([/\\]|$)|\0/;
 
 export function requireWithinRoot(path: string): void {
   if (!LEAVES_ROOT.test(path)) return;
   const problem = `${JSON.stringify(path)} lies outside the warehouse.`;
   throw new GrebeError('FORBIDDEN', `${problem} Only files inside it can be used.`);
+}
+
+export function missingObject(uri: string): GrebeError {
+  const remedy = 'Restore the file, or correct the descriptor.';
+  return new GrebeError('NOT_FOUND', `The blob's file ${JSON.stringify(uri)} does not exist. ${remedy}`);
+}
+
+export function changedObject(uri: string): GrebeError {
+  return new GrebeError('STORAGE_ERROR', `${JSON.stringify(uri)} changed while it was being read. Try again.`);
 }
 
 export function missingFile(path: string): never {

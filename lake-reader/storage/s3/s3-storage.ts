@@ -2,20 +2,24 @@ import { GrebeError } from '../../../core/errors.ts';
 import { bufferOf } from '../../formats/bytes.ts';
 import { readThroughCache } from '../block-reads.ts';
 import type { DiskCache } from '../disk-cache.ts';
-import { EXTERNAL_URI, outsideWarehouse } from '../external-uri.ts';
+import { EXTERNAL_URI, outsideWarehouse, uriAt } from '../external-uri.ts';
 import {
+  changedObject,
+  LEAVES_ROOT,
   missingFile,
+  missingObject,
   type OutputFile,
   requireWithinRoot,
   type Spans,
   type Storage,
   type StoredFile,
+  type StoredObject,
   type Versioned,
 } from '../storage.ts';
 import { S3Client, type S3Reply } from './client.ts';
 import { deletePrefix } from './deletion.ts';
 import { listObjects } from './listing.ts';
-import { S3_URI, type S3Location } from './location.ts';
+import { S3_URI, type S3Location, s3UriOf } from './location.ts';
 import { S3Output } from './output.ts';
 
 const PROBE = '.grebe/conditional-put';
@@ -81,6 +85,27 @@ export class S3Storage implements Storage {
       .map((file) => ({ ...file, path: file.path.slice(this.#location.prefix.length) }));
   }
 
+  uriOf(path: string): string {
+    return uriAt(s3UriOf(this.#location), path);
+  }
+
+  async openObject(uri: string): Promise<StoredObject | null> {
+    const key = LEAVES_ROOT.test(uri) ? null : this.#keyNamed(uri);
+    if (!key) return null;
+    const head = await this.#client.send({ method: 'HEAD', key, expected: [404] });
+    if (head.status === 404) throw missingObject(uri);
+    const readInto = async (offset: number, target: Uint8Array): Promise<void> => {
+      if (target.length === 0) return;
+      const headers = { range: `bytes=${offset}-${offset + target.length - 1}` };
+      const reply = await this.#client.send({ method: 'GET', key, headers, expected: [404, 416] });
+      const body = reply.status === 200 ? reply.body.subarray(offset, offset + target.length) : reply.body;
+      if (reply.status > 206 || versionOf(reply) !== versionOf(head) || body.length !== target.length)
+        throw changedObject(uri);
+      target.set(body);
+    };
+    return { size: Number(head.headers['content-length']), version: versionOf(head), readInto };
+  }
+
   async create(path: string): Promise<OutputFile> {
     return new S3Output(this.#client, await this.#writable(path));
   }
@@ -138,12 +163,17 @@ export class S3Storage implements Storage {
   }
 
   #keyOf(path: string): string {
-    const { bucket, prefix } = this.#location;
     requireWithinRoot(path);
-    if (!EXTERNAL_URI.test(path)) return prefix + path;
-    const [root, named] = [`${bucket}/${prefix}`, path.replace(S3_URI, '')];
-    if (named === path || !named.startsWith(root)) throw outsideWarehouse(path);
-    return prefix + named.slice(root.length);
+    const key = EXTERNAL_URI.test(path) ? this.#keyNamed(path) : this.#location.prefix + path;
+    if (key === null) throw outsideWarehouse(path);
+    return key;
+  }
+
+  /** Null if the URI lies elsewhere. */
+  #keyNamed(uri: string): string | null {
+    const { bucket, prefix } = this.#location;
+    const [root, named] = [`${bucket}/${prefix}`, uri.replace(S3_URI, '')];
+    return named !== uri && named.startsWith(root) ? prefix + named.slice(root.length) : null;
   }
 }
 
