@@ -32,6 +32,8 @@ export function bindFrom(relation: Relation, place: Place, isAlone = false): Pro
       return bindSetOperation(relation, place);
     case 'join':
       return bindJoin(relation, place);
+    default:
+      throw new Error('a relation of an unknown kind');
   }
 }
 
