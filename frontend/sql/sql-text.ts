@@ -7,16 +7,11 @@ import {
   type TableSchema,
 } from '../../lake-reader/formats/schema.ts';
 import { isSettable } from '../../lake-writer/schema/option-values.ts';
+import { quotedName, quotedString } from './quoting.ts';
 
 // Schemas as SQL that Grebe reads back.
 
-export function quotedName(name: string): string {
-  return `\`${name.replaceAll('`', '``')}\``;
-}
-
-export function quotedString(text: string): string {
-  return `'${text.replace(/['\\]/g, '\\$&')}'`;
-}
+export { quotedName, quotedString };
 
 export function typeText(stored: StoredType): string {
   if (typeof stored === 'string') return stored;
