@@ -6,6 +6,7 @@ import { emptyStats } from './result.ts';
 import { DEFINITIONS } from './settings.ts';
 
 const TEXT = { type: 'string' };
+const PARAMETER = { description: 'A vector is an array, its text, or {"float32": its little-endian bytes in base64}' };
 const COUNT = { type: 'integer', minimum: 0 };
 const SNAPSHOT_ID = { type: ['integer', 'null'] };
 
@@ -33,7 +34,7 @@ const SCHEMAS = {
     ),
   },
   Statement: {
-    ...record({ sql: TEXT, params: listOf({}), database: TEXT, settings: named('Settings') }, ['sql']),
+    ...record({ sql: TEXT, params: listOf(PARAMETER), database: TEXT, settings: named('Settings') }, ['sql']),
     additionalProperties: false,
   },
   Stats: record(

@@ -21,6 +21,14 @@ describe('replies', () => {
     expect(await response.text()).toContain('"rows":[[-9007199254740993,"1.50","NaN",[1,2]]]');
   });
 
+  test('a vector parameter may be its bytes in base64', async () => {
+    const select = (float32) => cluster.post({ sql: 'SELECT ?', params: [{ float32 }] });
+    const { columns, rows } = await (await select('AACAPwAAIMA=')).json();
+    expect([columns[0].type, rows]).toEqual(['ARRAY<FLOAT>', [[[1, -2.5]]]]);
+    for (const damaged of ['AACAPwAA', 'AACAP*wAAIMA=', 'AACAPwAAIMA', '[1, 2]'])
+      expect((await (await select(damaged)).json()).error.message).toContain('not a whole number of floats');
+  });
+
   test('NDJSON has an object a line, and loses no column to a repeated name', async () => {
     const response = await accepting(
       'application/x-ndjson',

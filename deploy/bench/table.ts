@@ -1,6 +1,7 @@
 import type { Batch } from '../../core/columns/batch.ts';
 import { fixedColumn, listColumn } from '../../core/columns/column.ts';
 import { FLOAT, INT } from '../../core/types.ts';
+import { packVector } from '../../core/wire/packed-vector.ts';
 import { evenOffsets } from '../../lake-writer/load/foreign-values.ts';
 import type { TargetColumn } from '../../lake-writer/target.ts';
 import type { Statement } from '../client/connection.ts';
@@ -60,7 +61,7 @@ export function topK(table: Table, query: Query, { k, withVectors, where, settin
   const from = where ? `${table.name} WHERE ${where}` : table.name;
   const order = `${distanceIn(table)}(embedding, ?)${table.data.metric === 'inner_product' ? ' DESC' : ''}`;
   const sql = `SELECT id${withVectors ? ', embedding' : ''} FROM ${from} ORDER BY ${order} LIMIT ${k}`;
-  return { sql, params: [query], settings };
+  return { sql, params: [packVector(new Float32Array(query))], settings };
 }
 
 /** SQL over HTTP. Each refine factor gives a ladder, and 0 turns re-ranking off. */
