@@ -40,7 +40,7 @@ function given<T extends object>(options: T): Partial<T> {
   return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
 
-const PROCEDURES: Readonly<Record<string, Procedure>> = {
+export const PROCEDURES: Readonly<Record<string, Procedure>> = {
   compact: {
     role: 'write',
     parameters: { partitions: STRING, compact_strategy: STRING },
