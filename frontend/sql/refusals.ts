@@ -44,7 +44,8 @@ export const REFUSED_AFTER_OPERAND: Refusals = byFirstKey({
   '* REPLACE': 'replace (',
   COLLATE: 'collate',
   ILIKE: 'ilike, not ilike',
-  'full-text MATCH': 'match, match_any, match_all, match_phrase, match_phrase_prefix, match_phrase_edge, match_regexp',
+  'MATCH_PHRASE_PREFIX, MATCH_PHRASE_EDGE and MATCH_REGEXP': 'match_phrase_prefix, match_phrase_edge, match_regexp',
+  'USING ANALYZER; all text is cut into words one way': 'using analyzer',
   'the :: operator': '::',
   'bit shifts': '<<, > >',
 });

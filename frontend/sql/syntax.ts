@@ -179,6 +179,10 @@ export type VectorSearchCall = Node<
   'vectorSearch',
   WithSubqueries & { args: readonly Readonly<{ key: Constant; value: Expression }>[]; alias: string | null }
 >;
+export type HybridSearchCall = Node<
+  'hybridSearch',
+  WithSubqueries & { args: readonly Expression[]; alias: string | null }
+>;
 export type JoinType = 'inner' | 'left' | 'right' | 'full';
 /** A cross join is an inner one with neither `on` nor `using`. */
 export type Join = Node<
@@ -201,7 +205,8 @@ export type SetOperation = Node<
   { operator: 'union' | 'intersect' | 'except'; all: boolean; left: Select; right: Select }
 >;
 
-export type Relation = SetOperation | TableReference | DerivedTable | ValuesTable | VectorSearchCall | Join;
+export type Relation =
+  SetOperation | TableReference | DerivedTable | ValuesTable | VectorSearchCall | HybridSearchCall | Join;
 
 /** `nullsFirst` is null unless it is written. */
 export type SortOrder = Readonly<{ descending: boolean; nullsFirst: boolean | null }>;
