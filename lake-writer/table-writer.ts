@@ -8,6 +8,7 @@ import type { TableState, Warehouse } from '../lake-reader/table/warehouse.ts';
 import { appending, numberedAfter, overwriting, partitionKey, replacing, settled } from './commit/changes.ts';
 import { commit, conflict, despiteConflicts, latestOf } from './commit/commit.ts';
 import { rowsChangedSince } from './commit/history.ts';
+import type { Labels } from './commit/labels.ts';
 import { findLoad, ledgerOf } from './commit/ledger.ts';
 import { Maintenance } from './compaction/maintenance.ts';
 import type { JobRunner } from './jobs/job.ts';
@@ -29,6 +30,7 @@ export type Write = Readonly<{
   /** The files of an append table that the rows take the place of, and how many of their rows the statement changes. */
   replaces?: Readonly<{ files: readonly ManifestEntry[]; changedRows: number }>;
   idempotencyKey?: string | undefined;
+  labels?: Labels;
   /** Aborted before the commit, it leaves the table as it was. */
   signal: AbortSignal;
 }>;
@@ -129,7 +131,7 @@ export class TableWriter {
     { readsTable, numbers }: Basis,
   ): Promise<WriteOutcome & { changed: boolean }> {
     const { table } = staging;
-    const { overwrite, replaces, idempotencyKey: key } = write;
+    const { overwrite, replaces, idempotencyKey: key, labels } = write;
     const isKeyTable = table.schema.primaryKeys.length > 0;
     let written = overwrite && isKeyTable ? await settled(staging, flushed) : flushed;
     const touched = new Set([...written.map((bucket) => bucket.ref), ...(replaces?.files ?? [])].map(bucketKey));
@@ -157,7 +159,7 @@ export class TableWriter {
           ? replacing(latest, written, replaces.files)
           : appending(latest, written);
       changed = change.added.length + change.removed.length > 0;
-      return staging.propose(changed ? { ...change, ...(key !== undefined && { load: { key, rows } }) } : null);
+      return staging.propose(changed ? { ...change, labels, ...(key !== undefined && { load: { key, rows } }) } : null);
     });
     return { ...(earlier ?? { rows, snapshotId, duplicate: false }), changed };
   }

@@ -16,7 +16,8 @@ import { tracksRows } from '../evolution/column-groups.ts';
 import { withRowIds } from '../evolution/row-ids.ts';
 import { ManifestWriter } from '../manifests/manifest-writer.ts';
 import { requireWritable } from '../schema/writable.ts';
-import { COMMIT_USER, type KeyedLoad, ledgerOf, ledgerProperties } from './ledger.ts';
+import { type Labels, labelledWritesAfter, labelProperties } from './labels.ts';
+import { COMMIT_USER, type KeyedLoad, type Ledger, ledgerOf, ledgerProperties } from './ledger.ts';
 import { changedRule } from './schema-rules.ts';
 
 /** One snapshot's difference from the last. */
@@ -27,6 +28,9 @@ export type Change = Readonly<{
   /** All the index files afterwards, if they change. */
   indexFiles?: readonly IndexEntry[];
   load?: KeyedLoad;
+  labels?: Labels;
+  /** For this snapshot alone. */
+  properties?: Readonly<Record<string, string>>;
 }>;
 
 /** The snapshot file may or may not be there, so the files that it names must stay. */
@@ -169,8 +173,23 @@ async function writeSnapshot(
     watermark: previous?.watermark,
     statistics: previous?.schemaId === latest.schema.id ? previous.statistics : null,
     nextRowId,
-    properties: ledgerProperties(ledger, stamp, change.load),
+    properties: {
+      ...change.properties,
+      ...labelProperties(change.labels ?? {}),
+      ...ledgerProperties(withLabels(ledger, latest, { ...change, added }, id), stamp, change.load),
+    },
   };
+}
+
+function withLabels(ledger: Ledger, latest: TableState, { added, labels = {} }: Change, snapshotId: number): Ledger {
+  if (!tracksRows(latest.schema) || (!ledger.labels && Object.keys(labels).length === 0)) return ledger;
+  // Files that this very change removes still count, which only keeps their labels for one snapshot more.
+  const live = new Set(
+    [...latest.buckets.flatMap((bucket) => bucket.entries), ...added].flatMap(({ _FILE }) =>
+      [_FILE._MAX_SEQUENCE_NUMBER, ...(_FILE._WRITE_COLS_SEQUENCES ?? [])].map(Number),
+    ),
+  );
+  return { ...ledger, labels: labelledWritesAfter(ledger.labels ?? [], labels, snapshotId, (id) => live.has(id)) };
 }
 
 /** The previous snapshot's manifests; or, once they are many, new ones that hold just its live files. */

@@ -6,6 +6,7 @@ import { numberedPath } from '../../lake-reader/table/layout.ts';
 import { isEnabled } from '../../lake-reader/table/options.ts';
 import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
 import { COMPACTION_OPTION, COMPACTION_SINCE_OPTION } from '../schema/option-values.ts';
+import type { LabelledWrites, Labels } from './labels.ts';
 
 /** What Grebe must remember for longer than snapshots are kept. Each of its commits hands it on in the snapshot's properties. */
 export type Ledger = Readonly<{
@@ -13,6 +14,8 @@ export type Ledger = Readonly<{
   foreignCompaction: Readonly<{ snapshotId: number; schemaId: number }> | null;
   /** Recent idempotency keys, oldest first: a hash of the key, the snapshot, its rows and its time in milliseconds. */
   loads: readonly (readonly [key: string, snapshotId: number, rows: number, millis: number])[];
+  /** In a table that tracks rows: the labels of the writes whose values are still in its files. */
+  labels?: LabelledWrites;
 }>;
 
 const PROPERTY = 'grebe.ledger.v1';
@@ -37,15 +40,21 @@ async function findLedger(warehouse: Warehouse, state: TableState): Promise<Ledg
     const { id, schemaId, commitUser, commitKind, properties } = snapshot;
     const stored = commitUser.startsWith('grebe-') && properties?.[PROPERTY];
     if (stored) {
-      const ledger: Ledger = decoding(numberedPath(state.path, 'snapshot', id), () => JSON.parse(stored));
+      const ledger: Ledger = decoding(numberedPath(state.metadataPath, 'snapshot', id), () => JSON.parse(stored));
       return { ...ledger, foreignCompaction: foreignCompaction ?? ledger.foreignCompaction };
     }
     if (commitKind === 'COMPACT' || commitKind === 'OVERWRITE') foreignCompaction ??= { snapshotId: id, schemaId };
-    snapshot = id > 1 ? await warehouse.snapshot(state.path, id - 1) : null;
+    snapshot = id > 1 ? await warehouse.snapshot(state.metadataPath, id - 1) : null;
     // What has expired may have been a compaction.
     if (!snapshot && id > 1) foreignCompaction ??= { snapshotId: id - 1, schemaId };
   }
   return { loads: [], foreignCompaction };
+}
+
+/** By the snapshot that wrote a column, which its files keep as their sequence number. It outlives that snapshot. */
+export async function labelsBySnapshot(warehouse: Warehouse, state: TableState): Promise<Map<number, Labels>> {
+  const { labels: writes = [] } = await ledgerOf(warehouse, state);
+  return new Map(writes.flatMap(([labels, ids]) => ids.map((id) => [id, labels] as const)));
 }
 
 export type KeyedLoad = Readonly<{ key: string; rows: number }>;
