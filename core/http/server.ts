@@ -22,8 +22,8 @@ export type Service = Readonly<{
 
 /** Longer than undici and most other clients keep an idle connection, so that they close it first. */
 const KEEP_ALIVE_MILLISECONDS = 620_000;
-/** An orchestrator's probes carry no credentials, and name the server by its address. */
-const OPEN_ROUTES: ReadonlySet<string | undefined> = new Set(['/healthz', '/readyz']);
+/** An orchestrator's probes carry no credentials and name the server by its address. The console's files hold no data. */
+const OPEN_ROUTES: ReadonlySet<string | undefined> = new Set(['/healthz', '/readyz', '/', '/console/:file']);
 
 /** What frontends and backends share: the guards, error replies, health checks and metrics. */
 export function createServer(exposure: Exposure, { requireReady, authenticate, gauges }: Service): FastifyInstance {
@@ -44,9 +44,11 @@ export function createServer(exposure: Exposure, { requireReady, authenticate, g
     if (checking) checking.then(() => done(), done);
     else done(refusal);
   });
-  server.setErrorHandler((thrown: FastifyError, _request, reply) => {
+  server.setErrorHandler((thrown: FastifyError, request, reply) => {
     const error = asGrebeError(thrown);
-    if (error.status === 401) reply.header('www-authenticate', 'Basic realm="Grebe", charset="UTF-8"');
+    // The console has a login form, which the browser would cover with its own if it were challenged.
+    if (error.status === 401 && !request.headers['x-requested-with'])
+      reply.header('www-authenticate', 'Basic realm="Grebe", charset="UTF-8"');
     if (error.status === 429) reply.header('retry-after', '1');
     reply.status(error.status).type('application/json').send({ error: error.toJSON() });
   });
