@@ -113,11 +113,11 @@ describe('each statement reads the newest state', () => {
     expect(await cluster.column(`SELECT tag FROM ${name}`)).toEqual(labels);
     writeFileSync(
       join(folder, 'schema/schema-2'),
-      JSON.stringify({ ...schema, id: 2, options: { 'data-evolution.enabled': 'true' } }),
+      JSON.stringify({ ...schema, id: 2, options: { 'chain-table.enabled': 'true' } }),
     );
     expect(await cluster.failure(`SELECT id FROM ${name}`)).toMatchObject({
       code: 'UNSUPPORTED',
-      message: expect.stringContaining('data-evolution'),
+      message: expect.stringContaining('chain-table'),
     });
   });
 });
