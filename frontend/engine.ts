@@ -1,9 +1,7 @@
-import type { Batch } from '../core/columns/batch.ts';
 import { LIMITS } from '../core/limits.ts';
 import type { Storage } from '../lake-reader/storage/storage.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
-import { requireWritable } from '../lake-writer/schema/writable.ts';
-import { type TargetColumn, targetColumns, type WriteOutcome } from '../lake-writer/target.ts';
+import type { TargetColumn, WriteOutcome } from '../lake-writer/target.ts';
 import { authorize, requireRole, type User } from './access/roles.ts';
 import { Catalog } from './catalog.ts';
 import { qualify, requireChangeable } from './catalogs/names.ts';
@@ -15,6 +13,7 @@ import type { Cluster } from './cluster/cluster.ts';
 import type { Context } from './context.ts';
 import { isDdl, runDdl } from './ddl.ts';
 import { createTableAs, insert, truncate } from './insert.ts';
+import { type LoadRequest, loadRows, loadTarget, type RowProducer } from './load-rows.ts';
 import { modify } from './modify.ts';
 import { PlanCache } from './plan-cache.ts';
 import { callProcedure } from './procedures.ts';
@@ -27,7 +26,7 @@ import { resolveSettings, withAssignments } from './settings.ts';
 import { parseStatement } from './sql/parse.ts';
 import type { ProcessStatement, Statement } from './sql/syntax.ts';
 
-export type LoadRequest = Readonly<{ database: string; table: string; idempotencyKey?: string }>;
+export type { LoadRequest };
 
 type QueuedStatement = Exclude<Statement, ProcessStatement | { kind: 'set' }>;
 
@@ -90,20 +89,19 @@ export class Engine {
       timeoutSeconds,
       memoryLimit: resolved.exec_mem_limit,
     });
-    const { queryId, memory } = process;
-    const catalog = this.#catalog;
-    const context: Context = {
-      queryId,
-      catalog,
-      cluster,
-      backends: cluster.active,
-      database,
-      settings: resolved,
-      memory,
-      cancel,
-    };
+    const context = this.#contextOf(process, database, resolved, cancel);
     const result = await this.#run(statement, context, session, user).catch(process.fail);
     return { ...result, batches: process.follow(result.batches) };
+  }
+
+  #contextOf(
+    { queryId, memory }: Pick<Context, 'queryId' | 'memory'>,
+    database: string,
+    settings: Context['settings'],
+    cancel: AbortController,
+  ): Context {
+    const { cluster } = this;
+    return { queryId, catalog: this.#catalog, cluster, backends: cluster.active, database, settings, memory, cancel };
   }
 
   async #run(statement: QueuedStatement, context: Context, session: Session, user: User): Promise<Result> {
@@ -145,20 +143,14 @@ export class Engine {
   }
 
   /** Commits the batches, which are conformed to `target`, if they end normally. For a known key `produce` is not called. */
-  async load(
-    { database, table, idempotencyKey }: LoadRequest,
-    produce: (target: readonly TargetColumn[]) => AsyncIterable<Batch>,
-    caller: Caller,
-  ): Promise<WriteOutcome> {
+  async load(request: LoadRequest, produce: RowProducer, caller: Caller): Promise<WriteOutcome> {
+    const { database, table } = request;
     requireRole(caller.user, 'write');
     const work = { kind: 'load', text: table, database, timeoutSeconds: null, memoryLimit: Number.POSITIVE_INFINITY };
     const process = await this.processes.admit(caller, work);
     try {
-      const state = await this.#loadTarget(database, table);
-      const rows = (): AsyncIterable<Batch> => produce(targetColumns(state.schema));
-      return await this.#catalog.warehouses
-        .of(state)
-        .writer.write(state, { rows, idempotencyKey, signal: caller.cancel.signal });
+      const context = this.#contextOf(process, database, resolveSettings(), caller.cancel);
+      return await loadRows(context, await this.#loadTarget(database, table), request, produce);
     } catch (error) {
       return process.fail(error);
     } finally {
@@ -167,10 +159,8 @@ export class Engine {
   }
 
   /** What a load's rows must satisfy. */
-  async loadColumns({ database, table }: LoadRequest): Promise<TargetColumn[]> {
-    const { name, schema } = await this.#loadTarget(database, table);
-    requireWritable(name, schema);
-    return targetColumns(schema);
+  async loadColumns(request: LoadRequest): Promise<TargetColumn[]> {
+    return loadTarget(await this.#loadTarget(request.database, request.table), request);
   }
 
   #loadTarget(database: string, table: string): Promise<TableState> {
