@@ -1,5 +1,6 @@
 import { compactColumn, sliceColumn } from '../core/columns/select.ts';
 import { columnsUsedBy } from '../core/expressions/expr.ts';
+import { splitMatches } from '../core/expressions/matches.ts';
 import { BATCH_BYTES } from '../core/limits.ts';
 import type { SqlType } from '../core/types.ts';
 import { sqlTypeOf } from '../lake-reader/formats/schema.ts';
@@ -7,7 +8,13 @@ import { rangesToScan } from '../lake-reader/scan/key-filter.ts';
 import { createSharedThreshold } from '../lake-reader/search/shared-threshold.ts';
 import { rowsIn, type ScanUnit, type TableDescription } from '../lake-reader/table/scan-unit.ts';
 import { estimateBytes } from '../optimizer/estimates.ts';
-import { type Fragment, reduces, type SearchSource, type UnitRef } from '../optimizer/fragment.ts';
+import {
+  type Fragment,
+  MOST_UNSPLIT_TERM_ROWS,
+  reduces,
+  type SearchSource,
+  type UnitRef,
+} from '../optimizer/fragment.ts';
 import type { NumberedRequest, ScanPiece, Task } from './task.ts';
 
 /** A task and its thread. One that is not `pinned` may go to any thread that is less busy. */
@@ -34,6 +41,7 @@ export function divide(division: Division): Iterable<Job> {
   const { source } = division.request.fragment;
   if (source.kind === 'scan')
     return reduces(division.request.fragment.operators) ? joined(scanJobs(division)) : scanJobs(division);
+  if (source.kind === 'terms' || source.kind === 'wordCounts') return termJobs(division);
   return source.kind === 'fetch' ? fetchJobs(division, source.addresses) : searchJobs(division, source);
 }
 
@@ -60,15 +68,18 @@ function typesRead({ table, request: { fragment } }: Division): SqlType[] {
 function* scanJobs(division: Division): Iterable<Job> {
   const { request, table, threads } = division;
   const types = typesRead(division);
+  // Postings serve a whole file, so its pieces stay on the thread that has them.
+  const step = request.fragment.scoring || splitMatches(request.fragment.filter).matches ? 0 : 1;
   for (const unit of request.units) {
     let turn = division.homeOf(unit);
     for (const [file, stored] of division.unitOf(unit).files.entries()) {
       for (const range of rangesToScan(table, stored, types, request.fragment.filter)) {
         yield {
-          thread: turn++ % threads,
+          thread: turn % threads,
           pinned: true,
           task: taskOf(request, { units: [unit], scans: [{ unit: 0, file, range }] }),
         };
+        turn += step;
       }
     }
   }
@@ -100,16 +111,39 @@ function* fetchJobs(division: Division, addresses: Float64Array): Iterable<Job> 
   }
 }
 
-function searchJobs({ request, unitOf, homeOf }: Division, source: SearchSource): Job[] {
+function storedRowsOf({ request, unitOf }: Division): number {
+  return request.units.reduce((sum, unit) => sum + rowsIn(unitOf(unit).files), 0);
+}
+
+/** The request's units, by their threads if `splits`, or else all together. */
+function groupsOf(
+  { request: { units }, homeOf }: Division,
+  splits: boolean,
+): Readonly<{ thread: number; units: readonly UnitRef[] }>[] {
+  const homes = [...new Set(units.map(homeOf))];
+  if (!splits) return [{ thread: homes[0]!, units }];
+  return homes.map((thread) => ({ thread, units: units.filter((unit) => homeOf(unit) === thread) }));
+}
+
+function termJobs(division: Division): Job[] {
+  const groups = groupsOf(division, storedRowsOf(division) > MOST_UNSPLIT_TERM_ROWS);
+  return groups.map(({ thread, units }) => ({
+    thread,
+    pinned: groups.length > 1,
+    task: taskOf(division.request, { units }),
+  }));
+}
+
+function searchJobs(division: Division, source: SearchSource): Job[] {
+  const { request } = division;
   const { search, queries } = source;
   const dimension = search.query?.length ?? queries!.offsets[1]! - queries!.offsets[0]!;
-  const floats = dimension * request.units.reduce((sum, unit) => sum + rowsIn(unitOf(unit).files), 0);
-  const homes = [...new Set(request.units.map(homeOf))];
-  const splits = homes.length > 1 && floats >= SPLIT_FLOATS[search.index ? 'index' : 'exact'];
+  const groups = groupsOf(
+    division,
+    dimension * storedRowsOf(division) >= SPLIT_FLOATS[search.index ? 'index' : 'exact'],
+  );
+  const splits = groups.length > 1;
   const sharedThreshold = splits && !queries ? createSharedThreshold() : null;
-  const groups = splits
-    ? homes.map((thread) => ({ thread, units: request.units.filter((unit) => homeOf(unit) === thread) }))
-    : [{ thread: homes[0]!, units: request.units }];
 
   const jobs: Job[] = [];
   for (let firstQuery = 0; firstQuery < (queries?.length ?? 1); firstQuery += QUERIES_PER_TASK) {

@@ -12,7 +12,7 @@ import type { VectorSearcher } from '../lake-reader/search/searcher.ts';
 import type { SearchSource } from '../optimizer/fragment.ts';
 import type { Task } from './task.ts';
 
-type Searching = Readonly<{
+export type Searching = Readonly<{
   lake: Lake;
   searcher: VectorSearcher;
   views: readonly PlacedView[];

@@ -1,5 +1,6 @@
 import { type Batch, compactBatch } from '../core/columns/batch.ts';
 import { mapConcurrently } from '../core/concurrency.ts';
+import { splitMatches } from '../core/expressions/matches.ts';
 import { KiB } from '../core/limits.ts';
 import { loggedError } from '../core/log.ts';
 import { QueryMemory } from '../core/memory.ts';
@@ -20,8 +21,9 @@ import { type Cancellations, pauseFor } from './cancellations.ts';
 import { parseDocument } from './documents.ts';
 import { openLake } from './open-lake.ts';
 import { scanPieces } from './scan-task.ts';
-import { runSearch } from './search-task.ts';
+import { runSearch, type Searching } from './search-task.ts';
 import type { Task, TaskResult, WorkerOptions } from './task.ts';
+import { runTermSearch, runWordCounts, scanMatches, withScores } from './term-task.ts';
 
 /** Index lists and vectors get this share of a thread's memory; decoded pages and bucket views get the rest. */
 const SEARCH_SHARE = 0.65;
@@ -62,17 +64,31 @@ export class TaskRunner {
   async *#read(task: Task, stats: ReadStats, pause: Pause): AsyncIterable<Batch> {
     await pause();
     const views = this.#knownViews(task) ?? (await this.#resolveViews(task));
-    const { source, columns } = task.fragment;
+    const searching = { lake: this.#lake, searcher: this.#searcher, views, stats, pause };
+    const { fragment } = task;
+    const rows = this.#rowsOf(searching, task);
+    yield* fragment.scoring && fragment.source.kind !== 'terms' ? withScores(searching, fragment, rows) : rows;
+  }
+
+  async *#rowsOf(searching: Searching, task: Task): AsyncIterable<Batch> {
+    const { views, stats, pause } = searching;
+    const { source, columns, filter } = task.fragment;
     switch (source.kind) {
       case 'scan':
-        return yield* scanPieces(this.#lake, views, task, stats, pause);
+        return yield* splitMatches(filter).matches
+          ? scanMatches(searching, task)
+          : scanPieces(this.#lake, views, task, stats, pause);
+      case 'wordCounts':
+        return yield await runWordCounts(searching, source);
       case 'fetch':
         return yield {
           rowCount: source.addresses.length,
           columns: await fetchRows(this.#lake, views, source.addresses, columns, stats),
         };
-      case 'search': {
-        const hits = await runSearch({ lake: this.#lake, searcher: this.#searcher, views, stats, pause }, task, source);
+      default: {
+        const hits = await (source.kind === 'search'
+          ? runSearch(searching, task, source)
+          : runTermSearch(searching, task.fragment, source));
         if (hits) yield hits;
       }
     }

@@ -3,7 +3,7 @@ import { collect } from '../core/operators/run.ts';
 import type { Field } from '../core/types.ts';
 import { versionKey } from '../lake-reader/table/versions.ts';
 import { explain } from '../optimizer/explain.ts';
-import { nodesOf, type Plan, readsTable, type Scan, type TableInfo, type VectorSearch } from '../optimizer/plan.ts';
+import { nodesOf, type Plan, readsTable, type TableInfo, type TableRead } from '../optimizer/plan.ts';
 import { qualify } from './catalogs/names.ts';
 import type { Context } from './context.ts';
 import { execute } from './execution/execution.ts';
@@ -104,7 +104,7 @@ export class QueryRunner {
     const plan = await optimizeFor(this.#context, bound.plan);
     if (analyze) for await (const _ of this.#execute(plan));
     else this.#note(plan);
-    const summarize = (scan: Scan | VectorSearch) => {
+    const summarize = (scan: TableRead) => {
       const table = catalog.placed(scan.table);
       return table.summarize(
         table.select(scan.partitionFilter, scan.filter),

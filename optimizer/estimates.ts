@@ -9,6 +9,10 @@ export function estimateRows(plan: Plan): number {
       return plan.table.storedRows * selectivity(plan.filter) * selectivity(plan.partitionFilter ?? null);
     case 'vectorSearch':
       return Math.min(plan.search.k, plan.table.storedRows * (plan.search.range ? 0.01 : 1));
+    case 'termSearch':
+      return Math.min(plan.k, plan.table.storedRows);
+    case 'fusion':
+      return plan.limit;
     case 'singleRow':
       return 1;
     case 'values':

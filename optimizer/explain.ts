@@ -1,10 +1,13 @@
 import { describeExpr } from '../core/expressions/describe.ts';
 import { literal } from '../core/expressions/expr.ts';
+import { SPARSE_PRODUCT } from '../core/expressions/functions/sparse.ts';
+import { type Scoring, splitMatches, wordsByColumn } from '../core/expressions/matches.ts';
 import type { Projection, SortKey } from '../core/operators/operator.ts';
 import { formatFloat } from '../core/text/format.ts';
+import { WORDS } from '../core/text/words.ts';
 import { FLOAT_ARRAY } from '../core/types.ts';
 import { isDistance } from './distance-calls.ts';
-import { inputsOf, type Plan, type Scan, type Step, type VectorSearch } from './plan.ts';
+import { inputsOf, type Plan, type Step, type TableRead, type VectorSearch } from './plan.ts';
 import { canDecorrelate } from './rules/decorrelate.ts';
 
 /** What a scan covers once partitions are pruned. Rows are stored rows, replaced and deleted ones included. */
@@ -21,7 +24,7 @@ export type ScanSummary = Readonly<{
 
 /** What only the frontend knows about a plan. */
 export type Facts = Readonly<{
-  summarize(scan: Scan | VectorSearch): ScanSummary;
+  summarize(scan: TableRead): ScanSummary;
   /** What was measured at a node, for EXPLAIN ANALYZE. */
   measured?(node: Plan): readonly string[];
 }>;
@@ -44,6 +47,10 @@ function headline(plan: Plan): string {
       return `Scan ${plan.table.name}`;
     case 'vectorSearch':
       return `VectorSearch ${plan.table.name}.${plan.search.column}${Number.isFinite(plan.search.k) ? ` k=${plan.search.k}` : ''}`;
+    case 'termSearch':
+      return `${plan.scoring.kind === 'bm25' ? 'TextSearch' : 'SparseSearch'} ${plan.table.name} k=${plan.k}`;
+    case 'fusion':
+      return `Fusion ${plan.ranker} limit=${plan.limit}`;
     case 'singleRow':
       return 'SingleRow';
     case 'values':
@@ -116,7 +123,10 @@ function details(plan: Plan, facts: Facts): string[] {
   switch (plan.kind) {
     case 'scan':
     case 'vectorSearch':
+    case 'termSearch':
       return scanDetails(plan, facts.summarize(plan));
+    case 'fusion':
+      return [`routes: ${plan.routes.map(({ measure, weight }) => `${measure} weight=${weight}`).join(', ')}`];
     case 'gather':
       return plan.costs
         ? [`estimated cost: one-pass ${plan.costs.onePass} us, three-phase ${plan.costs.threePhase} us`]
@@ -136,17 +146,28 @@ function details(plan: Plan, facts: Facts): string[] {
   }
 }
 
-function scanDetails(scan: Scan | VectorSearch, summary: ScanSummary): string[] {
+function scanDetails(scan: TableRead, summary: ScanSummary): string[] {
   const { snapshotId, partitions, allPartitions, buckets, files, rows } = summary;
+  const { matches, rest } = splitMatches(scan.filter);
   const pruning = scan.partitionFilter ? ` by ${describeExpr(scan.partitionFilter)}` : '';
   return [
     ...(scan.kind === 'vectorSearch' ? searchDetails(scan, summary) : []),
+    ...(scan.scoring ? [`score: ${describeScoring(scan.scoring)}`] : []),
     ...(scan.indexDeclined ? [`index not used: ${scan.indexDeclined}`] : []),
     `columns: ${scan.columns.join(', ') || 'none'}`,
-    ...(scan.filter ? [`filter: ${describeExpr(scan.filter)}`] : []),
+    ...(matches ? [`filter by postings: ${describeExpr(matches)}`] : []),
+    ...(rest ? [`filter: ${describeExpr(rest)}`] : []),
     ...(scan.table.partitionColumns.length > 0 ? [`partitions: ${partitions} of ${allPartitions}${pruning}`] : []),
     `snapshot: ${snapshotId ?? 'none'}, buckets: ${buckets}, files: ${files}, stored rows: ${rows}`,
   ];
+}
+
+function describeScoring(scoring: Scoring): string {
+  if (scoring.kind === 'sparse') return `${SPARSE_PRODUCT}(${scoring.column}, ${describeExpr(scoring.query)})`;
+  const columns = wordsByColumn(scoring.matches).map(
+    ({ column, words }) => `${column} for ${describeExpr(literal(words, WORDS))}`,
+  );
+  return `bm25 of ${columns.join(', ') || 'no words'}, with the whole snapshot's statistics`;
 }
 
 function searchDetails({ search }: VectorSearch, { rows, indexedRows }: ScanSummary): string[] {

@@ -1,10 +1,12 @@
 import type { Batch, ColumnId } from '../core/columns/batch.ts';
 import type { Column } from '../core/columns/column.ts';
-import type { ColumnRef, Expr } from '../core/expressions/expr.ts';
+import { type ColumnRef, columnRef, type Expr } from '../core/expressions/expr.ts';
+import type { ColumnWords, Scoring, WordCounts } from '../core/expressions/matches.ts';
 import type { Operator } from '../core/operators/operator.ts';
 import type { Probe } from '../core/operators/run.ts';
 import type { ReadStats } from '../core/read-stats.ts';
-import type { Scan, Search, VectorSearch } from './plan.ts';
+import { DOUBLE } from '../core/types.ts';
+import type { Search, TableRead } from './plan.ts';
 
 export type SearchSource = Readonly<{
   kind: 'search';
@@ -15,33 +17,55 @@ export type SearchSource = Readonly<{
   queries: Column | null;
 }>;
 
+/** The best rows by the fragment's `scoring`. */
+export type TermSource = Readonly<{ kind: 'terms' }> & Pick<Search, 'k' | 'keepTies'>;
+
+/** A search by terms over no more stored rows than this is one task. */
+export const MOST_UNSPLIT_TERM_ROWS = 500_000;
+
+/** Each task gives its buckets' `WordCounts`, as a run of rows in the column `$count`. */
+export type WordCountSource = Readonly<{ kind: 'wordCounts' }> & ColumnWords;
+export const WORD_COUNT = columnRef('$count', DOUBLE);
+
 /** The part of a plan that backends run: a read of some columns, then operators. */
 export type Fragment = Readonly<{
   source:
     | Readonly<{ kind: 'scan' }>
     | SearchSource
+    | TermSource
+    | WordCountSource
     /** The rows at these addresses, in this order. */
     | Readonly<{ kind: 'fetch'; addresses: Float64Array }>;
   columns: readonly ColumnId[];
   filter: Expr | null;
   operators: readonly (Operator | Probe)[];
   outputs: readonly ColumnRef[];
+  scoring?: Scoring;
+  /** The snapshot's statistics for each scored column. Without them, one task reads every bucket and counts for itself. */
+  wordCounts?: readonly WordCounts[];
 }>;
 
 export function fragmentOf(
-  read: Scan | VectorSearch,
+  read: TableRead,
   operators: Fragment['operators'],
   outputs: readonly ColumnRef[],
   queries: Column | null,
 ): Fragment {
   return {
-    source:
-      read.kind === 'scan' ? { kind: 'scan' } : { kind: 'search', search: read.search, limit: read.search.k, queries },
+    source: sourceOf(read, queries),
     columns: read.columns,
     filter: read.filter,
     operators,
     outputs,
+    ...(read.scoring && { scoring: read.scoring }),
   };
+}
+
+function sourceOf(read: TableRead, queries: Column | null): Fragment['source'] {
+  if (read.kind === 'termSearch') return { kind: 'terms', k: read.k, keepTies: read.keepTies };
+  return read.kind === 'scan'
+    ? { kind: 'scan' }
+    : { kind: 'search', search: read.search, limit: read.search.k, queries };
 }
 
 /** Whether operators give back far fewer rows than they read, and in no particular order. */

@@ -10,6 +10,7 @@ import { pushFilterIntoScan } from './rules/push-filter-into-scan.ts';
 import { normalize } from './rules/push-filters.ts';
 import { removeSelfJoin } from './rules/remove-self-join.ts';
 import { searchPerJoinedRow } from './rules/search-per-joined-row.ts';
+import { useTermSearch } from './rules/use-term-search.ts';
 import { useVectorSearch } from './rules/use-vector-search.ts';
 import type { SettingsFor } from './search-settings.ts';
 
@@ -20,7 +21,9 @@ export function optimize(bound: Plan, options: OptimizerOptions): Plan {
   const logical = mapPipelines(normalize(bound), (pipeline) => searchPerJoinedRow(removeSelfJoin(pipeline)));
   const physical = mapPipelines(logical, (pipeline: Pipeline) =>
     broadcastJoins(
-      distribute(planJoin(batchLateral(useVectorSearch(pushFilterIntoScan(pipeline), settingsFor), settingsFor))),
+      distribute(
+        planJoin(batchLateral(useVectorSearch(useTermSearch(pushFilterIntoScan(pipeline)), settingsFor), settingsFor)),
+      ),
     ),
   );
   const results = idsOf(bound);

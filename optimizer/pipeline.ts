@@ -1,7 +1,8 @@
 import { type Expr, substitute } from '../core/expressions/expr.ts';
+import type { ColumnMatch } from '../core/expressions/matches.ts';
 import { mapExprs, type Operator } from '../core/operators/operator.ts';
 import { mapWindowExprs } from '../core/operators/window.ts';
-import type { Plan, Source } from './plan.ts';
+import type { Fusion, Plan, Source } from './plan.ts';
 
 /** A source and the unbroken run of operators above it, first to last. Most rules read a plan this way. */
 export type Pipeline = Readonly<{ source: Source; operators: readonly Operator[] }>;
@@ -32,13 +33,20 @@ export function mapPipelines(plan: Plan, rule: (pipeline: Pipeline) => Pipeline)
       return planOf(rule({ operators, source: { ...source, left: below(source.left) } }));
     case 'union':
       return planOf(rule({ operators, source: { ...source, branches: source.branches.map(below) } }));
+    case 'fusion':
+      return planOf(rule({ operators, source: mapRoutes(source, below) }));
     case 'window':
+    case 'materialize':
       return planOf(rule({ operators, source: { ...source, input: below(source.input) } }));
     case 'gather':
       return planOf(rule({ operators, source: { ...source, input: mapHeldSides(source.input, below) } }));
     default:
       return planOf(rule({ operators, source }));
   }
+}
+
+export function mapRoutes(fusion: Fusion, change: (route: Plan) => Plan): Fusion {
+  return { ...fusion, routes: fusion.routes.map((route) => ({ ...route, plan: change(route.plan) })) };
 }
 
 /** The right sides of broadcast joins lie under a gather, but run on the frontend. */
@@ -80,6 +88,15 @@ export function mapPlanExprs(plan: Plan, change: (expr: Expr) => Expr): Plan {
       return { ...plan, left: below(plan.left), right: below(plan.right) };
     case 'union':
       return { ...plan, branches: plan.branches.map(below) };
+    case 'fusion':
+      return mapRoutes(plan, below);
+    case 'scan': {
+      if (plan.scoring?.kind !== 'bm25') return plan;
+      const matches = plan.scoring.matches.map(
+        (match): ColumnMatch => ({ ...match, args: [match.args[0], change(match.args[1])] }),
+      );
+      return { ...plan, scoring: { kind: 'bm25', matches } };
+    }
     case 'window':
       return { ...mapWindowExprs(plan, change), input: below(plan.input) };
     case 'gather':

@@ -1,9 +1,11 @@
 import type { Batch, ColumnId } from '../core/columns/batch.ts';
 import type { DistanceRange, IndexMetric, Measure } from '../core/distance.ts';
 import { type ColumnRef, columnRef, type Expr } from '../core/expressions/expr.ts';
+import type { Scoring } from '../core/expressions/matches.ts';
+import type { Ranker, RouteMeasure } from '../core/operators/fusion.ts';
 import type { JoinSpec } from '../core/operators/join.ts';
 import type { Operator, Projection } from '../core/operators/operator.ts';
-import { DISTANCE, QUERY_NUMBER, QUERY_VECTOR, ROW_ADDRESS } from '../core/operators/scan-columns.ts';
+import { DISTANCE, QUERY_NUMBER, QUERY_VECTOR, ROW_ADDRESS, SCORE } from '../core/operators/scan-columns.ts';
 import type { WindowSpec } from '../core/operators/window.ts';
 import type { Field } from '../core/types.ts';
 import type { SearchSettings } from './search-settings.ts';
@@ -39,6 +41,8 @@ export type Scan = Readonly<{
   indexDeclined?: string;
   /** What is asked of this scan alone, as by `vector_search()`. It beats the query's settings. */
   settings?: Partial<SearchSettings>;
+  /** Adds `$score` to each row. */
+  scoring?: Scoring;
 }>;
 
 export type PruningBound = 'statistical' | 'deterministic';
@@ -65,6 +69,19 @@ export type Search = Readonly<{
 
 /** A scan that emits, in no order, at least the `k` nearest of its rows with their `$distance`. */
 export type VectorSearch = Omit<Scan, 'kind'> & Readonly<{ kind: 'vectorSearch'; search: Search }>;
+
+/** A scan that emits, in no order, at least the `k` of its rows with the highest `$score`, found from postings. */
+export type TermSearch = Omit<Scan, 'kind'> &
+  Pick<Search, 'k' | 'keepTies'> &
+  Readonly<{ kind: 'termSearch'; scoring: Scoring }>;
+
+export type TableRead = Scan | VectorSearch | TermSearch;
+
+/** `plan` emits `$row` and `$score`, best first. */
+export type Route = Readonly<{ plan: Plan; measure: RouteMeasure; weight: number }>;
+
+/** Emits the `$row` and fused `$score` of the best rows of some rankings of one table, best first. */
+export type Fusion = Readonly<{ kind: 'fusion'; routes: readonly Route[]; ranker: Ranker; limit: number }>;
 
 /** The cost model's microseconds for reading a Top-K's columns with its candidates, or after the merge. */
 export type Costs = Readonly<{ onePass: number; threePhase: number }>;
@@ -116,8 +133,8 @@ export type Window = WindowSpec & Readonly<{ kind: 'window'; input: Plan }>;
 export type Step = Operator & Readonly<{ input: Plan }>;
 
 export type Source =
-  | Scan
-  | VectorSearch
+  | TableRead
+  | Fusion
   /** The input of a SELECT without FROM: one row with no columns. */
   | Readonly<{ kind: 'singleRow' }>
   | Readonly<{ kind: 'values'; batch: Batch; columns: readonly ColumnRef[] }>
@@ -146,16 +163,23 @@ export function storedColumns({ table, columns }: Pick<Scan, 'table' | 'columns'
     .map((field) => columnRef(field.name, field.type));
 }
 
+function readColumns(read: TableRead): ColumnRef[] {
+  return [...storedColumns(read), ROW_ADDRESS, ...(read.scoring ? [SCORE] : [])];
+}
+
 /** The columns that a plan emits. */
 export function outputsOf(plan: Plan): ColumnRef[] {
   switch (plan.kind) {
     case 'scan':
-      return [...storedColumns(plan), ROW_ADDRESS];
+    case 'termSearch':
+      return readColumns(plan);
+    case 'fusion':
+      return [ROW_ADDRESS, SCORE];
     case 'vectorSearch': {
       const ofBatch = plan.search.query
         ? []
         : [QUERY_NUMBER, ...(plan.columns.includes(QUERY_VECTOR.id) ? [QUERY_VECTOR] : [])];
-      return [...storedColumns(plan), ROW_ADDRESS, DISTANCE, ...ofBatch];
+      return [...readColumns(plan), DISTANCE, ...ofBatch];
     }
     case 'singleRow':
       return [];
@@ -196,6 +220,7 @@ export function keeping(columns: readonly ColumnRef[]): Projection[] {
 /** The plans that feed a node when it runs. */
 export function inputsOf(plan: Plan): Plan[] {
   if (plan.kind === 'union') return [...plan.branches];
+  if (plan.kind === 'fusion') return plan.routes.map((route) => route.plan);
   if (plan.kind === 'lateral') return [plan.left, plan.batch?.plan ?? plan.right];
   return plan.kind === 'join' ? [plan.left, plan.right] : 'input' in plan ? [plan.input] : [];
 }
@@ -205,6 +230,6 @@ export function nodesOf(plan: Plan): Plan[] {
   return [plan, ...inputsOf(plan).flatMap(nodesOf)];
 }
 
-export function readsTable(plan: Plan): plan is Scan | VectorSearch {
-  return plan.kind === 'scan' || plan.kind === 'vectorSearch';
+export function readsTable(plan: Plan): plan is TableRead {
+  return plan.kind === 'scan' || plan.kind === 'vectorSearch' || plan.kind === 'termSearch';
 }

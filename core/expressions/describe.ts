@@ -1,4 +1,5 @@
 import { formatValue } from '../text/format.ts';
+import { MATCH_OPERATORS } from '../text/text-query.ts';
 import { type SqlType, typeName, type Value } from '../types.ts';
 import type { Call, Expr } from './expr.ts';
 
@@ -6,7 +7,7 @@ const SHOWN_ITEMS = 4;
 const SHOWN_CHARACTERS = 60;
 
 const INFIX = new Set('and or xor = <> < <= > >= <=> + - * / % div & | ^'.split(' '));
-const PREFIX_OR_SUFFIX = new Set(['not', 'is null', 'in', 'in set', 'between', 'like']);
+const PREFIX_OR_SUFFIX = new Set(['not', 'is null', 'in', 'in set', 'between', 'like', ...MATCH_OPERATORS]);
 
 /** SQL-like text for EXPLAIN and for errors. Long lists and strings are cut short. */
 export function describeExpr(expr: Expr): string {
@@ -52,6 +53,10 @@ function describeCall({ name, args, type }: Call): string {
       return `${operand(0)} BETWEEN ${operand(1)} AND ${operand(2)}`;
     case 'like':
       return `${operand(0)} LIKE ${operand(1)}${args[2] ? ` ESCAPE ${operand(2)}` : ''}`;
+    case 'match_any':
+    case 'match_all':
+    case 'match_phrase':
+      return `${operand(0)} ${name.toUpperCase()} ${operand(1)}`;
     case 'cast':
     case 'widen':
       return `CAST(${describeExpr(args[0]!)} AS ${typeName(type)})`;

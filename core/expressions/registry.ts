@@ -19,14 +19,16 @@ import { LOGIC } from './functions/logic.ts';
 import { MAPS } from './functions/maps.ts';
 import { MATHS } from './functions/maths.ts';
 import { REGULAR_EXPRESSIONS } from './functions/regexp.ts';
+import { SPARSE } from './functions/sparse.ts';
 import { STRING_EDITS } from './functions/string-edits.ts';
 import { STRINGS } from './functions/strings.ts';
 import { STRUCTS } from './functions/structs.ts';
+import { TEXT_SEARCH } from './functions/text-search.ts';
 import { VECTORS } from './functions/vectors.ts';
 
 /** Every function and operator, under the headings of docs/functions.md. */
 export const FUNCTION_GROUPS: Readonly<Record<string, readonly FunctionDefinition[]>> = {
-  'Vector distances': DISTANCES,
+  'Vector distances': [...DISTANCES, SPARSE],
   Vectors: VECTORS,
   Comparison: [...COMPARISONS, IN_SET, LIKE],
   Logic: LOGIC,
@@ -34,6 +36,7 @@ export const FUNCTION_GROUPS: Readonly<Record<string, readonly FunctionDefinitio
   Arithmetic: ARITHMETIC,
   Maths: MATHS,
   Strings: [...STRINGS, ...STRING_EDITS, ...ENCODINGS],
+  'Text search': TEXT_SEARCH,
   'Regular expressions': REGULAR_EXPRESSIONS,
   'Dates and times': [...CLOCK, ...DATE_PARTS, ...DATE_ARITHMETIC, ...DATE_TEXTS],
   Arrays: [...ARRAYS, ...ARRAY_TRANSFORMS, ...ARRAY_SUMS],

@@ -12,6 +12,9 @@ export const ROW_ADDRESS = columnRef('$row', DOUBLE);
 /** What a vector search found for the row, in the distance function's own unit. */
 export const DISTANCE = columnRef('$distance', FLOAT);
 
+/** The row's BM25 score, its sparse inner product, or its fused score. Higher is better. */
+export const SCORE = columnRef('$score', FLOAT);
+
 export const BY_ADDRESS: SortKey = ascending(ROW_ADDRESS);
 
 export function nearestFirst(measure: Measure, distance: Expr = DISTANCE): SortKey {

@@ -3,6 +3,7 @@ import { type BatchStream, cutBatches, runOperator } from '../../core/operators/
 import { runWindow } from '../../core/operators/window.ts';
 import type { Plan } from '../../optimizer/plan.ts';
 import type { Context } from '../context.ts';
+import { fusedRows } from './fusion.ts';
 import { gatherRows } from './gather.ts';
 import { joinRows } from './join.ts';
 import { lateralRows } from './lateral.ts';
@@ -43,10 +44,13 @@ function rowsOf(execution: Execution, plan: Plan): BatchStream {
       return (plan.subquery ? subqueryRows : lateralRows)(execution, plan, execute);
     case 'union':
       return unionRows(execution, plan, execute);
+    case 'fusion':
+      return fusedRows(execution, plan, execute);
     case 'window':
       return runWindow(plan, execute(execution, plan.input), execution.context.memory);
     case 'scan':
     case 'vectorSearch':
+    case 'termSearch':
       throw new Error('a table is read outside a gather');
     default:
       return runOperator(plan, execute(execution, plan.input), execution.context.memory);

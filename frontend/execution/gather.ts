@@ -6,11 +6,12 @@ import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
 import { pauseUntil } from '../../core/pause.ts';
 import { type Fragment, fragmentOf, reduces } from '../../optimizer/fragment.ts';
 import { pipelineOf } from '../../optimizer/pipeline.ts';
-import { type Gather, outputsOf, type Plan, type Scan, type VectorSearch } from '../../optimizer/plan.ts';
+import { type Gather, outputsOf, type Plan, type TableRead } from '../../optimizer/plan.ts';
 import { sharedCandidates } from './candidates.ts';
 import type { Execution } from './execution.ts';
 import { type Execute, prepareJoin, whyNotSent } from './join.ts';
 import { abandon, ask, sharesOf } from './request.ts';
+import { countsItself, snapshotCounts } from './word-counts.ts';
 
 /** Sends each backend one request for its units. `queries` are the vectors of a batch of searches. */
 export async function* gatherRows(
@@ -38,10 +39,12 @@ export async function* gatherRows(
     const below = pipelineOf(prepared.left);
     [source, onBackends] = [below.source, [...below.operators, ...onBackends]];
   }
-  const scan = source as Scan | VectorSearch;
+  const scan = source as TableRead;
   const table = context.catalog.placed(scan.table);
   const shares = sharesOf(context, table, table.select(scan.partitionFilter, scan.filter));
-  const fragment = fragmentOf(scan, onBackends, outputsOf(sent), queries);
+  let fragment = fragmentOf(scan, onBackends, outputsOf(sent), queries);
+  if (scan.scoring?.kind === 'bm25' && shares.length > 0 && !countsItself(scan, shares))
+    fragment = { ...fragment, wordCounts: await snapshotCounts(execution, gather, scan) };
   const { signal } = context.cancel;
   const candidates = sharedCandidates(shares, fragment, (share, asked) => ask(execution, gather, share, asked));
   const streams = candidates ? [] : shares.map((share) => ask(execution, gather, share, fragment));

@@ -2,7 +2,7 @@ import { type Batch, batchBytes } from '../../core/columns/batch.ts';
 import type { BatchStream } from '../../core/operators/run.ts';
 import { addReadStats, emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
-import type { Plan, Scan, VectorSearch } from '../../optimizer/plan.ts';
+import type { Plan, TableRead } from '../../optimizer/plan.ts';
 import type { PlacedTable } from '../cluster/placed-table.ts';
 import { emptyStats, type QueryStats } from '../result.ts';
 
@@ -25,14 +25,14 @@ export class Meter {
   }
 
   /** Records what the plan says of a table's read, whether or not it comes to run. */
-  noteRead(read: Scan | VectorSearch, table: PlacedTable): void {
+  noteRead(read: TableRead, table: PlacedTable): void {
     const { stats } = this;
     if (this.tables.size === 0) stats.snapshotId = table.state.snapshot?.id ?? null;
     this.tables.add(table.state);
     const search = read.kind === 'vectorSearch' ? read.search : null;
     if (search?.index && table.indexedRows(table.select(read.partitionFilter, read.filter), search.column) > 0)
       stats.search = 'index';
-    else if (stats.search === 'none' && (search || read.indexDeclined)) stats.search = 'exact';
+    else if (stats.search === 'none' && (read.kind !== 'scan' || read.indexDeclined)) stats.search = 'exact';
   }
 
   /** Tells EXPLAIN ANALYZE where a run departed from the plan. */

@@ -1,11 +1,11 @@
 import type { Column } from '../../core/columns/column.ts';
 import { valueAt } from '../../core/columns/values.ts';
-import { DISTANCE_FUNCTIONS } from '../../core/distance.ts';
 import { bindCall } from '../../core/expressions/bind-call.ts';
 import { bindInValues } from '../../core/expressions/bind-in.ts';
 import { castTo, coerce, toCondition, toNumber } from '../../core/expressions/coerce.ts';
 import { evaluate } from '../../core/expressions/evaluate.ts';
 import { type Expr, literal } from '../../core/expressions/expr.ts';
+import { isDistanceName } from '../../core/expressions/functions/distances.ts';
 import { CALLABLE_NAMES } from '../../core/expressions/registry.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { AGGREGATES_BY_NAME } from '../../core/operators/aggregate-functions.ts';
@@ -26,6 +26,8 @@ export type Names = Readonly<{
   window?(call: FunctionCall, depth: number): Expr;
   /** The value of a subquery that uses outer columns. `operand` is what stands before IN. */
   correlated?(subquery: Subquery, operand?: Expr): Expr | undefined;
+  /** The value of `score()`. */
+  score?: Expr;
   /** Each subquery's values: one, unless it is a list. */
   subqueries?: ReadonlyMap<Subquery, Column>;
 }>;
@@ -102,6 +104,12 @@ function bindFunction(node: FunctionCall, names: Names, depth: number): Expr {
     const remedy = 'Use it in the select list, HAVING or ORDER BY, and not inside another.';
     throw locatedError(names.source, at, 'INVALID_ARGUMENT', `The aggregate ${name}() cannot stand here. ${remedy}`);
   }
+  if (name === 'score') {
+    if (names.score && args.length === 0) return names.score;
+    const problem =
+      "score() takes no arguments, and needs the WHERE of its SELECT to MATCH a table's own STRING column.";
+    throw locatedError(names.source, at, 'INVALID_ARGUMENT', `${problem} Write WHERE column MATCH_ANY 'words'.`);
+  }
   if (REFUSED_AGGREGATES.has(name)) throw unsupported(names.source, at, `the aggregate function ${name}()`);
   if (!CALLABLE_NAMES.has(name)) {
     const advice = suggestion(
@@ -112,7 +120,7 @@ function bindFunction(node: FunctionCall, names: Names, depth: number): Expr {
     throw locatedError(names.source, at, 'UNKNOWN_FUNCTION', `Unknown function ${name}. ${advice}`);
   }
   if (node.distinct) throw syntaxError(names.source, at, `${name} is not an aggregate. Leave DISTINCT out.`);
-  const bindArgument = DISTANCE_FUNCTIONS.has(name) ? bindVector : bindExpression;
+  const bindArgument = isDistanceName(name) ? bindVector : bindExpression;
   return bindCall(
     name,
     args.map((arg) => bindArgument(arg, names, depth)),
@@ -124,7 +132,8 @@ function bindFunction(node: FunctionCall, names: Names, depth: number): Expr {
 function bindVector(node: Expression, names: Names, depth: number): Expr {
   if (node.kind !== 'cast') return bindExpression(node, names, depth);
   const operand = bindExpression(node.operand, names, depth + 1);
-  if (operand.kind === 'literal' && node.type.kind === 'array') return coerce(operand, node.type);
+  if (operand.kind === 'literal' && (node.type.kind === 'array' || node.type.kind === 'map'))
+    return coerce(operand, node.type);
   // A VECTOR<FLOAT, n> is an ARRAY<FLOAT> already, and only a bare column can use its index.
   return isFloatArray(operand.type) && sameType(node.type, FLOAT_ARRAY) ? operand : bindCast(node, operand);
 }

@@ -6,6 +6,7 @@ import type { Plan } from '../../optimizer/plan.ts';
 import type { Listing } from '../system-tables/listing.ts';
 import { bindSelect } from './bind.ts';
 import { bindCondition, bindExpression, constantValue } from './bind-expression.ts';
+import { bindHybridSearch } from './bind-hybrid-search.ts';
 import { bindSetOperation } from './bind-set-operation.ts';
 import { namesWith } from './bind-subqueries.ts';
 import { bindVectorSearch } from './bind-vector-search.ts';
@@ -28,12 +29,12 @@ export function bindFrom(relation: Relation, place: Place, isAlone = false): Pro
       return bindValues(relation, place);
     case 'vectorSearch':
       return bindVectorSearch(relation, place);
+    case 'hybridSearch':
+      return bindHybridSearch(relation, place);
     case 'setOperation':
       return bindSetOperation(relation, place);
     case 'join':
       return bindJoin(relation, place);
-    default:
-      throw new Error('a relation of an unknown kind');
   }
 }
 

@@ -4,8 +4,6 @@ import { bindCall } from '../../core/expressions/bind-call.ts';
 import { castTo } from '../../core/expressions/coerce.ts';
 import { type Call, conjunction, conjuncts, type Expr, type Literal, literal } from '../../core/expressions/expr.ts';
 import { nearestFirst } from '../../core/operators/scan-columns.ts';
-import { formatValue } from '../../core/text/format.ts';
-import { parseDouble } from '../../core/text/parse.ts';
 import { FLOAT, isFloatArray, typeName } from '../../core/types.ts';
 import type { Plan, TableInfo } from '../../optimizer/plan.ts';
 import type { SearchSettings } from '../../optimizer/search-settings.ts';
@@ -16,37 +14,17 @@ import { Cursor } from './cursor.ts';
 import { lift } from './lift.ts';
 import { parseTableName } from './read-call.ts';
 import { readTerm } from './read-query.ts';
+import { choice, DIGITS, numberWhere, readConstant, SWITCH, TEXT } from './readings.ts';
 import { rowCountOf } from './row-counts.ts';
 import { NO_TABLES, Scope, storedRelation } from './scope.ts';
 import { suggestion } from './suggest.ts';
 import type { TableName, TokenIndex, VectorSearchCall } from './syntax.ts';
 import { located, locatedError, type Source, tokenize, unsupported } from './tokens.ts';
 
-/** How a value is read from its text. Undefined if it is not `expects`. */
-type Reading<T> = Readonly<{ expects: string; parse(text: string): T | undefined }>;
-
-function choice<T>(choices: Readonly<Record<string, T>>): Reading<T> {
-  const byName = new Map(Object.entries(choices));
-  return { expects: `one of ${[...byName.keys()].join(', ')}`, parse: (text) => byName.get(text.toLowerCase()) };
-}
-
-function numberWhere(expects: string, isAllowed: (value: number) => boolean): Reading<number> {
-  return {
-    expects,
-    parse: (text) => {
-      const value = parseDouble(text);
-      return value !== null && isAllowed(value) ? value : undefined;
-    },
-  };
-}
-
-const TEXT: Reading<string> = { expects: 'text', parse: (text) => text };
-const SWITCH = choice({ true: true, false: false });
-const DIGITS: Reading<string> = { expects: 'a whole number, 0 or more', parse: (text) => /^\d+$/.exec(text)?.[0] };
 const BOUND = numberWhere('a number', (value) => !Number.isNaN(value));
 const MOST_EFFORT = 2 ** 31;
 
-const READINGS = {
+export const READINGS = {
   table: TEXT,
   column: TEXT,
   top_k: DIGITS,
@@ -80,6 +58,7 @@ const REFUSED_KEYS = new Set(['timestamp', 'branch']);
 const DEFAULT_TOP_K = '10';
 
 type Options = { readonly [Key in keyof typeof READINGS]?: NonNullable<ReturnType<(typeof READINGS)[Key]['parse']>> };
+export type VectorOptions = Pick<Options, 'metric' | 'use_index' | 'nprobes' | 'refine_factor'>;
 type Arguments = Options & Readonly<{ table: string; column: string; query_vector: Literal }>;
 
 /** `_distance` is the measure itself, except that a dot product is negated. */
@@ -113,7 +92,7 @@ export async function bindVectorSearch(call: VectorSearchCall, around: Place): P
       throw new GrebeError('TYPE_MISMATCH', `${problem} Name a VECTOR<FLOAT, n> or ARRAY<FLOAT> column.`);
     }
     const measure = MEASURE_BY_METRIC[metricOf(args, table, columnName)];
-    const score = scoreOf(measure, column, args);
+    const score = searchedDistance(measure, column, args.query_vector, args);
     const isNegated = measure === 'inner_product';
     const compared = (operator: string, mirror: string, bound: number | undefined): Expr[] => {
       if (bound === undefined) return [];
@@ -158,16 +137,14 @@ function readArguments({ args }: VectorSearchCall, names: Names): Arguments {
     const key = keyAt(source, at);
     if (key in values) throw locatedError(source, at, 'INVALID_ARGUMENT', `'${key}' is given twice. Keep one.`);
     const expr = bindExpression(node, names);
-    const value = constantValue(expr);
-    if (key === 'query_vector') {
-      values[key] = literal(value, expr.type);
-      continue;
+    try {
+      values[key] =
+        key === 'query_vector'
+          ? literal(constantValue(expr), expr.type)
+          : readConstant<unknown>(key, expr, READINGS[key as keyof Options]);
+    } catch (error) {
+      throw located(error, source, node.at);
     }
-    const { expects, parse } = READINGS[key as keyof Options];
-    const text = value === null ? null : formatValue(value, expr.type);
-    values[key] = text === null ? undefined : parse(text);
-    if (values[key] !== undefined) continue;
-    throw locatedError(source, node.at, 'INVALID_ARGUMENT', `'${key}' is ${text ?? 'NULL'}. Make it ${expects}.`);
   }
   const missing = ['table', 'column', 'query_vector'].find((key) => !(key in values));
   if (missing)
@@ -190,7 +167,7 @@ function tableNameOf({ table, version, tag }: Arguments): TableName {
   throw new GrebeError('INVALID_ARGUMENT', "vector_search() has both 'version' and 'tag'. Keep one.");
 }
 
-function metricOf({ metric, use_index }: Arguments, table: TableInfo, column: string): IndexMetric {
+export function metricOf({ metric, use_index }: VectorOptions, table: TableInfo, column: string): IndexMetric {
   const indexed = table.vectorIndexes.find((index) => index.column === column)?.metric;
   if (metric && indexed && metric !== indexed && use_index !== false) {
     const problem = `The index on ${column} ranks by ${indexed}, not ${metric}.`;
@@ -199,17 +176,17 @@ function metricOf({ metric, use_index }: Arguments, table: TableInfo, column: st
   return metric ?? indexed ?? 'l2';
 }
 
-function scoreOf(measure: Measure, column: Expr, { query_vector, use_index }: Arguments): Expr {
+export function searchedDistance(measure: Measure, column: Expr, vector: Literal, { use_index }: VectorOptions): Expr {
   const [name] = [...DISTANCE_FUNCTIONS].find(
     ([, each]) => each.measure === measure && each.approximate === (use_index !== false),
   )!;
-  const score = bindCall(name, [column, query_vector]);
+  const score = bindCall(name, [column, vector]);
   const query = ((score as Call).args[1] as Literal).value as Float32Array | null;
   if (query?.length && query.every(Number.isFinite)) return score;
   throw new GrebeError('INVALID_ARGUMENT', "'query_vector' is NULL, empty or not finite. Pass an array of numbers.");
 }
 
-function settingsOf({ use_index, nprobes, refine_factor }: Arguments): Partial<SearchSettings> {
+export function settingsOf({ use_index, nprobes, refine_factor }: VectorOptions): Partial<SearchSettings> {
   return {
     ...(use_index !== undefined && { useIndex: use_index }),
     ...(nprobes !== undefined && { nprobe: nprobes }),

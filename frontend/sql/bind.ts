@@ -1,9 +1,11 @@
-import { type Expr, sameExpr } from '../../core/expressions/expr.ts';
+import { conjunction, type Expr, sameExpr } from '../../core/expressions/expr.ts';
 import type { SortKey } from '../../core/operators/operator.ts';
 import type { Field } from '../../core/types.ts';
-import type { Plan } from '../../optimizer/plan.ts';
+import { nodesOf, type Plan } from '../../optimizer/plan.ts';
 import { bindCondition, bindExpression, type Names } from './bind-expression.ts';
 import { bindFrom } from './bind-from.ts';
+import { withFilteredRoutes } from './bind-hybrid-search.ts';
+import { mentionsScore, withScore } from './bind-score.ts';
 import { namesWith } from './bind-subqueries.ts';
 import { type BoundSelect, type Environment, outermost, type Place } from './binding.ts';
 import { Correlated } from './correlated.ts';
@@ -40,7 +42,13 @@ export async function bindSelect(select: Select, around: Place, role: 'root' | '
   );
   const correlated = new Correlated(place.binding);
   const names = hasSubqueries ? await namesWith(scope, select.subqueries, correlated) : scope;
-  return new Clauses(scope, names, correlated, new Windows(place, select.windows)).bind(select, from.plan);
+  const scored =
+    select.where && mentionsScore(place.source) && withScore(from.plan, select.where, names, place.binding);
+  const rowNames = scored ? { ...names, score: scored.score } : names;
+  return new Clauses(scope, rowNames, correlated, new Windows(place, select.windows)).bind(
+    select,
+    scored ? scored.plan : from.plan,
+  );
 }
 
 type Result = NamedExpr & Readonly<{ at: TokenIndex }>;
@@ -69,7 +77,7 @@ class Clauses {
     const itemNames = this.#withWindows(this.#namesWithAggregates(this.#scope.resolve));
     for (const item of select.items) this.#addItem(item, itemNames);
     let plan = from;
-    if (select.where) plan = this.#filtered(plan, bindCondition(select.where, this.#rowNames));
+    if (select.where) plan = this.#where(plan, bindCondition(select.where, this.#rowNames));
     for (const node of select.groupBy) {
       const key = this.#groupKey(node);
       this.#windows.refuseIn(key, 'GROUP BY', node.at);
@@ -119,6 +127,12 @@ class Clauses {
     return { input: plan, results: this.#results };
   }
 
+  #where(from: Plan, where: Expr): Plan {
+    if (!nodesOf(from).some(({ kind }) => kind === 'fusion')) return this.#filtered(from, where);
+    const { plan, rest } = withFilteredRoutes(from, where, (id) => !this.#correlated.has(id));
+    return rest.length > 0 ? this.#filtered(plan, conjunction(rest)!) : plan;
+  }
+
   #filtered(rows: Plan, condition: Expr): Plan {
     return { kind: 'filter', input: this.#correlated.joinedTo(rows, [condition]), condition };
   }
@@ -141,9 +155,10 @@ class Clauses {
   }
 
   #namesWithAggregates(resolve: Names['resolve']): Names {
-    const { source, subqueries, correlated } = this.#rowNames;
+    const { source, subqueries, correlated, score } = this.#rowNames;
     return {
       source,
+      score,
       subqueries,
       correlated,
       resolve,
@@ -180,8 +195,8 @@ class Clauses {
   #groupKey(node: Expression): Expr {
     const resolve = (name: Name): Expr =>
       (this.#scope.candidates(name).length !== 1 && this.#findResult(name)) || this.#scope.resolve(name);
-    const { source, subqueries, correlated } = this.#rowNames;
-    return this.#numbered(node, 'GROUP BY') ?? bindExpression(node, { source, subqueries, correlated, resolve });
+    const { source, subqueries, correlated, score } = this.#rowNames;
+    return this.#numbered(node, 'GROUP BY') ?? bindExpression(node, { source, subqueries, correlated, score, resolve });
   }
 
   /** A bare name means a result column before a table's column. */

@@ -1,6 +1,6 @@
 import type { Batch, ColumnId } from '../../core/columns/batch.ts';
-import { DISTANCE_FUNCTIONS } from '../../core/distance.ts';
 import { type ColumnRef, columnRef, type Expr } from '../../core/expressions/expr.ts';
+import { isDistanceName } from '../../core/expressions/functions/distances.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { SortKey } from '../../core/operators/operator.ts';
 import type { Plan, TableInfo } from '../../optimizer/plan.ts';
@@ -66,7 +66,7 @@ export class Binding {
   /** Also through subqueries and groups, so that a distance sorts the same way wherever it was computed. */
   hasDistance(expr: Expr): boolean {
     if (expr.kind !== 'call') return expr.kind === 'column' && this.#ids.get(expr.id) === true;
-    return DISTANCE_FUNCTIONS.has(expr.name) || expr.args.some((arg) => this.hasDistance(arg));
+    return isDistanceName(expr.name) || expr.args.some((arg) => this.hasDistance(arg));
   }
 
   sortKey(expr: Expr, { descending, nullsFirst }: SortOrder): SortKey {

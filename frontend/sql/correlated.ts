@@ -59,6 +59,10 @@ export class Correlated {
     return columnRef(id, expr.type);
   }
 
+  has(id: ColumnId): boolean {
+    return this.#pending.has(id);
+  }
+
   /** Once rows are grouped, the subqueries that are still to come see the groups. */
   rewrite(change: (expr: Expr, at: TokenIndex) => Expr): void {
     for (const [id, pending] of this.#pending)

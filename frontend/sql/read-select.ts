@@ -263,6 +263,7 @@ export class SelectReader implements NestedReader {
     const name = cursor.tableName();
     if (cursor.sees('(')) {
       if (name.database === undefined && sameName(name.table, 'vector_search')) return this.#vectorSearch(at);
+      if (name.database === undefined && sameName(name.table, 'hybrid_search')) return this.#hybridSearch(at);
       throw unsupported(cursor.source, at, `table functions such as ${name.table}()`);
     }
     return { kind: 'table', at, name, ...readVersions(cursor), alias: this.#alias() };
@@ -278,6 +279,12 @@ export class SelectReader implements NestedReader {
       return { key, value: this.expression(subqueries) };
     });
     return { kind: 'vectorSearch', at, args, subqueries, alias: this.#alias() };
+  }
+
+  #hybridSearch(at: TokenIndex): Relation {
+    const subqueries: Subquery[] = [];
+    const args = this.#cursor.listInParentheses(() => this.expression(subqueries));
+    return { kind: 'hybridSearch', at, args, subqueries, alias: this.#alias() };
   }
 
   #alias(): string | null {

@@ -32,7 +32,7 @@ function asBatch({ left, right }: Lateral, settingsFor: SettingsFor): Lateral['b
   const isRowByRow = above.every(({ kind }, at) =>
     at === above.length - 1 ? kind === 'project' : kind === 'filter' || kind === 'topK',
   );
-  if (scan.kind !== 'scan' || !call || !isDistance(call) || !isRowByRow) return null;
+  if (scan.kind !== 'scan' || scan.scoring || !call || !isDistance(call) || !isRowByRow) return null;
   const inner = idsOf(scan);
   const queries = call.args.find((arg) => usesAny(arg, outer) && !usesAny(arg, inner));
   if (!queries || topK.keys.slice(1).some((key) => usesAny(key.expr, outer))) return null;

@@ -51,7 +51,7 @@ function onBackends(plan: Plan, reduces: boolean): Plan | null {
   if (!operators.every(isRowByRow)) return null;
   const below = source.kind === 'gather' ? pipelineOf(source.input) : null;
   const moved =
-    below?.operators.every(isRowByRow) && below.source.kind !== 'vectorSearch'
+    below?.operators.every(isRowByRow) && below.source.kind !== 'vectorSearch' && below.source.kind !== 'termSearch'
       ? planOf(below)
       : source.kind === 'join' && joinOnBackends(source, reduces);
   return moved ? planOf({ source: moved, operators: carryingAddress(operators) }) : null;

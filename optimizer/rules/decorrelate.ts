@@ -20,6 +20,7 @@ export function outerColumnsOf(plan: Plan): Set<ColumnId> {
 
 function ownExprs(plan: Plan): readonly Expr[] {
   if (plan.kind === 'join') return plan.condition ? [plan.condition] : [];
+  if (plan.kind === 'scan' && plan.scoring?.kind === 'bm25') return plan.scoring.matches.map(({ args }) => args[1]);
   if (plan.kind === 'window') return windowExprs(plan);
   return 'input' in plan && plan.kind !== 'gather' && plan.kind !== 'materialize' ? exprsOf(plan) : [];
 }

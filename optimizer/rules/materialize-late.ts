@@ -44,8 +44,9 @@ export function materializeLate(pipeline: Pipeline, { cluster, materialization, 
   const backends = Math.max(1, Math.min(cluster.backends, buckets));
   const [first, last] = [sorts[0], sorts.at(-1)] as [TopK, TopK];
   const k = first.offset + first.limit;
-  const available = scan.kind === 'scan' || scan.search.range ? estimateRows(scan) : storedRows;
-  const sentRows = Math.min(available, backends * (scan.kind === 'scan' ? k : askedFirst(k, 1 / backends)));
+  const available =
+    scan.kind === 'scan' || (scan.kind === 'vectorSearch' && scan.search.range) ? estimateRows(scan) : storedRows;
+  const sentRows = Math.min(available, backends * (scan.kind === 'vectorSearch' ? askedFirst(k, 1 / backends) : k));
   const types = late.map((column) => column.type);
   const sequential = scan.kind === 'scan';
   const resultRows = Math.min(available, last.limit);

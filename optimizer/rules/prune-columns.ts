@@ -1,9 +1,9 @@
 import type { ColumnId } from '../../core/columns/batch.ts';
 import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
 import { exprsOf } from '../../core/operators/operator.ts';
-import { QUERY_NUMBER, ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
+import { QUERY_NUMBER, ROW_ADDRESS, SCORE } from '../../core/operators/scan-columns.ts';
 import { windowExprs } from '../../core/operators/window.ts';
-import { mapPlanExprs } from '../pipeline.ts';
+import { mapPlanExprs, mapRoutes } from '../pipeline.ts';
 import { idsOf, type Lateral, type Plan } from '../plan.ts';
 
 type Needed = ReadonlySet<ColumnId>;
@@ -18,7 +18,14 @@ export function pruneColumns(plan: Plan, needed: Needed): Plan {
   switch (plan.kind) {
     case 'scan':
     case 'vectorSearch':
-      return { ...plan, columns: plan.columns.filter((id) => needed.has(id)) };
+    case 'termSearch': {
+      const read = { ...plan, columns: plan.columns.filter((id) => needed.has(id)) };
+      return read.kind !== 'termSearch' && read.scoring && !needed.has(SCORE.id)
+        ? { ...read, scoring: undefined }
+        : read;
+    }
+    case 'fusion':
+      return mapRoutes(plan, (route) => pruneColumns(route, idsOf(plan)));
     case 'singleRow':
     case 'values':
       return plan;
@@ -50,7 +57,8 @@ export function pruneColumns(plan: Plan, needed: Needed): Plan {
       return { ...plan, input: pruneColumns(plan.input, using([ROW_ADDRESS])) };
     case 'materialize': {
       const early = new Set([...using([ROW_ADDRESS])].filter((id) => !plan.columns.includes(id)));
-      return { ...plan, input: pruneColumns(plan.input, early) };
+      const [input, columns] = [pruneColumns(plan.input, early), plan.columns.filter((id) => needed.has(id))];
+      return columns.length > 0 ? { ...plan, input, columns } : input;
     }
     case 'project': {
       const outputs = plan.outputs.filter(({ id }) => needed.has(id));

@@ -1,6 +1,7 @@
 import { columnsUsedBy, conjunction, type Expr } from '../../core/expressions/expr.ts';
+import { SCORE } from '../../core/operators/scan-columns.ts';
 import type { Pipeline } from '../pipeline.ts';
-import { leadingFilters } from './push-filters.ts';
+import { filtering, leadingFilters } from './push-filters.ts';
 
 /**
  * Has the scan apply the filter, so that it comes before any search and can prune what is read.
@@ -10,10 +11,16 @@ import { leadingFilters } from './push-filters.ts';
 export function pushFilterIntoScan(pipeline: Pipeline): Pipeline {
   const { source, operators } = pipeline;
   if (source.kind !== 'scan' || operators[0]?.kind !== 'filter') return pipeline;
-  const { terms, rest } = leadingFilters(operators);
+  const { terms: all, rest } = leadingFilters(operators);
+  // A row is scored once it has passed the scan's filter.
+  const onScore = source.scoring ? all.filter((term) => columnsUsedBy([term]).has(SCORE.id)) : [];
+  const terms = all.filter((term) => !onScore.includes(term));
   const onPartition = (term: Expr): boolean =>
     [...columnsUsedBy([term])].every((id) => source.table.partitionColumns.includes(id));
   const partitionFilter = conjunction(terms.filter(onPartition));
   const filter = conjunction(terms.filter((term) => !onPartition(term)));
-  return { source: { ...source, filter, ...(partitionFilter && { partitionFilter }) }, operators: rest };
+  return {
+    source: { ...source, filter, ...(partitionFilter && { partitionFilter }) },
+    operators: [...filtering(onScore), ...rest],
+  };
 }

@@ -1,7 +1,7 @@
 import type { ColumnId } from '../../core/columns/batch.ts';
 import { columnsUsedBy, conjunction, conjuncts, type Expr } from '../../core/expressions/expr.ts';
 import type { Operator } from '../../core/operators/operator.ts';
-import { type Pipeline, pipelineOf, planOf } from '../pipeline.ts';
+import { mapRoutes, type Pipeline, pipelineOf, planOf } from '../pipeline.ts';
 import { idsOf, type Join, type Lateral, type Plan, type Union } from '../plan.ts';
 import { inlined, inlineProjections } from './inline-projections.ts';
 
@@ -10,7 +10,8 @@ export function normalize(plan: Plan): Plan {
   const { source, operators } = inlineProjections(pipelineOf(plan));
   const { terms, rest } = leadingFilters(operators);
   if (source.kind === 'union') return planOf(intoUnion(source, terms, rest));
-  if (source.kind === 'window')
+  if (source.kind === 'fusion') return planOf({ source: mapRoutes(source, normalize), operators });
+  if (source.kind === 'window' || source.kind === 'materialize')
     return planOf({ source: { ...source, input: normalize(source.input) }, operators: [...filtering(terms), ...rest] });
   if (source.kind !== 'join' && source.kind !== 'lateral')
     return planOf({ source, operators: [...filtering(terms), ...rest] });

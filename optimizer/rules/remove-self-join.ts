@@ -34,7 +34,7 @@ export function removeSelfJoin(pipeline: Pipeline): Pipeline {
   const sides = [asTableRows(join.left), asTableRows(join.right)];
   const whole = sides.find((side) => side && onlyFilters(side));
   const top = sides.find((side) => side?.selection.some((operator) => operator.kind === 'topK'));
-  if (!whole || !top || whole.scan.table !== top.scan.table) return pipeline;
+  if (!whole || !top || whole.scan.table !== top.scan.table || whole.scan.scoring) return pipeline;
 
   const outputs = [...whole.outputs, ...top.outputs];
   const terms = conjuncts(join.condition);

@@ -8,6 +8,7 @@ import { call, type FunctionDefinition } from '../definition.ts';
 import { describeExpr } from '../describe.ts';
 import type { Expr, Literal } from '../expr.ts';
 import { isNumeric } from '../numbers.ts';
+import { bindSparseProduct, SPARSE_PRODUCT } from './sparse.ts';
 
 const SUMMARIES: Readonly<Record<Measure, string>> = {
   l1: 'Sum of absolute differences. Nearest first is ASC.',
@@ -17,6 +18,11 @@ const SUMMARIES: Readonly<Record<Measure, string>> = {
   cosine_distance: '1 minus the cosine; 2 if either vector is zero. Nearest first is ASC.',
   cosine_similarity: 'The cosine; 0 if either vector is zero. Nearest first is DESC.',
 };
+
+/** Dense or sparse. */
+export function isDistanceName(name: string): boolean {
+  return DISTANCE_FUNCTIONS.has(name) || name === SPARSE_PRODUCT;
+}
 
 function notAVector(written: Literal): GrebeError {
   const problem = `${describeExpr(written)} is not a vector.`;
@@ -46,6 +52,8 @@ function knownDimension(vector: Expr): number {
 }
 
 function bindDistance(args: readonly Expr[], name: string): Expr {
+  const isSparse = args.some(({ type }) => type.kind === 'map');
+  if (isSparse && DISTANCE_FUNCTIONS.get(name)!.measure === 'inner_product') return bindSparseProduct(args, name);
   const vectors = args.map((arg) => toVector(arg, name));
   if (vectors[0]!.kind === 'literal') vectors.reverse();
   const [left, right] = vectors.map(knownDimension);

@@ -1,0 +1,102 @@
+import type { Column } from '../../core/columns/column.ts';
+import { NO_KEY } from '../../core/columns/key-table.ts';
+import { columnOf } from '../../core/columns/values.ts';
+import { evaluate } from '../../core/expressions/evaluate.ts';
+import { weightsAt } from '../../core/expressions/functions/sparse.ts';
+import { type Scoring, type WordCounts, wordsByColumn } from '../../core/expressions/matches.ts';
+import { STRING } from '../../core/types.ts';
+import type { FileRange } from '../scan/ranges.ts';
+import { keyTerms, type Postings, postingsAt, seek, type TermFile } from './postings.ts';
+import { countWords, type TermSearching } from './word-counts.ts';
+
+/** Doris's constants for BM25: how soon repeats of a word stop counting, and how much a text's length does. */
+const K1 = 1.2;
+const B = 0.75;
+
+/** What each word of a text adds to BM25's denominator. Null for a sparse column, whose weights count as they are. */
+type Slope = number | null;
+
+/** Terms come greatest factor first. Every sum is made in that order, so a row scores the same in any file. */
+export type Scorer = Readonly<{
+  columns: readonly Readonly<{ name: string; terms: Column; slope: Slope }>[];
+  terms: readonly Readonly<{ column: number; term: number; factor: number }>[];
+}>;
+
+/** The postings of one term within a window. `bound` is the most that one adds, or NaN if some may subtract. */
+export type TermList = Readonly<{
+  postings: Postings;
+  from: number;
+  to: number;
+  factor: number;
+  slope: Slope;
+  bound: number;
+}>;
+
+/** Rows of a file that lie within one segment of each scored column. */
+export type Window = FileRange & Readonly<{ segments: readonly Postings[]; lists: readonly TermList[] }>;
+
+/** `given` are the counts of the whole snapshot for each column. Without them the buckets searched are all that it has. */
+export async function scorerOf(
+  searching: TermSearching,
+  scoring: Scoring,
+  given: readonly WordCounts[] | null,
+): Promise<Scorer> {
+  const columns: Scorer['columns'][number][] = [];
+  const terms: Scorer['terms'][number][] = [];
+  if (scoring.kind === 'sparse') {
+    const weights = weightsAt(evaluate(scoring.query, { rowCount: 1, columns: new Map() }), 0);
+    columns.push({ name: scoring.column, terms: keyTerms([...weights.keys()]), slope: null });
+    for (const factor of weights.values()) terms.push({ column: 0, term: terms.length, factor });
+  } else {
+    for (const [column, sought] of wordsByColumn(scoring.matches).entries()) {
+      const [rows, words, ...holders] = (given?.[column] ?? (await countWords(searching, sought))) as [
+        number,
+        number,
+        ...number[],
+      ];
+      columns.push({ name: sought.column, terms: columnOf(STRING, sought.words), slope: (K1 * B * rows) / words });
+      for (const [term, count] of holders.entries())
+        if (count > 0)
+          terms.push({ column, term, factor: (K1 + 1) * Math.log(1 + (rows - count + 0.5) / (count + 0.5)) });
+    }
+  }
+  return { columns, terms: terms.sort((a, b) => b.factor - a.factor) };
+}
+
+/** The window that follows another in a file, or its first. */
+export async function nextWindow(source: TermFile, scorer: Scorer, previous: Window | null): Promise<Window> {
+  const start = previous?.end ?? 0;
+  const segments: Postings[] = [];
+  for (const [at, { name }] of scorer.columns.entries()) {
+    const current = previous?.segments[at];
+    segments.push(current && current.end > start ? current : await postingsAt(source, name, start));
+  }
+  const end = Math.min(source.file.rowCount, ...segments.map((segment) => segment.end));
+  const numbers = scorer.columns.map(({ terms }, at) => segments[at]!.terms.find([terms], terms.length));
+  const lists: TermList[] = [];
+  for (const { column, term, factor } of scorer.terms) {
+    const number = numbers[column]![term]!;
+    if (number === NO_KEY) continue;
+    const postings = segments[column]!;
+    const { rows, firsts, peaks } = postings;
+    const from = seek(rows, firsts[number]!, firsts[number + 1]!, start - postings.start);
+    const to = seek(rows, from, firsts[number + 1]!, end - postings.start);
+    const { slope } = scorer.columns[column]!;
+    // A text is at least as long as its repeats of one word.
+    const bound = factor >= 0 ? gain(factor, slope, peaks[number]!, peaks[number]!) : Number.NaN;
+    lists.push({ postings, from, to, factor, slope, bound });
+  }
+  return { start, end, segments, lists };
+}
+
+export function gain(factor: number, slope: Slope, weight: number, length: number): number {
+  return slope === null ? factor * weight : (factor * weight) / (weight + K1 * (1 - B) + slope * length);
+}
+
+/** What the list adds to the score of a row of the file. */
+export function gainOfRow({ postings, from, to, factor, slope }: TermList, fileRow: number): number {
+  const { start, rows, weights, offsets } = postings;
+  const row = fileRow - start;
+  const at = seek(rows, from, to, row);
+  return at < to && rows[at] === row ? gain(factor, slope, weights[at]!, offsets[row + 1]! - offsets[row]!) : 0;
+}
