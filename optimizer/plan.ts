@@ -17,6 +17,8 @@ export type TableInfo = Readonly<{
   /** `database.table` */
   name: string;
   columns: readonly Field[];
+  /** Those of `columns` that `*` leaves out, such as `_ROW_ID`. */
+  hiddenColumns?: readonly string[];
   /** Columns of a type that Grebe cannot read, with that type's name. Naming one, or `*`, is refused. */
   unreadableColumns: ReadonlyMap<string, string>;
   partitionColumns: readonly string[];

@@ -112,6 +112,8 @@ export class Scope {
       const found = name.parts.length === 1 ? named(columns, name.parts[0]!) : [];
       return found.length > 0 || unreadable.some((column) => names(name, column)) ? found : [this.column(name)];
     });
+    for (const { table, columns: own } of members)
+      if (table?.hiddenColumns?.length) dropped.push(...own.filter(({ name }) => table.hiddenColumns!.includes(name)));
     const kept = columns.filter((column) => !dropped.includes(column));
     if (kept.length === 0)
       throw locatedError(this.source, at, 'INVALID_ARGUMENT', 'EXCEPT leaves no column. Keep one.');

@@ -12,15 +12,23 @@ export function planJoin(pipeline: Pipeline): Pipeline {
   if (given.kind !== 'join') return pipeline;
   const swaps = estimateRows(given.left) < estimateRows(given.right);
   const join: Join = swaps ? { ...given, left: given.right, right: given.left, type: MIRRORED[given.type] } : given;
-  const [leftIds, rightIds] = [idsOf(join.left), idsOf(join.right)];
+  return { ...pipeline, source: { ...join, ...splitCondition(join.condition, idsOf(join.left), idsOf(join.right)) } };
+}
+
+/** The equalities between the two sides, and the rest. */
+export function splitCondition(
+  condition: Expr | null,
+  leftIds: ReadonlySet<string>,
+  rightIds: ReadonlySet<string>,
+): Readonly<{ keys: [Expr, Expr][]; condition: Expr | null }> {
   const keys: [Expr, Expr][] = [];
   const others: Expr[] = [];
-  for (const term of join.condition ? conjuncts(join.condition) : []) {
+  for (const term of condition ? conjuncts(condition) : []) {
     const operands = term.kind === 'call' && term.name === '=' ? term.args : [];
     const left = operands.find((operand) => usesAny(operand, leftIds) && !usesAny(operand, rightIds));
     const right = operands.find((operand) => usesAny(operand, rightIds) && !usesAny(operand, leftIds));
     if (left && right) keys.push([left, right]);
     else others.push(term);
   }
-  return { ...pipeline, source: { ...join, keys, condition: conjunction(others) } };
+  return { keys, condition: conjunction(others) };
 }
