@@ -1,5 +1,7 @@
 import { sqlTypeOf, storedTypeName } from '../lake-reader/formats/schema.ts';
+import { hiddenColumns } from '../lake-reader/scan/row-tracking.ts';
 import { vectorIndexes } from '../lake-reader/table/options.ts';
+import { rowsIn } from '../lake-reader/table/scan-unit.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
 import type { TableInfo } from '../optimizer/plan.ts';
 import { qualify } from './catalogs/names.ts';
@@ -28,7 +30,8 @@ export class Catalog {
   prepare(state: TableState): CatalogTable {
     const known = this.#prepared.get(state);
     if (known) return known;
-    const table = { info: infoOf(state), placed: new PlacedTable(state) };
+    const placed = new PlacedTable(state);
+    const table = { info: infoOf(placed), placed };
     this.#prepared.set(state, table);
     this.#placed.set(table.info, table.placed);
     return table;
@@ -43,7 +46,8 @@ export class Catalog {
 /** Plans give such names to the columns that they compute. */
 const RESERVED_NAME = /^\$/;
 
-function infoOf({ name, schema, buckets }: TableState): TableInfo {
+function infoOf(placed: PlacedTable): TableInfo {
+  const { name, schema, buckets } = placed.state;
   const columns = [];
   const unreadableColumns = new Map<string, string>();
   for (const field of schema.fields) {
@@ -51,17 +55,18 @@ function infoOf({ name, schema, buckets }: TableState): TableInfo {
     if (type && !RESERVED_NAME.test(field.name)) columns.push({ name: field.name, type });
     else unreadableColumns.set(field.name, `${storedTypeName(field.type)}${type ? ' under a reserved name' : ''}`);
   }
-  return {
+  const hidden = hiddenColumns(schema);
+  const info = {
     name,
-    columns,
+    columns: [...columns, ...hidden],
+    hiddenColumns: hidden.map((column) => column.name),
     unreadableColumns,
     primaryKey: schema.primaryKeys,
-    storedRows: buckets
-      .flatMap((bucket) => bucket.entries)
-      .reduce((sum, entry) => sum + Number(entry._FILE._ROW_COUNT), 0),
+    storedRows: rowsIn(placed.select(undefined)),
     buckets: buckets.length,
     partitionColumns: schema.partitionKeys,
     vectorIndexes: vectorIndexes(schema).map(({ field, type, metric }) => ({ column: field.name, type, metric })),
     options: new Map(Object.entries(schema.options)),
   };
+  return info;
 }

@@ -2,7 +2,7 @@ import { firstWhere } from '../../core/binary-search.ts';
 import type { Column } from '../../core/columns/column.ts';
 import { concatColumns, takeColumn } from '../../core/columns/select.ts';
 import { allPositions } from '../../core/expressions/kernel.ts';
-import type { RowSelection } from '../scan/data-file-reader.ts';
+import type { RowSelection } from '../scan/ranges.ts';
 import type { DataFile } from '../table/scan-unit.ts';
 
 /** The rows of a file that stand for merged rows. Their keys are as stored, and their other columns come from here. */
@@ -19,9 +19,12 @@ export type Overlay = Readonly<{
 
 export type OverlaidFile = DataFile & Readonly<{ overlay?: Overlay }>;
 
-/** Names the values that a file's rows have, in caches. */
-export function contentKey({ path, overlay }: OverlaidFile): string {
-  return overlay ? `${path}\0${overlay.key}` : path;
+/** Names the values that a file's rows have, in caches. With `members`, only those that these files of a range give. */
+export function contentKey(file: OverlaidFile, members: readonly DataFile[] | undefined = file.members): string {
+  const { path, overlay, tracking, rowCount } = file;
+  if (!tracking) return overlay ? `${path}\0${overlay.key}` : path;
+  const files = (members ?? [file]).map((each) => `${each.path}\0${each.tracking!.firstRowId}`);
+  return `${members?.length === 0 ? path : files.join('\0')}\0${tracking.firstRowId}+${rowCount}`;
 }
 
 /** Puts merged values in the place of the `stored` ones of the selected rows. */

@@ -37,7 +37,7 @@ export async function resolveBucketView(
   unit: ScanUnit,
 ): Promise<BucketView> {
   // On an object store the footers then arrive with the deletion vectors, and not one after another.
-  for (const { path, size } of unit.files.slice(-FOOTERS_READ_AHEAD))
+  for (const { path, size } of unit.files.slice(-FOOTERS_READ_AHEAD).filter((file) => !file.members))
     readAhead(lake.storage, path, Math.max(0, size - TAIL_BYTES), Math.min(size, TAIL_BYTES));
   const files = placeFiles(
     combinesVersions(table.schema)
@@ -70,7 +70,9 @@ export async function undeletedRows(storage: Storage, files: readonly DataFile[]
     for (const { file, live } of masked) {
       if (file.deletions?.path !== path) continue;
       const block = bytes.subarray(file.deletions.offset);
-      for (const row of decoding(path, () => decodeDeletionVector(block, file.rowCount))) live.delete(row);
+      const { start, of } = file.deletions.slice ?? { start: 0, of: file.rowCount };
+      for (const row of decoding(path, () => decodeDeletionVector(block, of)))
+        if (row >= start && row < start + file.rowCount) live.delete(row - start);
     }
   }
   return masked;
@@ -90,7 +92,11 @@ const FILE_ENTRY_BYTES = 600;
 
 export function viewBytes(view: BucketView): number {
   return view.files.reduce(
-    (sum, { file, live }) => sum + FILE_ENTRY_BYTES + (file.overlay?.bytes ?? 0) + (live?.words.byteLength ?? 0),
+    (sum, { file, live }) =>
+      sum +
+      FILE_ENTRY_BYTES * (1 + (file.members?.length ?? 0)) +
+      (file.overlay?.bytes ?? 0) +
+      (live?.words.byteLength ?? 0),
     0,
   );
 }

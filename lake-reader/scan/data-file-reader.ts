@@ -1,82 +1,76 @@
-import { extname } from 'node:path/posix';
 import type { Batch, ColumnId } from '../../core/columns/batch.ts';
-import { type Column, nullColumn } from '../../core/columns/column.ts';
-import { damagedFile } from '../../core/errors.ts';
+import type { Column } from '../../core/columns/column.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
 import type { Field } from '../../core/types.ts';
-import { AvroFile } from '../avro/avro-file.ts';
 import type { ReadCache } from '../cache.ts';
-import { type OverlaidFile, type Overlay, overlaid } from '../merge/overlay.ts';
-import type { ColumnReader } from '../parquet/column-reader.ts';
-import { ParquetFile } from '../parquet/parquet-file.ts';
-import { type ZoneMap, zoneMapOf } from '../parquet/zones.ts';
+import { contentKey, type OverlaidFile, type Overlay, overlaid } from '../merge/overlay.ts';
+import type { ZoneMap } from '../parquet/zones.ts';
 import type { Storage } from '../storage/storage.ts';
-import { unsupportedFeature } from '../table/options.ts';
+import { holdersOf } from '../table/column-pieces.ts';
+import { isNormalFile } from '../table/row-ranges.ts';
 import { sortedBy } from './key-filter.ts';
+import { PackedRange } from './packed-range.ts';
+import { countedFrom, countOf, type RowSelection } from './ranges.ts';
+import { readTracking } from './row-tracking.ts';
+import { type ColumnSource, type PagedColumn, StoredFile } from './stored-file.ts';
 import { KEY_PREFIX, type TableColumns } from './table-columns.ts';
-import { UNCHANGED } from './type-changes.ts';
-import { keyNames, type Lineage, SEQUENCE_NUMBER, sequenceFields, VALUE_KIND } from './versions.ts';
+import { keyNames, type Lineage, ROW_ID, SEQUENCE_NUMBER, sequenceFields, VALUE_KIND } from './versions.ts';
+
+export { countOf, type RowSelection };
 
 /** What every read in one thread shares. */
 export type Lake = Readonly<{ storage: Storage; cache: ReadCache }>;
 
-/** Consecutive rows of a file, or ascending positions in it. */
-export type RowSelection = Readonly<{ start: number; end: number }> | Int32Array;
-
-/** A data file seen through the table's current schema, and through its overlay of merged rows. */
+/** A data file or a row range, seen through the table's current schema and through its overlay of merged rows. */
 export class DataFileReader {
-  readonly #source: ParquetFile | AvroFile;
+  readonly #columns: StoredFile | PackedRange;
   readonly #file: OverlaidFile;
   readonly #table: TableColumns;
 
-  private constructor(source: ParquetFile | AvroFile, file: OverlaidFile, table: TableColumns) {
-    this.#source = source;
+  private constructor(columns: StoredFile | PackedRange, file: OverlaidFile, table: TableColumns) {
+    this.#columns = columns;
     this.#file = file;
     this.#table = table;
   }
 
   static async open(lake: Lake, table: TableColumns, file: OverlaidFile): Promise<DataFileReader> {
-    const format = extname(file.path).slice(1);
-    if (format !== 'parquet' && format !== 'avro')
-      throw unsupportedFeature(table.name, `${format.toUpperCase()} data files`, 'Rewrite them as Parquet.');
-    const handle = { storage: lake.storage, cache: lake.cache, path: file.path, size: file.size };
-    const source = await (format === 'avro'
-      ? AvroFile.open(handle, () => table.storedFields(file.schemaId))
-      : ParquetFile.open(handle));
-    if (source.rowCount !== file.rowCount)
-      throw damagedFile(file.path, `it has ${source.rowCount} rows instead of ${file.rowCount}`);
-    return new DataFileReader(source, file, table);
+    const columns = file.members ? new PackedRange(lake, table, file) : await StoredFile.open(lake, table, file);
+    return new DataFileReader(columns, file, table);
   }
 
-  /** Whether the column's values are just those in Parquet pages, so that the pages and their statistics can be used. */
+  /** Whether the column's values are just those in pages, so that the pages and their statistics can be used. */
   isPaged(name: string): boolean {
-    if (!(this.#source instanceof ParquetFile) || this.#overlayOf(name)) return false;
-    return (this.#table.storedAs(name, this.#file.schemaId)?.convert ?? UNCHANGED) === UNCHANGED;
+    return !this.#isTracking(name) && !this.#overlayOf(name) && this.#columns.isPaged(name);
   }
 
-  /** The pages of a column that `isPaged`. Null if the column was added after the file was written. */
-  column(name: string): ColumnReader | null {
-    const stored = this.#table.storedAs(name, this.#file.schemaId);
-    return stored && (this.stored(stored) as ColumnReader);
+  /** The pages of a column. Null unless it `isPaged`, or if it was never written for these rows. */
+  column(name: string): PagedColumn | null {
+    return this.isPaged(name) ? this.#columns.paged(name) : null;
   }
 
-  /** A column by its name in the file. */
-  stored({ name, type }: Field): Pick<ColumnReader, 'read' | 'take'> {
-    const reader = this.#source.column(name, type);
-    if (!reader) throw damagedFile(this.#file.path, `it has no column ${name}`);
-    return reader;
+  /** A column of a key table by its name in the file. */
+  stored(field: Field): ColumnSource {
+    return (this.#columns as StoredFile).stored(field);
   }
 
   async read(name: string, rows: RowSelection, stats?: ReadStats): Promise<Column> {
-    const stored = this.#table.storedAs(name, this.#file.schemaId);
-    const reader = stored && this.stored(stored);
-    const column = reader
-      ? stored.convert(
-          await (rows instanceof Int32Array ? reader.take(rows, stats) : reader.read(rows.start, rows.end, stats)),
-        )
-      : nullColumn(this.#table.typeOf(name), countOf(rows));
+    if (this.#isTracking(name)) return this.#readTracking(name, rows);
+    const column = await this.#columns.read(name, rows, stats);
     const overlay = this.#overlayOf(name);
     return overlay ? overlaid(overlay, name, column, rows) : column;
+  }
+
+  #isTracking(name: string): boolean {
+    return this.#file.tracking !== undefined && (name === ROW_ID.name || name === SEQUENCE_NUMBER.name);
+  }
+
+  #readTracking(name: string, rows: RowSelection): Promise<Column> {
+    const columns = this.#columns;
+    return readTracking(this.#file.tracking!, name, rows, async () => {
+      if (columns instanceof StoredFile) return { source: columns.source, rows };
+      const newest = this.#file.members!.find(({ path }) => isNormalFile(path))!;
+      return { source: (await columns.open(newest)).source, rows: countedFrom(newest.start, rows) };
+    });
   }
 
   #overlayOf(name: string): Overlay | null {
@@ -89,7 +83,8 @@ export class DataFileReader {
     return Promise.all(
       keyNames(this.#table.schema).map((name) => {
         const stored = this.#table.storedAs(name, this.#file.schemaId)!;
-        return (this.#source.column(`${KEY_PREFIX}${stored.name}`, stored.type) ?? this.stored(stored)).read(
+        const { source } = this.#columns as StoredFile;
+        return (source.column(`${KEY_PREFIX}${stored.name}`, stored.type) ?? this.stored(stored)).read(
           0,
           this.#file.rowCount,
         );
@@ -110,24 +105,21 @@ export class DataFileReader {
     return sortedBy(this.#table.schema)[0] ?? null;
   }
 
-  /** Null if nothing is known of the column's values. */
-  rowGroupZones(name: string): ZoneMap | null {
-    if (!this.isPaged(name)) return null;
-    const type = this.#table.typeOf(name);
-    const stored = this.#table.storedAs(name, this.#file.schemaId);
-    if (stored) return (this.#source as ParquetFile).rowGroupZones(stored.name, type);
-    const { rowCount } = this.#file;
-    return zoneMapOf(type, [{ firstRow: 0, rowCount, min: null, max: null, nullCount: rowCount }]);
+  /** Null unless the rows' ids count up from one. */
+  get firstRowId(): number | null {
+    return this.#file.tracking?.firstRowId ?? null;
   }
 
-  async pageZones(name: string): Promise<ZoneMap | null> {
-    const ofRowGroups = this.rowGroupZones(name);
-    return ofRowGroups && (this.column(name)?.pageZones(ofRowGroups) ?? ofRowGroups);
+  /** Null if nothing is known of the column's values. */
+  async zones(name: string, grain: 'rowGroups' | 'pages'): Promise<ZoneMap | null> {
+    return this.isPaged(name) ? this.#columns.zones(name, grain) : null;
   }
 }
 
-export function countOf(rows: RowSelection): number {
-  return rows instanceof Int32Array ? rows.length : rows.end - rows.start;
+/** Names one column's values in a file, in caches. Backfilling another column leaves it as it is. */
+export function columnKey(table: TableColumns, file: OverlaidFile, name: string): string {
+  const fieldId = table.fieldIdOf(name);
+  return `${contentKey(file, file.members && holdersOf(table, file, fieldId))}\0${fieldId}`;
 }
 
 export async function readColumns(

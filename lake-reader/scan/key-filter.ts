@@ -11,10 +11,10 @@ import type { TableSchema } from '../formats/schema.ts';
 import { type ZoneMap, zoneMapOf } from '../parquet/zones.ts';
 import { isEnabled } from '../table/options.ts';
 import type { DataFile, TableDescription } from '../table/scan-unit.ts';
-import { type FileRange, rangesOf } from './ranges.ts';
+import { type FileRange, intersectRanges, rangesOf } from './ranges.ts';
 import { constantsOf, rangesThatMayMatch } from './statistics.ts';
 import { valueZones } from './value-zones.ts';
-import { keyBounds, keyNames } from './versions.ts';
+import { keyBounds, keyNames, ROW_ID } from './versions.ts';
 
 // What a filter rules out by a file's manifest entry. It only spares reading: a bucket's view decides which rows are live, from
 // all of its files, so an older version cannot show through a file that was skipped.
@@ -39,15 +39,35 @@ export function fixedValues(filter: Expr, column: ColumnId): Column | null {
   return takeColumn(all, allPositions(all.length).sort(valueComparator(all, all)));
 }
 
-/** False only if the file's first and last keys or its value statistics prove that none of its rows passes. */
+/** The rows of `within`, ascending, whose ids the filter lists. Null if it leaves the ids open. */
+export function rowsNamed(filter: Expr, firstRowId: number, within: FileRange): Int32Array | null {
+  const ids = fixedValues(filter, ROW_ID.name)?.values as BigInt64Array | undefined;
+  if (!ids) return null;
+  const countBefore = (row: number): number => firstWhere(0, ids.length, (at) => ids[at]! >= firstRowId + row);
+  const rows = Int32Array.from(
+    ids.subarray(countBefore(within.start), countBefore(within.end)) as Iterable<bigint>,
+    (id) => Number(id) - firstRowId,
+  );
+  return rows.filter((row, at) => row !== rows[at - 1]);
+}
+
+/** Whether every row that `rowsNamed` gives passes. */
+export function namesRowsOnly(filter: Expr): boolean {
+  return filter.kind === 'call' && (filter.name === 'in' || filter.name === '=');
+}
+
+/** False only if the file's row ids, its first and last keys or its value statistics prove that no row of it passes. */
 export function fileMayMatch(table: TableDescription, file: DataFile, filter: Expr | null): boolean {
-  if (!filter) return true;
+  return !filter || partsThatMayMatch(table, file, filter).length > 0;
+}
+
+function partsThatMayMatch(table: TableDescription, file: DataFile, filter: Expr): FileRange[] {
   const zones = knownZones(table.schema, file);
-  const zonesOf = (name: ColumnId): ZoneMap | null => {
+  return rangesThatMayMatch(filter, { start: 0, end: file.rowCount }, (name) => {
+    if (name === ROW_ID.name && file.tracking) return file.tracking.firstRowId;
     if (!zones.has(name)) zones.set(name, valueZones(table, file, name));
     return zones.get(name)!;
-  };
-  return rangesThatMayMatch(filter, { start: 0, end: file.rowCount }, zonesOf).length > 0;
+  });
 }
 
 /** The ranges in which to scan a file for the given columns: none if no row can match, and one for a few whole keys. */
@@ -57,12 +77,30 @@ export function rangesToScan(
   types: readonly SqlType[],
   filter: Expr | null,
 ): FileRange[] {
-  if (!fileMayMatch(table, file, filter)) return [];
+  const parts = filter && partsThatMayMatch(table, file, filter);
+  if (parts?.length === 0) return [];
   const ranges = rangesOf(file, types);
+  const firstRowId = file.tracking?.firstRowId ?? null;
+  if (parts && firstRowId !== null) {
+    const named = rowsNamed(filter, firstRowId, { start: 0, end: file.rowCount });
+    return named ? rangesAround(named, ranges[0]!.end) : ranges.filter((range) => overlaps(range, parts));
+  }
   const key = sortedBy(table.schema);
   if (!filter || ranges.length < 2 || key.length === 0) return ranges;
   const mostRows = key.reduce((rows, name) => rows * (fixedValues(filter, name)?.length ?? file.rowCount), 1);
   return mostRows <= ranges[0]!.end ? [{ start: 0, end: file.rowCount }] : ranges;
+}
+
+function overlaps(range: FileRange, others: readonly FileRange[]): boolean {
+  return intersectRanges([range], others).length > 0;
+}
+
+/** Ranges that each hold up to `most` of the ascending rows. */
+function rangesAround(rows: Int32Array, most: number): FileRange[] {
+  return Array.from({ length: Math.ceil(rows.length / most) }, (_, at) => ({
+    start: rows[at * most]!,
+    end: rows[Math.min((at + 1) * most, rows.length) - 1]! + 1,
+  }));
 }
 
 const zonesOfFiles = new WeakMap<DataFile, Readonly<{ schema: TableSchema; zones: Map<ColumnId, ZoneMap | null> }>>();

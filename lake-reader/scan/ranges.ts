@@ -1,18 +1,39 @@
 import { BATCH_BYTES } from '../../core/limits.ts';
 import type { SqlType } from '../../core/types.ts';
+import { blobBytesPerRow } from '../table/column-pieces.ts';
 import type { DataFile } from '../table/scan-unit.ts';
 
 /** Rows `start` to `end` of a file. */
 export type FileRange = Readonly<{ start: number; end: number }>;
 
+/** Consecutive rows of a file, or ascending positions in it. */
+export type RowSelection = FileRange | Int32Array;
+
+export function countOf(rows: RowSelection): number {
+  return rows instanceof Int32Array ? rows.length : rows.end - rows.start;
+}
+
+/** The same rows, counted from `first`. */
+export function countedFrom<Rows extends RowSelection>(first: number, rows: Rows): Rows {
+  const all: RowSelection = rows;
+  if (first === 0) return rows;
+  return (
+    all instanceof Int32Array ? all.map((row) => row - first) : { start: all.start - first, end: all.end - first }
+  ) as Rows;
+}
+
 const MAX_RANGE_ROWS = 65_536;
 
 /** Cuts a file into ranges whose given columns make a batch of about `BATCH_BYTES`. */
-export function rangesOf(file: Pick<DataFile, 'size' | 'rowCount'>, types: readonly SqlType[]): FileRange[] {
+export function rangesOf(
+  file: Pick<DataFile, 'size' | 'rowCount' | 'members'>,
+  types: readonly SqlType[],
+): FileRange[] {
   const vectorBytes = types.reduce((sum, type) => sum + 4 * ((type.kind === 'array' && type.dimension) || 0), 0);
   // The types do not tell how wide strings and lists are, but the file's size bounds them, short of compression.
   const variable = types.some((type) => ['string', 'bytes', 'array', 'map', 'row'].includes(type.kind));
-  const rowBytes = Math.max(vectorBytes, variable ? file.size / file.rowCount : 0);
+  const blobBytes = types.some((type) => type.kind === 'bytes') ? blobBytesPerRow(file) : 0;
+  const rowBytes = Math.max(vectorBytes, variable ? file.size / file.rowCount : 0) + blobBytes;
   const step = Math.min(MAX_RANGE_ROWS, Math.ceil(BATCH_BYTES / rowBytes));
   return Array.from({ length: Math.ceil(file.rowCount / step) }, (_, at) => ({
     start: at * step,

@@ -5,13 +5,13 @@ import { allPositions } from '../../core/expressions/kernel.ts';
 import { BATCH_BYTES } from '../../core/limits.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import type { SqlType } from '../../core/types.ts';
-import { contentKey } from '../merge/overlay.ts';
 import type { Stretch } from '../parquet/column-reader.ts';
 import type { SearchSource } from '../search/request.ts';
 import { filesAtOnce } from '../storage/storage.ts';
+import { bytesOfPieces, piecesOf } from '../table/column-pieces.ts';
 import { type DataFile, rowsIn, type Segment } from '../table/scan-unit.ts';
 import type { BucketView, ViewFile } from './bucket-view.ts';
-import { DataFileReader, type Lake } from './data-file-reader.ts';
+import { columnKey, DataFileReader, type Lake } from './data-file-reader.ts';
 import { fetchRows } from './fetch.ts';
 import { filterMask, type KeyedFilter } from './filter-masks.ts';
 import { rangesOf } from './ranges.ts';
@@ -62,10 +62,10 @@ export function partsBytes({ parts }: BucketParts): number {
 }
 
 /** For a column without pages to follow. Each stretch counts for its share of the file. */
-function evenStretches(file: DataFile, type: SqlType): Stretch[] {
+function evenStretches(file: DataFile, type: SqlType, size: number): Stretch[] {
   return rangesOf(file, [type]).map(({ start, end }) => {
     const rowCount = end - start;
-    return { firstRow: start, rowCount, bytes: Math.round((file.size * rowCount) / file.rowCount), pages: 0 };
+    return { firstRow: start, rowCount, bytes: Math.round((size * rowCount) / file.rowCount), pages: 0 };
   });
 }
 
@@ -112,7 +112,7 @@ class BucketDivision {
   }
 
   async #addSegment(segment: Segment, files: readonly MaskedFile[]): Promise<void> {
-    const rowCount = rowsIn(files.map(({ file }) => file));
+    const rowCount = segment.ids?.count ?? rowsIn(files.map(({ file }) => file));
     const countIn = (maskOf: (file: MaskedFile) => RowMask | null): number =>
       files.reduce((sum, each) => sum + (maskOf(each)?.count ?? each.file.rowCount), 0);
     const matches = countIn((file) => file.allowed);
@@ -122,9 +122,10 @@ class BucketDivision {
     if (hasVectors && leavesFewRows(matches, liveRows) && (await this.#addMatches(segment, files))) return;
 
     const runStarts: number[] = [];
-    const joined = matches < rowCount && files.length > 1 ? RowMask.none(rowCount) : null;
+    const joined = matches < rowCount && files[0]!.file.rowCount < rowCount ? RowMask.none(rowCount) : null;
     let nextRow = 0;
-    for (const { file, allowed } of files) {
+    for (const [at, { file, allowed }] of files.entries()) {
+      nextRow = segment.ids?.starts[at] ?? nextRow;
       runStarts.push(nextRow);
       joined?.addFrom(allowed, 0, file.rowCount, nextRow);
       nextRow += file.rowCount;
@@ -144,7 +145,9 @@ class BucketDivision {
         .map(async ({ file, firstRow, allowed }) => {
           const rows = allowed?.rowsBetween(0, file.rowCount) ?? allPositions(file.rowCount);
           const reader = await this.#open(file);
-          const bytes = reader.isPaged(column) ? ((await reader.column(column)?.bytesToTake(rows)) ?? 0) : file.size;
+          const bytes = reader.isPaged(column)
+            ? ((await reader.column(column)?.bytesToTake(rows)) ?? 0)
+            : this.#storedBytes(file);
           return { firstRow, rows, bytes };
         }),
     );
@@ -180,7 +183,9 @@ class BucketDivision {
     }
     const stretches =
       (await vectors?.stretches(BATCH_BYTES / 2, MAX_STRETCH_ROWS)) ??
-      evenStretches(file, this.#view.table.typeOf(column));
+      evenStretches(file, this.#view.table.typeOf(column), this.#storedBytes(file));
+    const { table } = this.#view;
+    const content = vectors ? columnKey(table, file, column) : `${columnKey(table, file, column)}\0${table.schema.id}`;
     for (const { firstRow: start, rowCount, bytes, pages } of stretches) {
       const matches = inFile?.countBetween(start, start + rowCount) ?? rowCount;
       if (matches === 0) continue;
@@ -189,13 +194,18 @@ class BucketDivision {
       const load = (): Promise<Column> =>
         vectors?.read(start, start + rowCount, undefined, false) ??
         reader.read(column, { start, end: start + rowCount });
-      const key = `${vectors ? file.path : `${contentKey(file)}\0${this.#view.table.schema.id}`}\0${this.#fieldId}\0${start}`;
+      const key = `${content}\0${start}`;
       const source = { kind: 'vectors', key, perFilter: false, load, rowCount, allowed } as const;
       this.#parts.push({ source, rowCount, allowed, runStarts: [0], bucketRows: [firstRow + start] });
       this.#touched.vectorBytesRead += bytes;
       this.#touched.pagesRead += pages;
       this.#touched.rowsSearchedExactly += matches;
     }
+  }
+
+  /** The size of the files that the vectors lie in. */
+  #storedBytes(file: DataFile): number {
+    return file.members ? bytesOfPieces(piecesOf(this.#view.table, file, this.#fieldId)) : file.size;
   }
 
   #open(file: DataFile): Promise<DataFileReader> {

@@ -5,9 +5,10 @@ import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
 import { composePositions } from '../../core/expressions/kernel.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
 import { countOf, type DataFileReader, type RowSelection, readColumns } from './data-file-reader.ts';
-import { fixedValues, rowsHolding } from './key-filter.ts';
-import type { FileRange } from './ranges.ts';
+import { fixedValues, namesRowsOnly, rowsHolding, rowsNamed } from './key-filter.ts';
+import { type FileRange, intersectRanges } from './ranges.ts';
 import { rangesThatMayMatch } from './statistics.ts';
+import { ROW_ID } from './versions.ts';
 
 /** The rows of a range that are in `live` and pass `filter`, as positions in the file. No other row is evaluated. */
 export async function selectRows(
@@ -19,15 +20,20 @@ export async function selectRows(
 ): Promise<RowSelection> {
   if (!filter) return liveAmong(range, live);
   const names = [...columnsUsedBy([filter])];
+  const named = reader.firstRowId === null ? null : rowsNamed(filter, reader.firstRowId, range);
   const keys = reader.sortedBy === null ? null : fixedValues(filter, reader.sortedBy);
-  const select = async (pages: FileRange): Promise<RowSelection> => {
-    const candidates = liveAmong(keys ? await rowsWithKeys(reader, pages, keys, stats) : pages, live);
+  const select = async (among: RowSelection): Promise<RowSelection> => {
+    const candidates = liveAmong(among, live);
     if (countOf(candidates) === 0) return candidates;
     const passed = matchingRows(filter, await readColumns(reader, names, candidates, stats));
     if (passed.length === countOf(candidates)) return candidates;
     return candidates instanceof Int32Array ? composePositions(candidates, passed) : shifted(passed, candidates.start);
   };
-  return joined(await Promise.all((await pagesThatMayMatch(reader, range, filter, names)).map(select)));
+  if (named) return namesRowsOnly(filter) ? liveAmong(named, live) : select(named);
+  const selections = (await pagesThatMayMatch(reader, range, filter, names)).map(async (pages) =>
+    select(keys ? await rowsWithKeys(reader, pages, keys, stats) : pages),
+  );
+  return joined(await Promise.all(selections));
 }
 
 async function pagesThatMayMatch(
@@ -36,12 +42,21 @@ async function pagesThatMayMatch(
   filter: Expr,
   names: readonly string[],
 ): Promise<FileRange[]> {
-  // The footer is at hand, while a column index takes a read. So the first pass also notes which ones would help.
+  // The footer is at hand, while a column index takes a read. So only the columns that can rule rows out are asked.
   const bounded = new Set<string>();
-  const rowGroups = rangesThatMayMatch(filter, range, (name) => bounded.add(name) && reader.rowGroupZones(name));
-  if (rowGroups.length === 0 || bounded.size === 0) return rowGroups;
-  const maps = await Promise.all(names.map((name) => (bounded.has(name) ? reader.pageZones(name) : null)));
-  return rowGroups.flatMap((within) => rangesThatMayMatch(filter, within, (name) => maps[names.indexOf(name)]!));
+  let ranges = rangesThatMayMatch(filter, range, (name) => {
+    bounded.add(name);
+    return name === ROW_ID.name ? reader.firstRowId : null;
+  });
+  for (const grain of ['rowGroups', 'pages'] as const) {
+    if (ranges.length === 0 || bounded.size === 0) break;
+    const maps = await Promise.all(names.map((name) => (bounded.has(name) ? reader.zones(name, grain) : null)));
+    ranges = intersectRanges(
+      ranges,
+      rangesThatMayMatch(filter, range, (name) => maps[names.indexOf(name)]!),
+    );
+  }
+  return ranges;
 }
 
 /** Finds values of the column that the file is sorted by without a look at every row. */

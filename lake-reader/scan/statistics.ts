@@ -8,7 +8,8 @@ import { sameType } from '../../core/types.ts';
 import type { Zone, ZoneMap } from '../parquet/zones.ts';
 import { type FileRange, intersectRanges, uniteRanges } from './ranges.ts';
 
-type ZonesOf = (column: ColumnId) => ZoneMap | null;
+/** A number stands for a BIGINT column that counts up from it, as row ids do. */
+type ZonesOf = (column: ColumnId) => ZoneMap | number | null;
 
 /** Whether the zone at a position in its map may hold a row that passes. */
 type ZoneTest = (zone: Zone, at: number) => boolean;
@@ -34,11 +35,24 @@ export function rangesThatMayMatch(condition: Expr, within: FileRange, zonesOf: 
   const subject = negated ? (first as Call).args[0] : first;
   if (subject?.kind !== 'column' || !(negated || name === 'is null' || BOUND_TESTS.has(name))) return [within];
   const map = zonesOf(subject.id);
-  if (!map) return [within];
+  if (map === null) return [within];
+  if (typeof map === 'number') return countedRanges(condition, map, within);
   if (negated) return rangesPassing(map, within, hasValues);
   if (name === 'is null') return rangesPassing(map, within, (zone) => zone.nullCount !== 0);
   const constants = constantsOf(condition);
   return constants ? rangesPassing(map, within, boundTest(name, map.bounds, constants)) : [within];
+}
+
+/** The least range that holds the rows passing a test of a column that counts up from `first`. */
+function countedRanges(test: Call, first: number, within: FileRange): FileRange[] {
+  const { name } = test;
+  const constants = BOUND_TESTS.has(name) && name !== '<>' ? constantsOf(test) : null;
+  if (!constants) return [within];
+  const rowOf = (at: number): number => Number(constants.values[at]) - first;
+  const least = firstWhere(0, constants.length - 1, (at) => rowOf(at) >= within.start);
+  const start = name.startsWith('<') ? within.start : rowOf(least) + Number(name === '>');
+  const end = name.startsWith('>') ? within.end : rowOf(constants.length - 1) + Number(name !== '<');
+  return constants.length > 0 ? intersectRanges([{ start, end }], [within]) : [];
 }
 
 /** What a comparison or IN compares its subject with, sorted and without NULLs. Null unless all are literals of its type. */

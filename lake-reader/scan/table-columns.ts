@@ -3,16 +3,16 @@ import { type StoredField, sqlTypeOf, storedTypeName, type TableSchema } from '.
 import { unsupportedFeature } from '../table/options.ts';
 import type { TableDescription } from '../table/scan-unit.ts';
 import { type Conversion, conversionOf, UNCHANGED } from './type-changes.ts';
-import { SEQUENCE_NUMBER, VALUE_KIND } from './versions.ts';
+import { ROW_ID, SEQUENCE_NUMBER, VALUE_KIND } from './versions.ts';
 
 /** A column's name and type in some file, and what turns its values into those of the current type. */
 export type StoredColumn = Field & Readonly<{ convert: Conversion }>;
 
 export const KEY_PREFIX = '_KEY_';
 
-/** Key tables store these beside their own columns, alike under every schema. */
+/** Files store these beside the table's own columns, alike under every schema. */
 const SYSTEM_COLUMNS = new Map(
-  [SEQUENCE_NUMBER, VALUE_KIND].map((field) => [field.name, { ...field, convert: UNCHANGED }]),
+  [ROW_ID, SEQUENCE_NUMBER, VALUE_KIND].map((field) => [field.name, { ...field, convert: UNCHANGED }]),
 );
 
 /** Follows a table's columns back through its schema changes, by field id. */

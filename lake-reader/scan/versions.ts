@@ -11,6 +11,7 @@ import type { DataFile } from '../table/scan-unit.ts';
 // A key table stores versions of rows. This is how their keys compare, and which version of a key is kept.
 
 export const SEQUENCE_NUMBER: Field = { name: '_SEQUENCE_NUMBER', type: BIGINT };
+export const ROW_ID: Field = { name: '_ROW_ID', type: BIGINT };
 export const VALUE_KIND: Field = { name: '_VALUE_KIND', type: TINYINT };
 
 /** The values of `_VALUE_KIND`. The odd ones retract their key. */

@@ -18,11 +18,14 @@ import { type BucketDirectories, bucketDirectories, partitionFields } from './la
 import {
   combinesVersions,
   firstSettledLevel,
+  hasColumnGroups,
   hasDeletionVectors,
+  tracksRows,
   unsupportedFeature,
   vectorIndexes,
 } from './options.ts';
-import type { DataFile, ScanUnit, ValueStats } from './scan-unit.ts';
+import { isNormalFile, type RowRange, rowRangesOf } from './row-ranges.ts';
+import type { DataFile, Member, ScanUnit, ValueStats } from './scan-unit.ts';
 import { validSegments } from './segments.ts';
 
 /** One bucket of one partition, as a snapshot's manifests describe it. */
@@ -87,6 +90,7 @@ export function deletionRanges(
   );
 }
 
+/** In a data-evolution table its files are the bucket's row ranges, in the order of `rowRangesOf`. */
 export function scanUnitOf(
   table: string,
   schema: TableSchema,
@@ -109,6 +113,13 @@ export function scanUnitOf(
       { path: pathOf(directories.index, entry), offset: range.f1 },
     ]),
   );
+  if (hasColumnGroups(schema)) {
+    const files = rowRangesOf(entries).map((range) => ({
+      ...rangeFileOf(schema, directories, range),
+      deletions: deletions.get(range.anchor._FILE._FILE_NAME) ?? null,
+    }));
+    return { files, segments: [] };
+  }
   const asStoredFrom = combinesVersions(schema)
     ? firstSettledLevel(
         schema,
@@ -133,6 +144,23 @@ export function scanUnitOf(
   return { files, segments };
 }
 
+/** A row range without its deletion vector. */
+export function rangeFileOf(schema: TableSchema, directories: BucketDirectories, range: RowRange): DataFile {
+  const members = range.entries.map(({ _FILE: file }): Member => {
+    const columns = file._WRITE_COLS ?? null;
+    return {
+      ...dataFileOf(schema, directories, file),
+      ...valueStatsOf({ ...file, _VALUE_STATS_COLS: file._VALUE_STATS_COLS ?? columns }),
+      start: Number(file._FIRST_ROW_ID) - range.firstRowId,
+      columns,
+      ...(file._WRITE_COLS_SEQUENCES && { sequences: file._WRITE_COLS_SEQUENCES.map(Number) }),
+    };
+  });
+  const normal = members.filter(({ path }) => isNormalFile(path));
+  const size = normal.reduce((sum, member) => sum + member.size, 0);
+  return { ...dataFileOf(schema, directories, range.anchor._FILE), size, tracking: normal[0]!.tracking!, members };
+}
+
 /** A unit lists every file of its bucket, so the bounds of very wide rows are left to the footers. */
 const MOST_STATS_BYTES = 2 * KiB;
 
@@ -144,7 +172,7 @@ function valueStatsOf({ _VALUE_STATS, _VALUE_STATS_COLS }: DataFileMeta): Readon
   return { stats: { columns, min: min.toString('base64'), max: max.toString('base64'), nullCounts } };
 }
 
-function pathOf(directory: string, { _FILE_NAME, _EXTERNAL_PATH }: DataFileMeta | IndexEntry): string {
+export function pathOf(directory: string, { _FILE_NAME, _EXTERNAL_PATH }: DataFileMeta | IndexEntry): string {
   return _EXTERNAL_PATH ? uriBeside(directory, _EXTERNAL_PATH) : `${directory}/${_FILE_NAME}`;
 }
 
@@ -160,5 +188,11 @@ export function dataFileOf(schema: TableSchema, directories: BucketDirectories, 
     maxKey: file._MAX_KEY.toString('base64'),
     retractions: schema.primaryKeys.length > 0 && file._DELETE_ROW_COUNT !== 0n,
     deletions: null,
+    ...((tracksRows(schema) || hasColumnGroups(schema)) && {
+      tracking: {
+        firstRowId: typeof file._FIRST_ROW_ID === 'bigint' ? Number(file._FIRST_ROW_ID) : null,
+        sequence: Number(file._MAX_SEQUENCE_NUMBER),
+      },
+    }),
   };
 }

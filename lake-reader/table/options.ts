@@ -19,6 +19,15 @@ export function hasDeletionVectors(schema: TableSchema): boolean {
   return isEnabled(schema, 'deletion-vectors.enabled');
 }
 
+export function tracksRows(schema: TableSchema): boolean {
+  return isEnabled(schema, 'row-tracking.enabled');
+}
+
+/** Whether the columns of a row may lie in several files, which are aligned by row id. */
+export function hasColumnGroups(schema: TableSchema): boolean {
+  return isEnabled(schema, 'data-evolution.enabled');
+}
+
 export function mergeEngine({ options }: TableSchema): string {
   return options['merge-engine']?.toLowerCase() ?? 'deduplicate';
 }
@@ -62,7 +71,6 @@ export function vectorIndexes(schema: TableSchema): VectorIndex[] {
 const UNSUPPORTED_OPTIONS: Readonly<Record<string, readonly string[]>> = {
   type: ['table', 'materialized-table'],
   branch: ['main'],
-  'data-evolution.enabled': ['false'],
   'chain-table.enabled': ['false'],
   'query-auth.enabled': ['false'],
   'scan.fallback-branch': [''],

@@ -10,6 +10,7 @@ export type TableDescription = Readonly<{
   fileSchemas: readonly TableSchema[];
 }>;
 
+/** A file, or in a data-evolution table a row range, which has the path of its anchor and the size of its normal files. */
 export type DataFile = Readonly<{
   path: string;
   size: number;
@@ -21,10 +22,28 @@ export type DataFile = Readonly<{
   maxKey: string;
   /** Whether the file may hold rows that retract a key. */
   retractions: boolean;
-  deletions: Readonly<{ path: string; offset: number }> | null;
+  /** With `slice`, the bitmap is `of` more rows than these, which begin at its `start`. */
+  deletions: Readonly<{ path: string; offset: number; slice?: Readonly<{ start: number; of: number }> }> | null;
   /** Left out where they are large, or where merged rows may differ from the stored ones. */
   stats?: ValueStats;
+  tracking?: Tracking;
+  /** The files of a row range, newest first. */
+  members?: readonly Member[];
 }>;
+
+/** `firstRowId` is null if the file stores its rows' ids. `sequence` is the snapshot that last changed a row. */
+export type Tracking = Readonly<{ firstRowId: number | null; sequence: number }>;
+
+/** A file that holds some columns of a row range. */
+export type Member = DataFile &
+  Readonly<{
+    /** Where its first row lies in the range. It may begin before the range, and end before or after it. */
+    start: number;
+    /** By their names in its schema; null for all. */
+    columns: readonly string[] | null;
+    /** For each column, the snapshot that wrote it. */
+    sequences?: readonly number[];
+  }>;
 
 /** The bounds of `columns`, as base64 BinaryRows. Null stands for all columns of the file's schema. */
 export type ValueStats = Readonly<{
@@ -34,16 +53,18 @@ export type ValueStats = Readonly<{
   nullCounts: readonly (number | null)[];
 }>;
 
-/** A valid vector index over one level. Its ids number the rows of `files`, which are positions in the unit's files. */
+/** A valid vector index over one level or row range. Its ids number the rows of `files`, which are positions in the unit's files. */
 export type Segment = Readonly<{
   path: string;
   size: number;
   fieldId: number;
   vectorCount: number;
   files: readonly number[];
+  /** If its ids also number other rows: how many there are in all, and the id of each file's first row. */
+  ids?: Readonly<{ count: number; starts: readonly number[] }>;
 }>;
 
-/** One bucket of one partition with its whole file list, oldest first. */
+/** One bucket of one partition with its whole file list, oldest first; or some of the rows of one without keys. */
 export type ScanUnit = Readonly<{ files: readonly DataFile[]; segments: readonly Segment[] }>;
 
 export function rowsIn(files: readonly Readonly<{ rowCount: number }>[]): number {
