@@ -40,7 +40,12 @@ export function exposureOf({ allowHost, tlsCert, tlsKey }: ListenOptions): Expos
 }
 
 /** Listens until a signal comes, then lets the requests under way finish. A second signal ends it at once. */
-export async function runServer(role: string, server: FastifyInstance, options: ListenOptions): Promise<string> {
+export async function runServer(
+  role: string,
+  server: FastifyInstance,
+  options: ListenOptions,
+  mysqlPort?: number,
+): Promise<string> {
   const { host = LOOPBACK, port, drainSeconds = 0 } = options;
   const url = await listen(server, host, port);
   let isDraining = false;
@@ -54,7 +59,8 @@ export async function runServer(role: string, server: FastifyInstance, options: 
   process.on('SIGTERM', stop);
   // Ctrl-C reaches a child too, while its parent may still need it.
   process.on('SIGINT', process.connected && role === 'backend' ? () => {} : stop);
-  reportToParent(url);
+  reportToParent(url, mysqlPort);
   console.log(`Grebe ${role} listening on ${url}`);
+  if (mysqlPort !== undefined) console.log(`MySQL protocol on port ${mysqlPort}`);
   return url;
 }

@@ -29,7 +29,7 @@ const forServer = (defaultPort: number): Option[] => [
   flag('--allow-host <name>', 'answer only to loopback and these names; separate several with commas').argParser(
     listOf(String),
   ),
-  flag('--tls-cert <file>', 'serve HTTPS with this PEM certificate chain'),
+  flag('--tls-cert <file>', 'take only TLS, with this PEM certificate chain'),
   flag('--tls-key <file>', 'and this PEM key'),
   flag('--drain-seconds <number>', 'how long running work may go on after a signal')
     .argParser(wholeNumber(0, 86_400))
@@ -38,6 +38,13 @@ const forServer = (defaultPort: number): Option[] => [
 ];
 
 const forFrontend = (): Option[] => [
+  flag(
+    '--mysql-port <number>',
+    'also speak the MySQL protocol on this port, which is 9030 in Doris; 0 takes a free one',
+  ).argParser(wholeNumber(0, 65_535)),
+  flag('--max-connections <number>', 'MySQL connections at once')
+    .argParser(wholeNumber(1, 100_000))
+    .default(LIMITS.mysqlConnections),
   flag('--users <file>', 'the users who may connect, as grebe user writes them'),
   flag('--admin-password <text>', 'adds the user admin; prefer the variable, since others can see a flag'),
   flag('--max-running <number>', 'statements that run at once')

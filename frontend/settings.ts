@@ -65,11 +65,24 @@ const DEFAULTS = Object.fromEntries(
   Object.entries(DEFINITIONS).map(([name, { byDefault }]) => [name, byDefault]),
 ) as Settings;
 
+/** Doris's scripts set these. They tune parts that Grebe does not have, so they are taken and change nothing. */
+const DORIS_ONLY: ReadonlySet<string> = new Set(
+  `ann_index_candidate_rows_percent_threshold ann_index_candidate_rows_threshold enable_ann_index_result_cache
+   enable_fallback_to_original_planner enable_file_scanner_v2 enable_nereids_planner enable_paimon_rust_reader
+   enable_profile enable_sql_cache hnsw_bounded_queue hnsw_check_relative_distance hnsw_ef_search
+   optimize_index_scan_parallelism parallel_pipeline_task_num profile_level`.split(/\s+/),
+);
+
+export function isDorisOnly(name: string): boolean {
+  return DORIS_ONLY.has(name);
+}
+
 /** Checks the given settings and fills in the rest. A later layer beats an earlier one, and null means the default. */
 export function resolveSettings(...layers: readonly RawSettings[]): Settings {
   const settings: Record<string, unknown> = { ...DEFAULTS };
   for (const [given, value] of layers.flatMap(Object.entries)) {
     const name = given.toLowerCase();
+    if (isDorisOnly(name)) continue;
     if (!Object.hasOwn(DEFINITIONS, name)) {
       throw new GrebeError(
         'INVALID_SETTING',
@@ -91,7 +104,7 @@ export function withAssignments(settings: RawSettings, assignments: RawSettings)
   const merged = new Map(
     [settings, assignments].flatMap(Object.entries).map(([name, value]) => [name.toLowerCase(), value]),
   );
-  return Object.fromEntries([...merged].filter(([, value]) => value !== null));
+  return Object.fromEntries([...merged].filter(([name, value]) => value !== null && !isDorisOnly(name)));
 }
 
 export function searchSettings(settings: Settings): SearchSettings {

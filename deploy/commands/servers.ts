@@ -3,7 +3,8 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { backendServer } from '../../backend/server.ts';
 import { GrebeError, messageOf } from '../../core/errors.ts';
-import { MiB } from '../../core/limits.ts';
+import { LOOPBACK } from '../../core/http/access.ts';
+import { LIMITS, MiB } from '../../core/limits.ts';
 import { log } from '../../core/log.ts';
 import { Users } from '../../frontend/access/users.ts';
 import { Cluster } from '../../frontend/cluster/cluster.ts';
@@ -17,7 +18,9 @@ import { defaultThreads } from '../memory-plan.ts';
 import { startNode } from '../node-process.ts';
 
 type Secret = Readonly<{ clusterSecret?: string }>;
-type FrontendOptions = NodeOptions & ListenOptions & Readonly<{ users?: string; adminPassword?: string }>;
+type FrontendOptions = NodeOptions &
+  ListenOptions &
+  Readonly<{ users?: string; adminPassword?: string; mysqlPort?: number; maxConnections?: number }>;
 type Backends = Readonly<{ backend?: readonly URL[]; backendDns?: URL }>;
 
 const LEAST_SECRET_CHARACTERS = 16;
@@ -80,7 +83,20 @@ async function runFrontend(options: FrontendOptions, start: () => Promise<Engine
   const users = await Users.open(options.users, options.adminPassword);
   if (!users) requireCredentials(options, 'Give --users, or set GREBE_ADMIN_PASSWORD');
   const exposure = exposureOf(options);
-  return runServer('frontend', frontendServer(await start(), exposure, users), options);
+  const engine = await start();
+  const server = frontendServer(engine, exposure, users);
+  const { host = LOOPBACK, mysqlPort, maxConnections = LIMITS.mysqlConnections } = options;
+  if (mysqlPort === undefined) return runServer('frontend', server, options);
+
+  const { MysqlServer } = await import('../../frontend/mysql/server.ts');
+  const mysql = new MysqlServer(engine, exposure, users, maxConnections);
+  // Both drain at once, and the engine's own hook, which was added first, runs last.
+  let drained: Promise<void>;
+  server.addHook('preClose', async () => {
+    drained = mysql.close();
+  });
+  server.addHook('onClose', () => drained);
+  return runServer('frontend', server, options, await mysql.listen(host, mysqlPort));
 }
 
 export async function backend(options: NodeOptions & ListenOptions & Secret): Promise<string> {

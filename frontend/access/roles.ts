@@ -11,7 +11,7 @@ export type User = Readonly<{ name: string; role: Role }>;
 export const OWNER: User = { name: 'root', role: 'admin' };
 
 /** A procedure asks for more if it needs to. */
-const NEEDED: Readonly<Record<Statement['kind'], Role>> = {
+export const NEEDED: Readonly<Record<Statement['kind'], Role>> = {
   query: 'read',
   explain: 'read',
   set: 'read',

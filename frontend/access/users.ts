@@ -16,6 +16,8 @@ export class Users {
   /** Passwords that have passed or are being checked, under a keyed hash. */
   #checked = new Map<string, User | Promise<User>>();
   readonly #pepper = randomBytes(16).toString('hex');
+  /** What each user proved when they logged in. */
+  readonly #proofs = new WeakMap<User, string>();
   readonly #checks = new Slots(1);
 
   constructor(accounts: readonly Account[]) {
@@ -72,7 +74,7 @@ export class Users {
     await this.#checks.take();
     const account = this.#accounts.find((each) => each.name === name && each.verifier.startsWith('scrypt:'));
     const matches = await matchesPassword(account?.verifier, password).finally(() => this.#checks.give());
-    if (matches) return { name, role: account!.role };
+    if (matches) return this.#userOf(account!);
     // An unknown name may be a password that was typed in the wrong place.
     log.warn({ user: account?.name }, 'wrong password');
     return refuse();
@@ -81,7 +83,20 @@ export class Users {
   #byToken(token: string, name?: string): User | undefined {
     const verifier = tokenVerifier(token);
     const account = this.#accounts.find((each) => each.verifier === verifier && each.name === (name ?? each.name));
-    return account && { name: account.name, role: account.role };
+    return account && this.#userOf(account);
+  }
+
+  /** For a connection that stays open: its user's role now, unless their password or token has been changed or removed. */
+  current(user: User): User {
+    const proof = this.#proofs.get(user);
+    const account = this.#accounts.find(({ name, verifier }) => name === user.name && verifier === proof) ?? refuse();
+    return account.role === user.role ? user : this.#userOf(account);
+  }
+
+  #userOf({ name, role, verifier }: Account): User {
+    const user = { name, role };
+    this.#proofs.set(user, verifier);
+    return user;
   }
 }
 

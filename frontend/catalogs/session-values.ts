@@ -14,7 +14,7 @@ export function sessionValues({ database, settings }: Session): SessionValues {
     variable(name) {
       if (name === 'version') return literal(version(), STRING);
       // Naming it in a first layer refuses a setting that does not exist.
-      return literalOf(resolveSettings({ [name]: null }, settings)[name as keyof Settings]);
+      return literalOf(resolveSettings({ [name]: null }, settings)[name as keyof Settings] ?? null);
     },
   };
 }

@@ -8,7 +8,7 @@ import type { Context } from '../context.ts';
 import { DESCRIBE_COLUMNS, describeFields } from '../describe.ts';
 import { QueryRunner } from '../query.ts';
 import { type Result, rowsResult } from '../result.ts';
-import { resolveSettings } from '../settings.ts';
+import { resolveSettings, type Settings } from '../settings.ts';
 import type { ShowStatement, TableName } from '../sql/syntax.ts';
 import { PARTITIONS } from '../system-tables/files.ts';
 import { INFORMATION_SCHEMA } from '../system-tables/information-schema.ts';
@@ -17,14 +17,18 @@ import { INTERNAL_CATALOG, isInformationSchema, qualify } from './names.ts';
 
 /** The SHOW statements that list things, and DESC. */
 export async function show(context: Context, statement: ShowStatement): Promise<Result> {
-  const { columns, rows } = await listingFor(context, statement);
-  if (statement.like === undefined) return rowsResult(columns, rows);
+  return likeResult(await listingFor(context, statement), statement.like);
+}
+
+/** The rows whose first text matches, or all of them without a pattern. */
+export function likeResult({ columns, rows }: Listing, pattern: string | undefined): Result {
+  if (pattern === undefined) return rowsResult(columns, rows);
   const nameAt = columns.findIndex(({ type }) => type.kind === 'string');
   const names = columnOf(
     STRING,
     rows.map((row) => row[nameAt]!),
   );
-  const test = bindCall('like', [columnRef('name', STRING), literal(statement.like, STRING)]);
+  const test = bindCall('like', [columnRef('name', STRING), literal(pattern, STRING)]);
   const matching = matchingRows(test, { rowCount: rows.length, columns: new Map([['name', names]]) });
   return rowsResult(
     columns,
@@ -60,15 +64,19 @@ async function listingFor(context: Context, statement: ShowStatement): Promise<L
       if (table.schema.partitionKeys.length > 0) return PARTITIONS(table, warehouses.of(table).warehouse);
       throw new GrebeError('INVALID_ARGUMENT', `${table.name} is not partitioned. Its $files lists what it holds.`);
     }
-    case 'showVariables': {
-      const defaults = Object.entries(resolveSettings()).sort(([a], [b]) => (a < b ? -1 : 1));
-      const rows = defaults.map(([name, byDefault]) => {
-        const value = context.settings[name as keyof Context['settings']];
-        return [name, value?.toString() ?? null, byDefault?.toString() ?? null, value === byDefault ? '0' : '1'];
-      });
-      return textListing(['Variable_name', 'Value', 'Default_Value', 'Changed'], rows);
-    }
+    case 'showVariables':
+      return textListing(VARIABLE_COLUMNS, settingRows(context.settings));
   }
+}
+
+export const VARIABLE_COLUMNS: readonly string[] = ['Variable_name', 'Value', 'Default_Value', 'Changed'];
+
+export function settingRows(settings: Settings): (string | null)[][] {
+  const defaults = Object.entries(resolveSettings()).sort(([a], [b]) => (a < b ? -1 : 1));
+  return defaults.map(([name, byDefault]) => {
+    const value = settings[name as keyof Settings];
+    return [name, value?.toString() ?? null, byDefault?.toString() ?? null, value === byDefault ? '0' : '1'];
+  });
 }
 
 async function describe(context: Context, name: TableName): Promise<(string | null)[][]> {

@@ -10,7 +10,24 @@ import type { BatchStream } from '../../core/operators/run.ts';
 import type { User } from '../access/roles.ts';
 
 /** Who sends a statement. Aborting `cancel` stops it; the engine aborts it too, on a timeout, a KILL or a failure. */
-export type Caller = Readonly<{ user: User; cancel: AbortController; address?: string; queryId?: string }>;
+export type Caller = Readonly<{
+  user: User;
+  cancel: AbortController;
+  address?: string;
+  queryId?: string;
+  /** Over the MySQL protocol, where a statement goes by the id of its connection. */
+  connectionId?: number;
+}>;
+
+/** A client that stays connected between its statements. */
+export type Connection = Readonly<{
+  id: number;
+  user: User;
+  address: string | undefined;
+  database: string;
+  idleSince: number;
+  close(reason: GrebeError): void;
+}>;
 
 export type Admission = Readonly<{ maxRunning: number; maxQueued: number }>;
 
@@ -28,6 +45,7 @@ const LONG_MILLISECONDS = 1000;
 /** The statements of one frontend, from the queue to their last row. */
 export class ProcessList {
   readonly all = new Set<Process>();
+  readonly connections = new Map<number, Connection>();
   readonly short: Slots;
   readonly long: Slots;
   readonly #maxQueued: number;
@@ -50,7 +68,7 @@ export class ProcessList {
       count('statements_refused');
       throw new GrebeError('SERVER_BUSY', `The queue of ${this.#maxQueued} statements is full. Try again shortly.`);
     }
-    const process = new Process(this, ++this.#lastId, caller, work);
+    const process = new Process(this, caller.connectionId ?? ++this.#lastId, caller, work);
     if (!isFree) await this.short.take(caller.cancel.signal).catch(process.fail);
     process.start();
     return process;

@@ -1,0 +1,247 @@
+import { GrebeError } from '../../core/errors.ts';
+import { KiB, LIMITS } from '../../core/limits.ts';
+import { loggedError } from '../../core/log.ts';
+import { pauseUntil } from '../../core/pause.ts';
+import { STRING } from '../../core/types.ts';
+import { sqlTypeOf } from '../../lake-reader/formats/schema.ts';
+import type { Engine } from '../engine.ts';
+import { type Result, resultColumns } from '../result.ts';
+import { type Source, syntaxError } from '../sql/tokens.ts';
+import { beginColumn, writeColumns } from './columns.ts';
+import { splitRequest, withParameters } from './driver-tokens.ts';
+import { errorNumber, MysqlError } from './errors.ts';
+import { type Admitted, type Gate, Login } from './login.ts';
+import type { Ending } from './packet-writer.ts';
+import type { Payload } from './payload.ts';
+import { PreparedStatements } from './prepared.ts';
+import { CAPABILITY, COMMAND, MARK, STATUS } from './protocol.ts';
+import { binaryRows, type RowFormat, textRows } from './rows.ts';
+import { MysqlSession } from './session.ts';
+import { schemaOf } from './show.ts';
+import { StatementRunner } from './statements.ts';
+import type { Wire } from './wire.ts';
+
+const LOGIN_MILLISECONDS = 10_000;
+const LONGEST_TIMER_MILLISECONDS = 2 ** 31 - 1;
+const CHUNK_BYTES = 64 * KiB;
+
+/** One client, from the greeting to the close. It answers one command at a time. */
+export class MysqlConnection {
+  readonly #id: number;
+  readonly #wire: Wire;
+  readonly #engine: Engine;
+  readonly #gate: Gate;
+  readonly #login: Login;
+  readonly #prepared = new PreparedStatements();
+  #session!: MysqlSession;
+  #allowsScripts = false;
+  /** Of the statement under way, or the last. */
+  #cancel: AbortController | undefined;
+  #isBusy = false;
+  #isLeaving = false;
+
+  constructor(id: number, wire: Wire, engine: Engine, gate: Gate) {
+    this.#id = id;
+    this.#wire = wire;
+    this.#engine = engine;
+    this.#gate = gate;
+    this.#login = new Login(wire, gate);
+    wire.closed.addEventListener('abort', () => this.#isBusy && this.#cancel?.abort(wire.closed.reason));
+  }
+
+  /** Resolves when the connection is over. */
+  async serve(): Promise<void> {
+    const wire = this.#wire;
+    try {
+      await this.#within(
+        LOGIN_MILLISECONDS,
+        this.#login.greet(this.#id).then((admitted) => this.#admit(admitted)),
+      );
+      this.#allowsScripts = (this.#login.capabilities & CAPABILITY.multiStatements) !== 0;
+      await wire.flush();
+      while (!this.#isLeaving) {
+        wire.beginExchange();
+        const idleMilliseconds = 1000 * Number(this.#session.get('wait_timeout'));
+        const request = await this.#within(idleMilliseconds, wire.read(LIMITS.mysqlPacketBytes));
+        this.#isBusy = true;
+        await this.#answer(request);
+        await wire.flush();
+        this.#isBusy = false;
+        this.#session.idleSince = performance.now();
+      }
+    } catch (error) {
+      if (!wire.closed.aborted) wire.refuse(loggedError(error));
+    } finally {
+      this.#engine.processes.connections.delete(this.#id);
+      this.#close();
+    }
+  }
+
+  /** Closes as soon as no command is under way. */
+  leave(): void {
+    this.#isLeaving = true;
+    if (!this.#isBusy) this.#close();
+  }
+
+  readonly #close = (reason = new GrebeError('CANCELLED', 'The connection was closed.')): void =>
+    this.#wire.close(reason);
+
+  async #within<T>(milliseconds: number, work: Promise<T>): Promise<T> {
+    const timer = setTimeout(this.#close, Math.min(Math.max(milliseconds, 1000), LONGEST_TIMER_MILLISECONDS));
+    try {
+      return await work;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Starts a new session, and says OK. */
+  async #admit({ user, database }: Admitted): Promise<void> {
+    this.#prepared.closeAll();
+    this.#session = new MysqlSession({ id: this.#id, user, address: this.#wire.address, close: this.#close });
+    if (database) await this.#runner().use(database);
+    this.#engine.processes.connections.set(this.#id, this.#session);
+    this.#wire.out.ok(this.#ending());
+  }
+
+  #runner(): StatementRunner {
+    this.#wire.closed.throwIfAborted();
+    this.#cancel = new AbortController();
+    return new StatementRunner(this.#engine, this.#session, this.#cancel);
+  }
+
+  #ending(moreFollow = false): Ending {
+    const { status, warnings } = this.#session;
+    return { status: status | (moreFollow ? STATUS.moreResults : 0), warnings: warnings.length };
+  }
+
+  /** What this throws ends the connection. */
+  async #answer(request: Payload): Promise<void> {
+    const command = request.integer(1);
+    // The first three get no reply, not even an error.
+    if (command === COMMAND.quit) return this.leave();
+    if (command === COMMAND.closeStatement) return this.#prepared.close(request.integer(4));
+    if (command === COMMAND.sendLongData) return this.#prepared.addLongData(request);
+    if (command === COMMAND.changeUser)
+      return this.#admit(await this.#within(LOGIN_MILLISECONDS, this.#login.changeUser(request)));
+    const session = this.#session;
+    session.user = this.#gate.users?.current(session.user) ?? session.user;
+    try {
+      await this.#reply(command, request);
+    } catch (thrown) {
+      const error = loggedError(thrown);
+      this.#cancel?.abort(error);
+      session.warn(error.message, 'Error', errorNumber(error)[0]);
+      this.#wire.out.error(error);
+    }
+  }
+
+  async #reply(command: number, request: Payload): Promise<void> {
+    const { out } = this.#wire;
+    switch (command) {
+      case COMMAND.query:
+        return this.#query(request.text());
+      case COMMAND.prepare:
+        return this.#prepare(request.text());
+      case COMMAND.execute: {
+        const { sql, params } = this.#prepared.bind(request);
+        return this.#run(withParameters(statementsOf(sql, false)[0]!, params), binaryRows);
+      }
+      case COMMAND.fieldList:
+        return this.#listFields(request.terminated());
+      case COMMAND.statistics:
+        out.begin().text(`Uptime: ${process.uptime().toFixed()}  Threads: ${this.#engine.processes.connections.size}`);
+        return out.end();
+      case COMMAND.setOption:
+        this.#allowsScripts = request.integer(2) === 0;
+        return out.eof(this.#ending());
+      case COMMAND.resetConnection:
+        return this.#admit(this.#session);
+      case COMMAND.initDatabase:
+        await this.#runner().use(request.text());
+        break;
+      case COMMAND.kill:
+        await this.#runner().kill(String(request.integer(4)), false);
+        break;
+      case COMMAND.resetStatement:
+        this.#prepared.reset(request.integer(4));
+        break;
+      case COMMAND.ping:
+        break;
+      default:
+        throw new MysqlError(
+          'UNKNOWN_COM_ERROR',
+          'UNSUPPORTED',
+          `Grebe does not have MySQL's command ${command}. Send SQL instead.`,
+        );
+    }
+    out.ok(this.#ending());
+  }
+
+  async #query(sql: string): Promise<void> {
+    const statements = statementsOf(sql, this.#allowsScripts);
+    for (const [at, statement] of statements.entries()) {
+      const moreFollow = at + 1 < statements.length;
+      await this.#run(statement, textRows, moreFollow);
+      if (moreFollow) await this.#wire.flush();
+    }
+  }
+
+  async #run(statement: Source, format: RowFormat, moreFollow = false): Promise<void> {
+    const result = await this.#runner().run(statement);
+    if (result.columns.length > 0) return this.#sendRows(result, format, this.#ending(moreFollow));
+    for await (const _ of result.batches);
+    this.#wire.out.ok(this.#ending(moreFollow), result.stats.affectedRows);
+  }
+
+  /** A failure puts an error in place of the last packet, so the rows before it never look whole. */
+  async #sendRows(result: Result, format: RowFormat, ending: Ending): Promise<void> {
+    const { out } = this.#wire;
+    const { signal } = this.#cancel!;
+    const pause = pauseUntil(signal);
+    out.begin().count(result.columns.length).end();
+    writeColumns(out, result.columns, ending);
+    for await (const batch of result.batches) {
+      const writeRow = format(resultColumns(result, batch), out);
+      for (let row = 0; row < batch.rowCount; row++) {
+        writeRow(row);
+        if (out.length < CHUNK_BYTES) continue;
+        await this.#wire.flush(signal);
+        // A client that keeps up would otherwise have the thread to itself.
+        await pause();
+      }
+    }
+    out.eof(ending);
+  }
+
+  async #prepare(sql: string): Promise<void> {
+    const { out } = this.#wire;
+    const statement = statementsOf(sql, false)[0]!;
+    const parameters = statement.tokens.filter(({ key }) => key === '?').map(() => ({ name: '?', type: STRING }));
+    const columns = await this.#runner().describe(statement);
+    const id = this.#prepared.add(sql, parameters.length);
+    const fillerAndWarningBytes = 3;
+    out.begin().integer(MARK.ok, 1).integer(id, 4).integer(columns.length, 2).integer(parameters.length, 2);
+    out.integer(0, fillerAndWarningBytes).end();
+    for (const fields of [parameters, columns]) if (fields.length > 0) writeColumns(out, fields, this.#ending());
+  }
+
+  /** The shell completes column names from these. */
+  async #listFields(table: string): Promise<void> {
+    const { out } = this.#wire;
+    const noDefault = MARK.null;
+    for (const { name, type } of (await schemaOf({ table }, this.#runner()))?.fields ?? [])
+      beginColumn(out, { name, type: sqlTypeOf(type) ?? STRING }, table)
+        .integer(noDefault, 1)
+        .end();
+    out.eof(this.#ending());
+  }
+}
+
+/** At least one, which is empty if the text has only comments. Several are refused unless the client has asked for that. */
+function statementsOf(sql: string, allowsScripts: boolean): Source[] {
+  const statements = splitRequest(sql);
+  if (statements[1] && !allowsScripts)
+    throw syntaxError(statements[1], 0, "Send one statement at a time, or turn on the driver's option for several.");
+  return statements.length > 0 ? statements : [{ sql, tokens: [] }];
+}

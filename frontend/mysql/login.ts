@@ -1,0 +1,141 @@
+import { constants, generateKeyPair, type KeyObject, privateDecrypt, randomBytes } from 'node:crypto';
+import type { SecureContext } from 'node:tls';
+import { promisify } from 'node:util';
+import { GrebeError } from '../../core/errors.ts';
+import { KiB } from '../../core/limits.ts';
+import { OWNER, type User } from '../access/roles.ts';
+import type { Users } from '../access/users.ts';
+import { MysqlError } from './errors.ts';
+import type { Payload } from './payload.ts';
+import { CAPABILITY, CHARSET, MARK, SERVER_VERSION, STATUS } from './protocol.ts';
+import type { Wire } from './wire.ts';
+
+// A challenge such as mysql_native_password's cannot be checked against a scrypt hash, so the server needs the password
+// itself. The full exchange of caching_sha2_password sends it inside TLS, or else encrypted to the server's RSA key.
+
+const PASSWORD_PLUGIN = 'caching_sha2_password';
+/** Every client has this one, so it is named when no password will be checked. */
+const OPEN_PLUGIN = 'mysql_native_password';
+const PROTOCOL_VERSION = 10;
+const NONCE_BYTES = 20;
+const [SEND_PUBLIC_KEY, SEND_PASSWORD] = [2, 4];
+const MOST_LOGIN_BYTES = 64 * KiB;
+
+/** Without `users`, everyone is an admin. With `tls`, nobody gets in without it. */
+export type Gate = Readonly<{ users: Users | null; tls: SecureContext | null }>;
+
+export type Admitted = Readonly<{ user: User; database: string }>;
+type Claim = Readonly<{ name: string; database: string; plugin: string; hasPassword: boolean }>;
+
+let keyPair: Promise<Readonly<{ publicKey: KeyObject; privateKey: KeyObject }>> | undefined;
+
+/** The connection phase. The caller sends the OK that ends it. */
+export class Login {
+  /** Those that both sides have. */
+  capabilities = 0;
+  readonly #wire: Wire;
+  readonly #gate: Gate;
+  /** Some clients read it as text. */
+  readonly #nonce = randomBytes(NONCE_BYTES).toString('base64').slice(0, NONCE_BYTES);
+
+  constructor(wire: Wire, gate: Gate) {
+    this.#wire = wire;
+    this.#gate = gate;
+  }
+
+  async greet(connectionId: number): Promise<Admitted> {
+    const { users, tls } = this.#gate;
+    const { out } = this.#wire;
+    const offered = Object.values(CAPABILITY).reduce((all, one) => all | one, 0) & ~(tls ? 0 : CAPABILITY.tls);
+    out.begin().integer(PROTOCOL_VERSION, 1).terminated(SERVER_VERSION).integer(connectionId, 4);
+    out.terminated(this.#nonce.slice(0, 8)).integer(offered, 2).integer(CHARSET.utf8mb4, 1);
+    out.integer(STATUS.autocommit, 2).integer(offered >> 16, 2);
+    out.integer(NONCE_BYTES + 1, 1).raw(new Uint8Array(10));
+    out.terminated(this.#nonce.slice(8)).terminated(users ? PASSWORD_PLUGIN : OPEN_PLUGIN);
+    let response = await this.#exchange();
+    this.#readCapabilities(response, offered);
+    if (tls) {
+      if (!this.#has('tls') || response.remaining > 0) {
+        const message = 'This server takes only TLS connections. Turn on TLS in the client.';
+        throw new MysqlError('SECURE_TRANSPORT_REQUIRED', 'FORBIDDEN', message);
+      }
+      this.#wire.startTls(tls);
+      response = await this.#wire.read(MOST_LOGIN_BYTES);
+      this.#readCapabilities(response, offered);
+    }
+    const name = response.terminated();
+    const proof = this.#has('longAuthData') ? response.counted() : response.bytes(response.integer(1));
+    const database = this.#has('connectWithDatabase') ? response.terminated() : '';
+    return this.#admit({ name, database, plugin: response.terminated(), hasPassword: proof.length > 1 });
+  }
+
+  /** COM_CHANGE_USER, by which some pools reset a connection. Clients differ in the nonce they reuse, so it is sent again. */
+  changeUser(request: Payload): Promise<Admitted> {
+    const name = request.terminated();
+    request.bytes(request.integer(1));
+    return this.#admit({ name, database: request.terminated(), plugin: '', hasPassword: false });
+  }
+
+  #has(capability: keyof typeof CAPABILITY): boolean {
+    return (this.capabilities & CAPABILITY[capability]) !== 0;
+  }
+
+  #readCapabilities(response: Payload, offered: number): void {
+    this.capabilities = response.integer(4) & offered;
+    if (!this.#has('protocol41') || !this.#has('secureConnection'))
+      throw new MysqlError('HANDSHAKE_ERROR', 'UNSUPPORTED', 'The client predates MySQL 4.1. Upgrade it.');
+    // Its largest packet, its character set and padding. Text is UTF-8 whatever it says.
+    response.bytes(28);
+  }
+
+  /** Sends the packet that has been begun, and reads the answer. */
+  async #exchange(): Promise<Payload> {
+    this.#wire.out.end();
+    await this.#wire.flush();
+    return this.#wire.read(MOST_LOGIN_BYTES);
+  }
+
+  async #admit({ name, database, plugin, hasPassword }: Claim): Promise<Admitted> {
+    const { users } = this.#gate;
+    if (!users) return { user: { ...OWNER, name: name.slice(0, 64) || OWNER.name }, database };
+    if (!(plugin === PASSWORD_PLUGIN ? hasPassword : await this.#switchPlugin()))
+      throw new GrebeError('UNAUTHENTICATED', 'This server needs credentials. Give a password, or a token as one.');
+    return { user: await users.logIn(name, await this.#readPassword()), database };
+  }
+
+  /** Whether the client has a password. */
+  async #switchPlugin(): Promise<boolean> {
+    if (!this.#has('pluginAuth'))
+      throw new MysqlError('NOT_SUPPORTED_AUTH_MODE', 'UNSUPPORTED', `Use a client that has ${PASSWORD_PLUGIN}.`);
+    this.#wire.out.begin().integer(MARK.authSwitch, 1).terminated(PASSWORD_PLUGIN).terminated(this.#nonce);
+    return (await this.#exchange()).remaining > 1;
+  }
+
+  async #readPassword(): Promise<string> {
+    const { out } = this.#wire;
+    out.begin().integer(MARK.moreAuthData, 1).integer(SEND_PASSWORD, 1);
+    const answer = await this.#exchange();
+    if (this.#gate.tls) return answer.terminated();
+    keyPair ??= promisify(generateKeyPair)('rsa', { modulusLength: 2048 });
+    const { publicKey, privateKey } = await keyPair;
+    if (answer.remaining !== 1 || answer.integer(1) !== SEND_PUBLIC_KEY) throw notEncrypted();
+    out.begin().integer(MARK.moreAuthData, 1);
+    out.text(String(publicKey.export({ type: 'spki', format: 'pem' })));
+    const masked = decrypt((await this.#exchange()).rest(), privateKey);
+    const password = masked.map((byte, at) => byte ^ this.#nonce.charCodeAt(at % NONCE_BYTES));
+    return String(password.subarray(0, -1));
+  }
+}
+
+function decrypt(sealed: Buffer, key: KeyObject): Buffer {
+  try {
+    return privateDecrypt({ key, padding: constants.RSA_PKCS1_OAEP_PADDING }, sealed);
+  } catch {
+    throw notEncrypted();
+  }
+}
+
+function notEncrypted(): GrebeError {
+  const remedy = "Let the client fetch the server's public key, or start the server with TLS.";
+  return new GrebeError('UNAUTHENTICATED', `The password was not encrypted for this server. ${remedy}`);
+}

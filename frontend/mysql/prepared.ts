@@ -1,0 +1,125 @@
+import { GrebeError } from '../../core/errors.ts';
+import type { Literal } from '../../core/expressions/expr.ts';
+import { LIMITS, MiB } from '../../core/limits.ts';
+import { parameterConstant } from '../sql/constants.ts';
+import { MysqlError, malformedPacket } from './errors.ts';
+import { countedParameter, readParameter } from './parameters.ts';
+import type { Payload } from './payload.ts';
+
+/** The protocol counts them in two bytes. */
+const MOST_PARAMETERS = 0xffff;
+/** What a piece of long data is charged beyond its bytes, so that empty ones cannot pile up. */
+const PIECE_BYTES = 128;
+
+type Prepared = {
+  readonly sql: string;
+  readonly parameterCount: number;
+  /** A client sends them again only when they change. */
+  types: number[] | null;
+  /** Values sent ahead in pieces, by parameter. */
+  readonly longData: Map<number, Buffer[]>;
+  longBytes: number;
+  /** Sending long data gets no reply, so its fault waits for the execution. */
+  fault: GrebeError | null;
+};
+
+/** The prepared statements of one connection. They keep their text; the engine's caches keep parses and plans. */
+export class PreparedStatements {
+  readonly #open = new Map<number, Prepared>();
+  #lastId = 0;
+  #heldBytes = 0;
+
+  /** Returns its id. */
+  add(sql: string, parameterCount: number): number {
+    if (parameterCount > MOST_PARAMETERS)
+      throw new GrebeError('LIMIT_EXCEEDED', 'The statement has more than 65,535 ? marks. Split it.');
+    if (this.#open.size >= LIMITS.preparedStatements) {
+      const message = `The connection has ${LIMITS.preparedStatements} prepared statements. Close those that it no longer needs.`;
+      throw new MysqlError('MAX_PREPARED_STMT_COUNT_REACHED', 'LIMIT_EXCEEDED', message);
+    }
+    if (!this.#hold(sql.length)) throw tooMuchHeld();
+    this.#lastId = (this.#lastId + 1) >>> 0;
+    this.#open.set(this.#lastId, { sql, parameterCount, types: null, longData: new Map(), longBytes: 0, fault: null });
+    return this.#lastId;
+  }
+
+  #hold(bytes: number): boolean {
+    const fits = this.#heldBytes + bytes <= LIMITS.mysqlPacketBytes;
+    if (fits) this.#heldBytes += bytes;
+    return fits;
+  }
+
+  #get(id: number): Prepared {
+    const prepared = this.#open.get(id);
+    if (prepared) return prepared;
+    throw new MysqlError(
+      'UNKNOWN_STMT_HANDLER',
+      'NOT_FOUND',
+      `There is no prepared statement ${id}. Prepare it again.`,
+    );
+  }
+
+  /** COM_STMT_SEND_LONG_DATA */
+  addLongData(request: Payload): void {
+    const [prepared, parameter] = [this.#open.get(request.integer(4)), request.integer(2)];
+    if (!prepared || prepared.fault) return;
+    const bytes = request.remaining + PIECE_BYTES;
+    if (parameter >= prepared.parameterCount) prepared.fault = malformedPacket('has data for a ? that is not there');
+    else if (!this.#hold(bytes)) prepared.fault = tooMuchHeld();
+    else {
+      const pieces = prepared.longData.get(parameter) ?? [];
+      pieces.push(Buffer.from(request.rest()));
+      prepared.longData.set(parameter, pieces);
+      prepared.longBytes += bytes;
+    }
+  }
+
+  /** COM_STMT_EXECUTE. A request for a cursor is passed over, and the reply's status tells the client so. */
+  bind(request: Payload): Readonly<{ sql: string; params: Literal[] }> {
+    const id = request.integer(4);
+    const prepared = this.#get(id);
+    try {
+      const cursorAndIterationBytes = 5;
+      request.bytes(cursorAndIterationBytes);
+      return { sql: prepared.sql, params: prepared.parameterCount > 0 ? readParameters(request, prepared) : [] };
+    } finally {
+      this.reset(id);
+    }
+  }
+
+  reset(id: number): void {
+    const prepared = this.#get(id);
+    this.#heldBytes -= prepared.longBytes;
+    prepared.longData.clear();
+    prepared.longBytes = 0;
+    prepared.fault = null;
+  }
+
+  close(id: number): void {
+    const prepared = this.#open.get(id);
+    if (prepared && this.#open.delete(id)) this.#heldBytes -= prepared.sql.length + prepared.longBytes;
+  }
+
+  closeAll(): void {
+    this.#open.clear();
+    this.#heldBytes = 0;
+  }
+}
+
+function readParameters(request: Payload, prepared: Prepared): Literal[] {
+  const { parameterCount: length, longData, fault } = prepared;
+  const nulls = request.bytes(Math.ceil(length / 8));
+  if (request.integer(1) !== 0) prepared.types = Array.from({ length }, () => request.integer(2));
+  if (fault) throw fault;
+  if (!prepared.types) throw malformedPacket('does not give the types of its parameters');
+  return prepared.types.map((type, at) => {
+    const pieces = longData.get(at);
+    if (pieces) return countedParameter(Buffer.concat(pieces), type);
+    return nulls[at >> 3]! & (1 << (at & 7)) ? parameterConstant(null) : readParameter(request, type);
+  });
+}
+
+function tooMuchHeld(): GrebeError {
+  const problem = `The connection's prepared statements would hold over ${LIMITS.mysqlPacketBytes / MiB} MiB.`;
+  return new GrebeError('LIMIT_EXCEEDED', `${problem} Close some, or send smaller values.`);
+}
