@@ -1,12 +1,14 @@
 import { GrebeError } from '../core/errors.ts';
 import { GiB } from '../core/limits.ts';
 import { parseBytes } from '../core/text/sizes.ts';
+import { LABELS_FORM, parseLabels } from '../lake-writer/commit/labels.ts';
 import type { SearchSettings } from '../optimizer/search-settings.ts';
 
 /** Settings by name, as a client sends them. */
 export type RawSettings = Readonly<Record<string, unknown>>;
 
-type Definition<T> = Readonly<{ expects: string; byDefault: T; parse(text: string): T | undefined }>;
+/** `text` is `written` in lower case. */
+type Definition<T> = Readonly<{ expects: string; byDefault: T; parse(text: string, written: string): T | undefined }>;
 
 function numberFrom(min: number, max: number, whole: boolean): (text: string) => number | undefined {
   return (text) => {
@@ -53,6 +55,11 @@ export const DEFINITIONS = {
     parse: numberFrom(Number.MIN_VALUE, SECONDS_IN_20_DAYS, false),
   } as Definition<number>,
   exec_mem_limit: { expects: 'a size such as 2GiB', byDefault: 2 * GiB, parse: parseBytes } as Definition<number>,
+  write_labels: {
+    expects: LABELS_FORM,
+    byDefault: '',
+    parse: (_, written) => parseLabels(written) && written,
+  } as Definition<string>,
   batch_rows: { expects: 'a whole number >= 1', byDefault: null, parse: numberFrom(1, 2 ** 31, true) } as Definition<
     number | null
   >,
@@ -90,8 +97,9 @@ export function resolveSettings(...layers: readonly RawSettings[]): Settings {
       );
     }
     const { expects, byDefault, parse } = DEFINITIONS[name as Name];
-    const text = typeof value === 'object' ? '' : String(value).trim().toLowerCase();
-    settings[name] = value === null ? byDefault : parse(text);
+    const written = typeof value === 'object' ? '' : String(value).trim();
+    const text = written.toLowerCase();
+    settings[name] = value === null ? byDefault : parse(text, written);
     if (settings[name] === undefined)
       throw new GrebeError('INVALID_SETTING', `${name} must be ${expects}${text && `, not ${text}`}.`);
   }

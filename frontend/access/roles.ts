@@ -11,7 +11,7 @@ export type User = Readonly<{ name: string; role: Role }>;
 export const OWNER: User = { name: 'root', role: 'admin' };
 
 /** A procedure asks for more if it needs to. */
-export const NEEDED: Readonly<Record<Statement['kind'], Role>> = {
+export const NEEDED: Readonly<Record<Statement['kind'] | 'merge', Role>> = {
   query: 'read',
   explain: 'read',
   set: 'read',
@@ -30,6 +30,7 @@ export const NEEDED: Readonly<Record<Statement['kind'], Role>> = {
   insert: 'write',
   update: 'write',
   delete: 'write',
+  merge: 'write',
   truncate: 'write',
   createTable: 'write',
   createTableAs: 'write',
