@@ -1,7 +1,9 @@
 import { RowMask } from '../../core/columns/row-mask.ts';
 import { columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
+import { splitMatches } from '../../core/expressions/matches.ts';
 import { addReadStats, emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import { contentKey } from '../merge/overlay.ts';
+import { matchedRows } from '../terms/matched-rows.ts';
 import type { ViewFile } from './bucket-view.ts';
 import { DataFileReader, type Lake } from './data-file-reader.ts';
 import { fileMayMatch } from './key-filter.ts';
@@ -26,13 +28,17 @@ export async function filterMask(
   if (live?.count === 0 || !fileMayMatch(table, file, condition)) {
     return { mask: RowMask.none(file.rowCount), vectorBytes: 0 };
   }
-  const evaluate = async (among: RowMask | null): Promise<FilterMask> => {
+  const evaluate = async (kept: RowMask | null): Promise<FilterMask> => {
+    const { matches, rest } = splitMatches(condition);
+    const matched = matches && (await matchedRows({ lake, table, file, stats }, matches));
+    const among = matched && kept ? matched.intersection(kept) : (matched ?? kept);
+    if (!rest) return { mask: among!, vectorBytes: 0 };
     const reader = await DataFileReader.open(lake, table, file);
     const mask = RowMask.none(file.rowCount);
     const read = emptyReadStats();
-    const types = [...columnsUsedBy([condition])].map((name) => table.typeOf(name));
+    const types = [...columnsUsedBy([rest])].map((name) => table.typeOf(name));
     for (const range of rangesOf(file, types)) {
-      const rows = await selectRows(reader, among, range, condition, read);
+      const rows = await selectRows(reader, among, range, rest, read);
       if (rows instanceof Int32Array) mask.addNew(rows);
       else mask.addFrom(null, rows.start, rows.end, rows.start);
     }
