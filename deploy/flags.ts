@@ -1,9 +1,9 @@
-import { totalmem } from 'node:os';
 import { delimiter } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { GiB } from '../core/limits.ts';
 import { parseBytes } from '../core/text/sizes.ts';
 import { withCredentials } from './client/credentials.ts';
+import { defaultMemory } from './client/open.ts';
 
 /** A flag that `GREBE_<NAME>` can also set. */
 export function flag(flags: string, description: string): Option {
@@ -58,7 +58,7 @@ export const backends = (): Option =>
 export const memory = (): Option =>
   flag('--memory <size>', 'the budget for caches and running queries')
     .argParser(size)
-    .default(Math.floor(Math.min(totalmem(), process.constrainedMemory() || totalmem()) / 2), 'half of the memory');
+    .default(defaultMemory(), 'half of the memory');
 export const cacheDir = (): Option =>
   flag('--cache-dir <dir>', 'where parts of S3 objects are kept across restarts (default: a temporary file)');
 export const cacheSize = (): Option =>

@@ -1,5 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { Command } from 'commander';
 import { GrebeError } from '../core/errors.ts';
 import { parseBoolean } from '../core/text/parse.ts';
@@ -7,6 +9,7 @@ import { ROLES } from '../frontend/access/roles.ts';
 import { FORMAT_NAMES } from '../lake-writer/load/formats.ts';
 import { benchCommand } from './bench/command.ts';
 import { tuneCollector } from './collector.ts';
+import { addExamples } from './examples.ts';
 import {
   addCommonFlags,
   allowWarehouse,
@@ -25,6 +28,8 @@ import {
   wholeNumber,
 } from './flags.ts';
 import { serverCommands } from './server-commands.ts';
+import { OUTPUT_FORMATS } from './shell/formats.ts';
+import { printableLines } from './shell/printable.ts';
 
 const program = new Command('grebe')
   .description('Vector Top-K in SQL, straight from Apache Paimon tables')
@@ -36,14 +41,20 @@ for (const command of serverCommands()) program.addCommand(command);
 // Commands load when they run, so that `grebe sql --url` does not pay for the engine.
 program
   .command('sql')
-  .description('run statements from -e, from a file or from standard input')
+  .description('a SQL shell; or run statements from -e, from a file or from a pipe')
   .addOption(warehouse())
   .addOption(allowWarehouse())
   .addOption(url())
   .addOption(flag('-e, --execute <sql>', 'the statements to run').conflicts('file'))
   .addOption(flag('-f, --file <file>', 'a file of statements'))
   .addOption(flag('--database <name>', 'the database of unqualified tables'))
-  .addOption(flag('--format <format>', 'json prints the HTTP reply').choices(['table', 'json', 'csv']).default('table'))
+  .addOption(flag('--format <format>', 'json prints the HTTP reply').choices(OUTPUT_FORMATS).default('table'))
+  .addOption(
+    flag('--history <file>', "where the shell keeps statements; '' keeps none").default(
+      join(homedir(), '.grebe_history'),
+      '~/.grebe_history',
+    ),
+  )
   .addOption(memory())
   .addOption(threads())
   .addOption(cacheDir())
@@ -62,6 +73,8 @@ program
   .addOption(flag('--format <format>', 'the format of every file (default: by extension)').choices(FORMAT_NAMES))
   .addOption(flag('--encoding <name>', 'the encoding of text without a byte-order mark (default: utf-8)'))
   .addOption(flag('--idempotency-key <key>', 'a load with the same key is applied only once').argParser(headerText))
+  .addOption(flag('--update-by <columns>', 'set the columns of the files in the rows that match in these, with commas'))
+  .addOption(flag('--labels <pairs>', 'what to record of this write, such as model=clip,version=2'))
   .addOption(flag('--create', 'create the table from the first rows, unless it exists'))
   .addOption(flag('--primary-key <columns>', 'with --create: the key, with commas (default: an added row number)'))
   .addOption(flag('--vector-column <column>', 'with --create: the column to index, if several hold vectors'))
@@ -120,10 +133,11 @@ program
 program.addCommand(benchCommand());
 
 try {
-  for (const command of program.commands) addCommonFlags(command);
+  program.commands.forEach(addCommonFlags);
+  [program, ...program.commands].forEach(addExamples);
   await program.parseAsync();
 } catch (error) {
   if (!(error instanceof GrebeError)) throw error;
-  console.error(`${error.code}: ${error.message}`);
+  console.error(printableLines(`${error.code}: ${error.message}`));
   process.exit(1);
 }

@@ -13,3 +13,11 @@ export function grebe(args, { env = {}, input = '' } = {}) {
     child.stdin.end(input);
   });
 }
+
+const TEN = '(VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9))';
+
+/** A FROM clause of 10^`digits` rows, which needs no table. */
+export const manyRows = (digits) => Array.from({ length: digits }, (_, at) => `${TEN} AS t${at}(n)`).join(', ');
+
+/** More rows than any test waits for. */
+export const ENDLESS = `SELECT t0.n AS one, t1.n AS other FROM ${manyRows(12)}`;

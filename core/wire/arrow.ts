@@ -133,13 +133,20 @@ function fromData(data: arrow.Data, type: SqlType): Column {
 export class ArrowStreamWriter extends arrow.RecordBatchStreamWriter {
   readonly #chunks: Uint8Array[] = [];
 
-  constructor(fields: readonly Field[]) {
+  constructor(fields: readonly Field[] | arrow.Schema) {
     super();
-    this.reset(undefined, arrowSchema(fields));
+    this.reset(undefined, fields instanceof arrow.Schema ? fields : arrowSchema(fields));
   }
 
   encode(rowCount: number, columns: readonly Column[]): Uint8Array[] {
     this.write(toRecordBatch(this._schema!, rowCount, columns));
+    return this.#chunks.splice(0);
+  }
+
+  /** The library would end the stream at a batch with other columns, and so drop the rest unseen. */
+  encodeRecordBatch(batch: arrow.RecordBatch): Uint8Array[] {
+    if (!arrow.util.compareSchemas(batch.schema, this._schema)) throw new Error('its batches have different columns');
+    this.write(batch);
     return this.#chunks.splice(0);
   }
 

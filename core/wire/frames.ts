@@ -1,10 +1,10 @@
-// A backend's reply is a run of frames: a 4-byte kind, a 4-byte length (both little-endian) and the payload.
+// A reply between Grebe's own programs is a run of frames: a kind and a length (4 bytes each, little-endian), then a payload.
 // It ends with a `done` or a `failed` frame, so a reply that was cut off cannot be taken for a whole one.
 
-const KINDS = ['batch', 'done', 'failed'] as const;
+const KINDS = ['batch', 'done', 'failed', 'fields'] as const;
 const HEADER_BYTES = 8;
 
-/** `batch` holds an Arrow stream; `done` the statistics and `failed` an error, as JSON. */
+/** `batch` holds rows. The others hold JSON: `done` the statistics, `failed` an error, `fields` names and types. */
 export type Frame = Readonly<{ kind: (typeof KINDS)[number]; payload: Uint8Array }>;
 
 export function encodeFrame(kind: Frame['kind'], payload: readonly Uint8Array[]): Uint8Array[] {
@@ -30,7 +30,7 @@ export async function* decodeFrames(chunks: AsyncIterable<Uint8Array>): AsyncIte
       filled += piece.length;
       if (filled < target.length) continue;
       const kind = KINDS[header.readUInt32LE(0)];
-      if (!kind) throw new Error('its reply is not that of a Grebe backend');
+      if (!kind) throw new Error('its reply is not that of a Grebe server');
       if (target !== header) yield { kind, payload: target };
       target = target === header ? Buffer.allocUnsafeSlow(header.readUInt32LE(4)) : header;
       filled = 0;

@@ -7,7 +7,7 @@ export function authorizationOf({ username, password }: URL): Record<string, str
 
 export function withCredentials(
   url: URL,
-  { user, password, token }: Readonly<Record<string, string | undefined>>,
+  { user, password, token }: Readonly<{ user?: string; password?: string; token?: string }>,
 ): URL {
   const given = new URL(url);
   if (user && !given.username) given.username = encodeURIComponent(user);

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { GrebeError } from '../../core/errors.ts';
 import type { Connection } from '../client/connection.ts';
-import { connect } from '../commands/sql.ts';
+import { openConnection } from '../client/open.ts';
 import { startNode } from '../node-process.ts';
 import { type FileOutcome, runFile } from './run-file.ts';
 
@@ -67,7 +67,7 @@ async function withConnection(options: TestOptions, work: (connection: Connectio
     return withConnection({ ...options, target: scratch }, work);
   }
   if (backends === 0) {
-    const connection = await connect({ target, allowWarehouse, memory, threads });
+    const connection = await openConnection({ target, allowWarehouse, memory, threads });
     return work(connection).finally(() => connection.close());
   }
   if (target instanceof URL)

@@ -1,5 +1,5 @@
 import { GrebeError } from '../../core/errors.ts';
-import type { JsonReply } from '../client/table.ts';
+import type { JsonReply } from '../client/connection.ts';
 import { compareRows } from './compare.ts';
 import { type ExpectedRows, SEPARATOR, type TestRecord } from './records.ts';
 import { hashLine, printValue, sortRows } from './values.ts';

@@ -1,10 +1,10 @@
-import type { Column } from '../../core/columns/column.ts';
+import { type Column, layoutOf } from '../../core/columns/column.ts';
 import { wordsOf } from '../../core/columns/select.ts';
 import { bytesAt, valueAt } from '../../core/columns/values.ts';
 import { FLOAT_TEXT_BYTES, writeFloat } from '../../core/text/float-digits.ts';
 import { formatValue } from '../../core/text/format.ts';
 import { bufferOf } from '../../lake-reader/formats/bytes.ts';
-import type { ByteSink } from './byte-sink.ts';
+import { ByteSink } from './byte-sink.ts';
 
 /** Appends one row of a column. */
 export type ValueWriter = (row: number) => void;
@@ -127,6 +127,19 @@ export function plainText(column: Column, row: number): string | null {
     : formatValue(value, column.type);
 }
 
+/** The text of each cell of a column, with nested values as JSON. */
+export function textReader(column: Column): (row: number) => string | null {
+  if (['fixed', 'bytes'].includes(layoutOf(column.type))) return (row) => plainText(column, row);
+  const sink = new ByteSink();
+  const write = jsonWriter(column, sink);
+  return (row) => {
+    if (column.nulls?.[row]) return null;
+    sink.length = 0;
+    write(row);
+    return sink.bytes.toString('utf8', 0, sink.length);
+  };
+}
+
 function writeInteger(value: number, sink: ByteSink): void {
   sink.reserve(17);
   const { bytes } = sink;
@@ -141,7 +154,7 @@ function writeInteger(value: number, sink: ByteSink): void {
   }
 }
 
-function writeFloats(values: Float32Array, start: number, end: number, sink: ByteSink): void {
+export function writeFloats(values: Float32Array, start: number, end: number, sink: ByteSink): void {
   sink.reserve((end - start) * (FLOAT_TEXT_BYTES + 1));
   const { bytes } = sink;
   let filled = sink.length;

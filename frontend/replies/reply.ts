@@ -12,6 +12,7 @@ const ENCODERS = {
   'application/x-ndjson': async () => ndjsonReply,
   'text/csv': async () => (await import('./csv.ts')).csvReply,
   'application/vnd.apache.arrow.stream': async () => (await import('./arrow.ts')).arrowReply,
+  'application/vnd.grebe.columns': async () => (await import('./columns.ts')).columnsReply,
 } satisfies Record<string, () => Promise<Encoder>>;
 
 export type MediaType = keyof typeof ENCODERS;
