@@ -1,6 +1,6 @@
 import { GrebeError, messageOf } from '../core/errors.ts';
 import { parseJson } from '../core/text/json.ts';
-import { isPackedVector, unpackVector } from '../core/wire/packed-vector.ts';
+import { unpackParam } from '../core/wire/params.ts';
 import { DEFAULT_DATABASE } from '../lake-reader/table/warehouse.ts';
 import type { Session } from './result.ts';
 
@@ -38,6 +38,6 @@ export function toSqlRequest(body: unknown): SqlRequest {
   if (!Array.isArray(request.params)) throw badRequest('"params" must be an array');
   if (typeof request.database !== 'string') throw badRequest('"database" must be a string');
   if (!isObject(request.settings)) throw badRequest('"settings" must be an object');
-  request.params = request.params.map((value) => (isPackedVector(value) ? unpackVector(value) : value));
+  request.params = request.params.map((value) => unpackParam(value));
   return request as SqlRequest;
 }
