@@ -1,6 +1,7 @@
 import { CALLABLE_NAMES, definitionOf } from '../../core/expressions/registry.ts';
 import { AGGREGATES } from '../../core/operators/aggregate-functions.ts';
 import { WINDOW_FUNCTIONS } from '../../core/operators/window-functions.ts';
+import { PROCEDURES } from '../procedures.ts';
 import { DEFINITIONS } from '../settings.ts';
 
 export type Word = Readonly<{ name: string; usage?: string; summary?: string }>;
@@ -16,6 +17,9 @@ export function vocabulary(): Vocabulary {
       summary,
     })),
     settings: Object.entries(DEFINITIONS).map(([name, { expects }]) => ({ name, summary: `Takes ${expects}.` })),
-    procedures: [],
+    procedures: Object.entries(PROCEDURES).map(([name, { parameters }]) => ({
+      name,
+      usage: `${name}(${['table', ...Object.keys(parameters)].join(', ')})`,
+    })),
   };
 }

@@ -1,0 +1,70 @@
+import type { SourcePosition } from '../../../../core/errors.ts';
+import { type Lexeme, Scanner } from '../../../sql/scanner.ts';
+import { isName } from '../../../sql/tokens.ts';
+import { type TableName, tableNamed } from './names.ts';
+
+// What the console can tell of a statement from its words alone, even while it is half written.
+
+export type TableMention = Readonly<{ name: TableName; alias: string }>;
+
+export const BEFORE_TABLE: ReadonlySet<string | undefined> = new Set([
+  'from',
+  'join',
+  'into',
+  'update',
+  'table',
+  'describe',
+]);
+
+export function lexemesOf(sql: string): Lexeme[] {
+  const scanner = new Scanner(sql);
+  const lexemes: Lexeme[] = [];
+  for (let next = scanner.next(); next; next = scanner.next()) lexemes.push(next);
+  return lexemes;
+}
+
+export function firstWord(sql: string): string {
+  return new Scanner(sql).next()?.key ?? '';
+}
+
+export function isQuery(sql: string): boolean {
+  return ['select', 'with', 'values', '('].includes(firstWord(sql));
+}
+
+/** Whether running it a second time changes nothing. */
+export function isRepeatable(sql: string): boolean {
+  return isQuery(sql) || ['show', 'desc', 'describe', 'explain'].includes(firstWord(sql));
+}
+
+export function tablesMentioned(lexemes: readonly Lexeme[], currentDatabase: string): TableMention[] {
+  return lexemes.flatMap(({ key }, keyword) => {
+    let at = keyword + 1;
+    if (!BEFORE_TABLE.has(key) || !isName(lexemes[at])) return [];
+    const parts = [lexemes[at++]!.text];
+    for (; lexemes[at]?.key === '.' && lexemes[at + 1]; at += 2) parts.push(lexemes[at + 1]!.text);
+    if (lexemes[at]?.key === '(' && key !== 'into') return [];
+    if (lexemes[at]?.key === 'as') at++;
+    const name = tableNamed(parts, currentDatabase);
+    return [{ name, alias: isName(lexemes[at]) ? lexemes[at]!.text : name.table }];
+  });
+}
+
+/** The names, in lower case, that stand after an expression as its alias. */
+export function aliasesOf(lexemes: readonly Lexeme[]): Set<string> {
+  const endsExpression = (lexeme?: Lexeme): boolean =>
+    lexeme !== undefined &&
+    (isName(lexeme) || ['as', 'end', ')', ']', ''].includes(lexeme.key)) &&
+    lexeme.kind !== 'hint';
+  const aliases = lexemes.filter(
+    (lexeme, at) =>
+      isName(lexeme) && endsExpression(lexemes[at - 1]) && [',', 'from'].includes(lexemes[at + 1]?.key ?? ''),
+  );
+  return new Set(aliases.map(({ text }) => text.toLowerCase()));
+}
+
+/** The server counts a column in code points, and the editor in UTF-16 units. */
+export function offsetOf(sql: string, { line, column }: SourcePosition): number {
+  const lines = sql.split('\n').slice(0, line);
+  lines.push([...lines.pop()!].slice(0, column - 1).join(''));
+  return lines.join('\n').length;
+}

@@ -1,0 +1,20 @@
+import { brokenOff, post, type Request } from '../data/server.ts';
+import { h } from '../ui/dom.ts';
+
+export type Format = Readonly<{ label: string; mediaType: string; file: string }>;
+
+export const FORMATS: readonly Format[] = [
+  { label: 'CSV', mediaType: 'text/csv', file: 'result.csv' },
+  { label: 'Arrow', mediaType: 'application/vnd.apache.arrow.stream', file: 'result.arrows' },
+];
+
+/** Time for the browser to start saving. */
+const KEPT_MILLISECONDS = 60_000;
+
+/** Runs the statement again, so the file is the server's own and has every row. A reply that breaks off saves nothing. */
+export async function download(request: Request, { mediaType, file }: Format, signal: AbortSignal): Promise<void> {
+  const response = await post(request, signal, mediaType);
+  const href = URL.createObjectURL(await response.blob().catch(() => Promise.reject(brokenOff(signal))));
+  h('a', { href, download: file }).click();
+  setTimeout(() => URL.revokeObjectURL(href), KEPT_MILLISECONDS);
+}

@@ -1,0 +1,136 @@
+import { type Child, h, svg } from '../ui/dom.ts';
+import { timeText } from '../ui/format.ts';
+import { button, legend, table } from '../ui/widgets.ts';
+
+/** A row of `sys.measure_recall`. */
+export type RecallPoint = Readonly<{
+  search: 'default' | 'index' | 'exact';
+  ivf_nprobe: number | null;
+  refine_factor: number | null;
+  recall: number;
+  median_ms: number;
+  p99_ms: number;
+}>;
+
+type Axis = Readonly<{ place(value: number): number; ticks: readonly number[] }>;
+
+const WIDTH = 640;
+const HEIGHT = 360;
+const PLOT = { left: 58, right: WIDTH - 24, top: 26, bottom: HEIGHT - 46 };
+const SERIES_COLOURS = 4;
+
+export function recallView(points: readonly RecallPoint[], run: (sql: string) => void): HTMLElement {
+  const factors = [...new Set(points.flatMap(({ refine_factor }) => refine_factor ?? []))];
+  const series = factors.map((factor, at) => ({
+    label: factor === 0 ? 'No re-ranking' : `Refine factor ${factor}`,
+    colour: `var(--series-${1 + (at % SERIES_COLOURS)})`,
+    points: points.filter(({ refine_factor }) => refine_factor === factor),
+  }));
+  const x = latencyAxis(points.map(({ median_ms }) => median_ms));
+  const y = recallAxis(points.map(({ recall }) => recall));
+  const at = ({ median_ms, recall }: RecallPoint): [number, number] => [x.place(median_ms), y.place(recall)];
+  const marker = (point: RecallPoint, shape: Child, label: Child, labelY = -9): SVGElement =>
+    svg(
+      'g',
+      { class: 'point', transform: `translate(${at(point)})` },
+      svg('title', {}, `${nameOf(point)}: recall ${point.recall.toFixed(3)} in ${timeText(point.median_ms)}`),
+      shape,
+      svg('text', { y: labelY }, label),
+    );
+  const curves = series.map(({ colour, points: all }) => {
+    const best = frontier(all);
+    const dot = (point: RecallPoint): SVGElement =>
+      marker(
+        point,
+        svg('circle', { r: 4, class: best.includes(point) ? undefined : 'beaten' }),
+        best.includes(point) && point.ivf_nprobe,
+      );
+    return svg('g', { style: { color: colour } }, svg('polyline', { points: best.map(at).join(' ') }), all.map(dot));
+  });
+  const landmarks = points
+    .filter(({ search }) => search !== 'index')
+    .map((point) => marker(point, svg('path', { class: 'landmark', d: 'M0-6 6 0 0 6-6 0z' }), nameOf(point), 19));
+  const frame = {
+    class: 'chart',
+    viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+    role: 'img',
+    'aria-label': 'Recall against latency',
+  };
+  const caption = 'Numbers are lists probed. A hollow point is beaten by a faster one.';
+  const chart = h(
+    'figure',
+    {},
+    legend(series),
+    svg('svg', frame, axes(x, y), curves, landmarks),
+    h('figcaption', {}, caption),
+  );
+  return h('div', { class: 'recall' }, chart, pointTable(points, run));
+}
+
+/** The points that no faster one matches in recall, from the fastest. */
+function frontier(points: readonly RecallPoint[]): RecallPoint[] {
+  const bySpeed = points.toSorted((a, b) => a.median_ms - b.median_ms);
+  return bySpeed.filter((point, at) => bySpeed.slice(0, at).every(({ recall }) => recall < point.recall));
+}
+
+function nameOf({ search, ivf_nprobe, refine_factor }: RecallPoint): string {
+  if (search !== 'index') return search === 'exact' ? 'Exact' : 'Default';
+  return `nprobe ${ivf_nprobe}${refine_factor ? `, refine ${refine_factor}` : ''}`;
+}
+
+function pointTable(points: readonly RecallPoint[], run: (sql: string) => void): HTMLElement {
+  const use = ({ search, ivf_nprobe, refine_factor }: RecallPoint): Child =>
+    search === 'index' &&
+    button('Use', () => run(`SET ivf_nprobe = ${ivf_nprobe}, refine_factor = ${refine_factor}`), {
+      class: 'quiet',
+      title: 'Search with these settings from now on',
+    });
+  return table(points, {
+    Search: [nameOf],
+    Recall: [({ recall }) => recall.toFixed(3), 'number'],
+    Median: [({ median_ms }) => timeText(median_ms), 'number'],
+    p99: [({ p99_ms }) => timeText(p99_ms), 'number'],
+    '': [use],
+  });
+}
+
+/** Logarithmic, since exact search may take a thousand times as long as the index. */
+function latencyAxis(values: readonly number[]): Axis {
+  const [least, most] = [Math.max(1e-3, Math.min(...values)) / 1.15, Math.max(...values) * 1.15];
+  const spread = most / least;
+  const steps = spread > 300 ? [1] : spread > 8 ? [1, 2, 5] : [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
+  const all = Array.from({ length: 10 }, (_, power) => steps.map((step) => Number(`${step}e${power - 3}`))).flat();
+  return {
+    place: (value) =>
+      PLOT.left + ((PLOT.right - PLOT.left) * Math.log(Math.max(value, least) / least)) / Math.log(spread),
+    ticks: all.filter((tick) => tick >= least && tick <= most),
+  };
+}
+
+function recallAxis(values: readonly number[]): Axis {
+  const gap = 1 - Math.min(...values);
+  const step = [0.01, 0.02, 0.05, 0.1].find((each) => gap < 6 * each) ?? 0.2;
+  const count = Math.min(Math.floor(gap / step) + 1, 1 / step);
+  return {
+    place: (value) => PLOT.top + ((PLOT.bottom - PLOT.top) * (1 - value)) / (count * step),
+    ticks: Array.from({ length: count + 1 }, (_, at) => 1 - at * step),
+  };
+}
+
+function axes(x: Axis, y: Axis): SVGElement {
+  const { left, right, top, bottom } = PLOT;
+  return svg(
+    'g',
+    { class: 'axes' },
+    x.ticks.map((tick) => [
+      svg('path', { d: `M${x.place(tick)} ${top}V${bottom}` }),
+      svg('text', { x: x.place(tick), y: bottom + 17 }, tick),
+    ]),
+    y.ticks.map((tick) => [
+      svg('path', { d: `M${left} ${y.place(tick)}H${right}` }),
+      svg('text', { x: left - 20, y: y.place(tick) + 4 }, tick.toFixed(2)),
+    ]),
+    svg('text', { x: (left + right) / 2, y: HEIGHT - 6 }, 'Median latency in ms'),
+    svg('text', { transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)` }, 'Recall'),
+  );
+}
