@@ -3,8 +3,10 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import type { JsonReply } from '../client/connection.ts';
 import { RemoteConnection } from '../client/remote.ts';
-import { formatTable, type JsonReply } from '../client/table.ts';
+import { Session } from '../client/session.ts';
+import { Printer } from '../shell/printer.ts';
 import { serve } from './servers.ts';
 
 const WORD = 'grebe';
@@ -24,10 +26,10 @@ export async function demo(options: Readonly<{ port: number; memory: number }>):
     (await json((await connection.send({ sql, params: [param] }, 'application/json')).body)) as JsonReply;
   const vector = (await run('SELECT embedding FROM demo.words WHERE word = ?', WORD)).rows[0]![0];
   console.log(`\nThe words nearest in meaning to "${WORD}", with its embedding as the parameter:\n\n${NEAREST}\n`);
-  console.log(formatTable(await run(NEAREST, vector)));
-  console.log(
-    `To do the same for another word, paste this into a second terminal:\n\n${curlLine(url)}\n\nCtrl-C stops the server.`,
-  );
+  const printer = new Printer(new Session(connection), 'table', process.stdout);
+  await printer.run({ sql: NEAREST, params: [vector] }, new AbortController());
+  console.log(`\nTo do the same for another word, paste this into a second terminal:\n\n${curlLine(url)}`);
+  console.log(`\nOr open the console, which has more examples:\n\n  ${url}\n\nCtrl-C stops the server.`);
 }
 
 /** The inner curl fetches a word's embedding as CSV, whose last line is that vector as a JSON string. */

@@ -31,7 +31,7 @@ export function columnIcon({ isKey, type }: TableColumn): IconName {
 export function catalogTree(actions: CatalogActions): HTMLElement {
   const columnNode = (column: TableColumn): TreeNode => ({
     label: column.name,
-    detail: column.type,
+    detail: column.type.replace('VECTOR<FLOAT, ', 'VECTOR<'),
     icon: columnIcon(column),
     activate: () => actions.insert(typedName(column.name)),
   });

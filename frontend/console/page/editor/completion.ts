@@ -11,7 +11,6 @@ import { scriptStatements } from './statements.ts';
 
 const WORD = /[\p{L}\p{N}_$]*/u;
 const WHOLE_WORD = new RegExp(`^${WORD.source}$`, 'u');
-const KEYWORD_OPTIONS = [...KEYWORDS, ...TYPES].map((word): Completion => ({ label: word.toUpperCase() }));
 
 let vocabulary: Promise<Vocabulary> | undefined;
 
@@ -37,10 +36,12 @@ async function wordsAfter(before: readonly Lexeme[], all: readonly Lexeme[], dat
   const current = qualify({}, database);
   if (BEFORE_TABLE.has(previous) || (before.length === 1 && /^(desc|use|switch)$/.test(previous!)))
     return gather(tableOptions(tables(current)), databaseOptions(current.catalog), catalogOptions());
+  // Enter after a new alias must not turn it into a function.
+  if (previous === 'as') return [];
   if (previous === 'call') return [{ label: 'sys' }];
   if (before[0]?.key === 'set') return gather(wordOptions('settings'));
   const mentioned = tablesMentioned(all, database).map(({ name }) => columnOptions(name));
-  const options = await gather(...mentioned, wordOptions('functions'), KEYWORD_OPTIONS);
+  const options = await gather(...mentioned, wordOptions('functions'), [...KEYWORDS, ...TYPES].map(keywordOption));
   return [...new Map(options.map((option) => [option.label, option])).values()];
 }
 
@@ -68,6 +69,10 @@ async function gather(...lists: (Promise<Completion[]> | Completion[])[]): Promi
 export function typedName(name: string): string {
   const word = name.toLowerCase();
   return /^[a-z_]\w*$/.test(word) && !KEYWORDS.includes(word) && !TYPES.includes(word) ? name : quotedName(name);
+}
+
+function keywordOption(word: string): Completion {
+  return { label: word.toUpperCase() };
 }
 
 function nameOption(label: string, detail: string, boost = 0): Completion {

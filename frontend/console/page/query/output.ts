@@ -84,12 +84,12 @@ export class Output {
         title: `Download every row as ${format.label}`,
       }),
     );
+    const drawing = this.#drawingOf(result);
     const status = [
-      h('b', {}, counted(result.rowCount, 'row')),
+      h('b', {}, drawing ? 'Done' : counted(result.rowCount, 'row')),
       result.hasMore && chip('These are only the first rows. A download has all.', 'warn'),
       ending && facts(ending),
     ];
-    const drawing = this.#drawingOf(result);
     const views = drawing && tabs({ ...drawing, Rows: () => rows.element });
     this.#present(status, views?.panel ?? rows.element, [views?.list, canDownload && downloads]);
   }

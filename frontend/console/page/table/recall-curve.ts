@@ -40,11 +40,7 @@ export function recallView(points: readonly RecallPoint[], run: (sql: string) =>
   const curves = series.map(({ colour, points: all }) => {
     const best = frontier(all);
     const dot = (point: RecallPoint): SVGElement =>
-      marker(
-        point,
-        svg('circle', { r: 4, class: best.includes(point) ? undefined : 'beaten' }),
-        best.includes(point) && point.ivf_nprobe,
-      );
+      marker(point, svg('circle', { r: 4, class: best.includes(point) ? undefined : 'beaten' }), point.ivf_nprobe);
     return svg('g', { style: { color: colour } }, svg('polyline', { points: best.map(at).join(' ') }), all.map(dot));
   });
   const landmarks = points

@@ -8,7 +8,7 @@ const PATHS = {
   chevron: 'M6 4l4 4-4 4',
   close: 'M4 4l8 8M12 4l-8 8',
   cluster: 'M2.5 2.5h11V7h-11zM2.5 9h11v4.5h-11zM5 4.75h.01M5 11.25h.01',
-  column: 'M5.5 2.5h5v11h-5z',
+  column: 'M3.5 5h9M3.5 8h9M3.5 11h5.5',
   copy: 'M5.5 5.5h8v8h-8zM3 10.5h-.5v-8h8V3',
   database: 'M3 4c0-2.6 10-2.6 10 0S3 6.6 3 4v8c0 2.6 10 2.6 10 0V4M3 8c0 2.6 10 2.6 10 0',
   download: 'M8 2.5v8M4.5 7.5 8 11l3.5-3.5M3 13.5h10',
