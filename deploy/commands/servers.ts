@@ -11,6 +11,7 @@ import { Cluster } from '../../frontend/cluster/cluster.ts';
 import { dnsDiscovery } from '../../frontend/cluster/discovery.ts';
 import { RemoteBackend } from '../../frontend/cluster/remote-backend.ts';
 import type { Engine } from '../../frontend/engine.ts';
+import { openGate } from '../../frontend/mysql/gate.ts';
 import { frontendServer } from '../../frontend/server.ts';
 import { DISK_CACHE_BYTES, embeddedEngine, frontendEngine, localBackend, type NodeOptions } from '../embedded.ts';
 import { exposureOf, type ListenOptions, requireCredentials, runServer } from '../listening.ts';
@@ -89,7 +90,7 @@ async function runFrontend(options: FrontendOptions, start: () => Promise<Engine
   if (mysqlPort === undefined) return runServer('frontend', server, options);
 
   const { MysqlServer } = await import('../../frontend/mysql/server.ts');
-  const mysql = new MysqlServer(engine, exposure, users, maxConnections);
+  const mysql = new MysqlServer(engine, await openGate(exposure, users), maxConnections);
   // Both drain at once, and the engine's own hook, which was added first, runs last.
   let drained: Promise<void>;
   server.addHook('preClose', async () => {

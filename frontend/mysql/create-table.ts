@@ -11,6 +11,9 @@ import { quotedName, typeText } from '../sql/sql-text.ts';
 // SQLAlchemy and others learn a table from the lines of SHOW CREATE TABLE. So here it has MySQL's layout and type
 // names, of those spellings that Grebe reads back as the same table.
 
+/** Text compares by its UTF-8 bytes. */
+export const COLLATION = 'utf8mb4_bin';
+
 /** The type without NOT NULL. */
 export function mysqlTypeName(stored: StoredType): string {
   const name = storedTypeName(stored);

@@ -4,6 +4,7 @@ import { BYTES, FLOAT_ARRAY, STRING } from '../../core/types.ts';
 import { prefixedConstant, writtenConstant } from '../sql/constants.ts';
 import { Cursor } from '../sql/cursor.ts';
 import { located, type Source, type Token, tokenize } from '../sql/tokens.ts';
+import { COLLATION } from './create-table.ts';
 
 /** What a connection knows and the parser does not. `call` gives undefined for other functions. */
 export type ConnectionValues = Readonly<{
@@ -50,6 +51,11 @@ export function withConnectionValues(source: Source, values: ConnectionValues): 
   const cursor = new Cursor(source);
   const tokens: Token[] = [];
   for (let token = cursor.peek(); token; token = cursor.peek()) {
+    // Connector/J names the collation that text has anyway.
+    if (token.key === 'collate' && cursor.peek(1)?.text === COLLATION) {
+      cursor.at += 2;
+      continue;
+    }
     const { at } = cursor;
     try {
       const constant = token.key === '' ? undefined : readValue(cursor, values);

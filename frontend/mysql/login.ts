@@ -1,11 +1,9 @@
-import { constants, generateKeyPair, type KeyObject, privateDecrypt, randomBytes } from 'node:crypto';
-import type { SecureContext } from 'node:tls';
-import { promisify } from 'node:util';
+import { constants, createPublicKey, type KeyObject, privateDecrypt, randomBytes } from 'node:crypto';
 import { GrebeError } from '../../core/errors.ts';
 import { KiB } from '../../core/limits.ts';
 import { OWNER, type User } from '../access/roles.ts';
-import type { Users } from '../access/users.ts';
 import { MysqlError } from './errors.ts';
+import type { Gate } from './gate.ts';
 import type { Payload } from './payload.ts';
 import { CAPABILITY, CHARSET, MARK, SERVER_VERSION, STATUS } from './protocol.ts';
 import type { Wire } from './wire.ts';
@@ -21,13 +19,8 @@ const NONCE_BYTES = 20;
 const [SEND_PUBLIC_KEY, SEND_PASSWORD] = [2, 4];
 const MOST_LOGIN_BYTES = 64 * KiB;
 
-/** Without `users`, everyone is an admin. With `tls`, nobody gets in without it. */
-export type Gate = Readonly<{ users: Users | null; tls: SecureContext | null }>;
-
 export type Admitted = Readonly<{ user: User; database: string }>;
 type Claim = Readonly<{ name: string; database: string; plugin: string; hasPassword: boolean }>;
-
-let keyPair: Promise<Readonly<{ publicKey: KeyObject; privateKey: KeyObject }>> | undefined;
 
 /** The connection phase. The caller sends the OK that ends it. */
 export class Login {
@@ -44,7 +37,7 @@ export class Login {
   }
 
   async greet(connectionId: number): Promise<Admitted> {
-    const { users, tls } = this.#gate;
+    const { users, tls, requiresTls } = this.#gate;
     const { out } = this.#wire;
     const offered = Object.values(CAPABILITY).reduce((all, one) => all | one, 0) & ~(tls ? 0 : CAPABILITY.tls);
     out.begin().integer(PROTOCOL_VERSION, 1).terminated(SERVER_VERSION).integer(connectionId, 4);
@@ -54,14 +47,13 @@ export class Login {
     out.terminated(this.#nonce.slice(8)).terminated(users ? PASSWORD_PLUGIN : OPEN_PLUGIN);
     let response = await this.#exchange();
     this.#readCapabilities(response, offered);
-    if (tls) {
-      if (!this.#has('tls') || response.remaining > 0) {
-        const message = 'This server takes only TLS connections. Turn on TLS in the client.';
-        throw new MysqlError('SECURE_TRANSPORT_REQUIRED', 'FORBIDDEN', message);
-      }
+    if (tls && this.#has('tls') && response.remaining === 0) {
       this.#wire.startTls(tls);
       response = await this.#wire.read(MOST_LOGIN_BYTES);
       this.#readCapabilities(response, offered);
+    } else if (requiresTls) {
+      const message = 'This server takes only TLS connections. Turn on TLS in the client.';
+      throw new MysqlError('SECURE_TRANSPORT_REQUIRED', 'FORBIDDEN', message);
     }
     const name = response.terminated();
     const proof = this.#has('longAuthData') ? response.counted() : response.bytes(response.integer(1));
@@ -115,13 +107,12 @@ export class Login {
     const { out } = this.#wire;
     out.begin().integer(MARK.moreAuthData, 1).integer(SEND_PASSWORD, 1);
     const answer = await this.#exchange();
-    if (this.#gate.tls) return answer.terminated();
-    keyPair ??= promisify(generateKeyPair)('rsa', { modulusLength: 2048 });
-    const { publicKey, privateKey } = await keyPair;
+    if (this.#wire.hasTls) return answer.terminated();
+    const key = this.#gate.passwordKey!;
     if (answer.remaining !== 1 || answer.integer(1) !== SEND_PUBLIC_KEY) throw notEncrypted();
     out.begin().integer(MARK.moreAuthData, 1);
-    out.text(String(publicKey.export({ type: 'spki', format: 'pem' })));
-    const masked = decrypt((await this.#exchange()).rest(), privateKey);
+    out.text(String(createPublicKey(key).export({ type: 'spki', format: 'pem' })));
+    const masked = decrypt((await this.#exchange()).rest(), key);
     const password = masked.map((byte, at) => byte ^ this.#nonce.charCodeAt(at % NONCE_BYTES));
     return String(password.subarray(0, -1));
   }
@@ -136,6 +127,6 @@ function decrypt(sealed: Buffer, key: KeyObject): Buffer {
 }
 
 function notEncrypted(): GrebeError {
-  const remedy = "Let the client fetch the server's public key, or start the server with TLS.";
+  const remedy = "Turn on TLS in the client, or let it fetch the server's public key.";
   return new GrebeError('UNAUTHENTICATED', `The password was not encrypted for this server. ${remedy}`);
 }

@@ -1,15 +1,12 @@
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
-import { createSecureContext } from 'node:tls';
 import { GrebeError, messageOf } from '../../core/errors.ts';
-import type { Exposure } from '../../core/http/server.ts';
 import { log } from '../../core/log.ts';
-import type { Users } from '../access/users.ts';
 import type { Engine } from '../engine.ts';
 import { MysqlConnection } from './connection.ts';
 import { MysqlError } from './errors.ts';
-import type { Gate } from './login.ts';
+import type { Gate } from './gate.ts';
 import { Wire } from './wire.ts';
 
 /** Random, so that a KILL which a load balancer hands to another frontend hits nobody, and above statements' own ids. */
@@ -24,10 +21,9 @@ export class MysqlServer {
   readonly #server: Server;
   readonly #open = new Map<number, Readonly<{ connection: MysqlConnection; ended: Promise<unknown> }>>();
 
-  /** Without `users`, everyone who reaches it is an admin. */
-  constructor(engine: Engine, { tls }: Exposure, users: Users | null, mostConnections: number) {
+  constructor(engine: Engine, gate: Gate, mostConnections: number) {
     this.#engine = engine;
-    this.#gate = { users, tls: tls ? createSecureContext(tls) : null };
+    this.#gate = gate;
     this.#mostConnections = mostConnections;
     const options = { noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MILLISECONDS };
     this.#server = createServer(options, (socket) => this.#accept(socket));

@@ -67,7 +67,9 @@ export class MysqlSession implements ConnectionValues, Connection {
     }
     const wasAutocommit = this.get('autocommit');
     Object.assign(this, { settings, variables, userVariables });
-    if (!wasAutocommit && this.get('autocommit')) this.transaction.commit();
+    // Turning it on commits, and turning it off begins afresh unless BEGIN has done so.
+    if (wasAutocommit ? !this.get('autocommit') && !this.transaction.isOpen : this.get('autocommit'))
+      this.transaction.commit();
   }
 
   warn(message: string, level: Warning['level'] = 'Warning', number = UNKNOWN_ERROR): void {

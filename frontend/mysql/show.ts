@@ -11,7 +11,7 @@ import type { TableName } from '../sql/syntax.ts';
 import { type Token, tokenize } from '../sql/tokens.ts';
 import { INFORMATION_SCHEMA } from '../system-tables/information-schema.ts';
 import { type Listing, listing, textListing } from '../system-tables/listing.ts';
-import { mysqlCreateTable, mysqlTypeName } from './create-table.ts';
+import { COLLATION, mysqlCreateTable, mysqlTypeName } from './create-table.ts';
 import { withParameters } from './driver-tokens.ts';
 import type { StatementRunner } from './statements.ts';
 import { VARIABLES } from './variables.ts';
@@ -21,7 +21,6 @@ import { VARIABLES } from './variables.ts';
 /** Starts after the words that name it. Null leaves the statement to the engine. */
 type Lister = (cursor: Cursor, runner: StatementRunner) => Listing | Promise<Listing | null>;
 
-const COLLATION = 'utf8mb4_bin';
 const words = (text: string): string[] => text.split(' ');
 const fixed =
   (names: string, ...rows: string[][]): Lister =>

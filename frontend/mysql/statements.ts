@@ -4,7 +4,7 @@ import { GrebeError } from '../../core/errors.ts';
 import { type Literal, literal } from '../../core/expressions/expr.ts';
 import { type BatchStream, collect } from '../../core/operators/run.ts';
 import type { Field } from '../../core/types.ts';
-import { NEEDED } from '../access/roles.ts';
+import { NEEDED, requireRole } from '../access/roles.ts';
 import { parseCurrentDatabase } from '../catalogs/names.ts';
 import { sessionValues } from '../catalogs/session-values.ts';
 import type { Engine } from '../engine.ts';
@@ -22,7 +22,7 @@ import { textOf, withConnectionValues, withParameters } from './driver-tokens.ts
 import { MysqlError } from './errors.ts';
 import type { MysqlSession } from './session.ts';
 import { runSet } from './set.ts';
-import { runShow } from './show.ts';
+import { runShow, schemaOf } from './show.ts';
 
 /** Errors that no value of a parameter would mend. */
 const CERTAIN_ERRORS: ReadonlySet<string> = new Set([
@@ -35,6 +35,11 @@ const CERTAIN_ERRORS: ReadonlySet<string> = new Set([
 function isWrite(statement: Statement): boolean {
   if (statement.kind === 'call') return PROCEDURES[statement.procedure]?.role !== 'read';
   return NEEDED[statement.kind] !== 'read' && !statement.kind.startsWith('show');
+}
+
+/** Neither UNIQUE nor USING a type. */
+function isPlainIndex({ tokens }: Source): boolean {
+  return tokens[0]?.key === 'create' && tokens[1]?.key === 'index' && !tokens.some(({ key }) => key === 'using');
 }
 
 /** Runs one statement of a connection: here if it concerns the connection, and else in the engine. */
@@ -55,8 +60,19 @@ export class StatementRunner {
     if (!cursor.sees('show', 'warnings') && !cursor.sees('show', 'errors')) session.warnings = [];
     if (cursor.accept('show')) return (await runShow(cursor, this)) ?? this.query(source);
     if (cursor.accept('set')) await runSet(cursor, session, (tokens) => this.#evaluate(source.sql, tokens));
+    else if (isPlainIndex(source)) await this.#skipIndex(cursor);
     else if (cursor.peek() && !session.transaction.run(cursor)) return this.query(source);
     return textResult([], []);
+  }
+
+  /** pandas asks for one on every table that it writes. It would change no answer. */
+  async #skipIndex(cursor: Cursor): Promise<void> {
+    requireRole(this.session.user, 'write');
+    cursor.expect('create', 'index');
+    const name = cursor.name('the name of an index');
+    cursor.expect('on');
+    await schemaOf(cursor.tableName(), this);
+    this.session.warn(`The index ${name} was not made, since Grebe has no indexes of this kind.`);
   }
 
   /** A statement in the engine's own SQL. */

@@ -1,6 +1,7 @@
 import { GrebeError } from '../../core/errors.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { parseBoolean } from '../../core/text/parse.ts';
+import { COLLATION } from './create-table.ts';
 import { SERVER_VERSION } from './protocol.ts';
 
 // The system variables that drivers and BI tools read and set. Each says what Grebe really does, and a SET that asks
@@ -36,11 +37,11 @@ function matching(byDefault: string, pattern: RegExp, expects: string): Variable
 }
 
 const CHARSET = matching('utf8mb4', /^utf8(mb[34])?$/i, 'utf8mb4, since all text is UTF-8');
-const COLLATION: Variable = {
-  byDefault: 'utf8mb4_bin',
+const ANY_COLLATION: Variable = {
+  byDefault: COLLATION,
   expects: 'a collation of utf8mb4',
   // Drivers name one on connecting. Text still compares by its bytes, as in Doris.
-  parse: (text) => (/^utf8/i.test(text) ? 'utf8mb4_bin' : undefined),
+  parse: (text) => (/^utf8/i.test(text) ? COLLATION : undefined),
 };
 /** The modes that would change how a statement is read. */
 const OTHER_SYNTAX = /ANSI|NO_BACKSLASH_ESCAPES|PIPES_AS_CONCAT|HIGH_NOT_PRECEDENCE|ORACLE/i;
@@ -55,9 +56,9 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     character_set_results: matching('utf8mb4', /^(utf8(mb[34])?|binary|)$/i, CHARSET.expects!),
     character_set_server: CHARSET,
     character_set_system: CHARSET,
-    collation_connection: COLLATION,
-    collation_database: COLLATION,
-    collation_server: COLLATION,
+    collation_connection: ANY_COLLATION,
+    collation_database: ANY_COLLATION,
+    collation_server: ANY_COLLATION,
     default_storage_engine: fixed('paimon'),
     foreign_key_checks: toggle(1),
     init_connect: fixed(''),

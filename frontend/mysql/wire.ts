@@ -34,6 +34,10 @@ export class Wire {
     return this.#closed.signal;
   }
 
+  get hasTls(): boolean {
+    return this.#socket instanceof TLSSocket;
+  }
+
   #listenTo(socket: Socket): Socket {
     const hungUp = (): void => this.close(new GrebeError('CANCELLED', 'The client hung up.'));
     return socket.on('data', this.#receive).on('end', hungUp).on('close', hungUp).on('error', hungUp);
