@@ -1,6 +1,7 @@
-import { sqlTypeOf, storedTypeName } from '../lake-reader/formats/schema.ts';
+import { BLOB, sqlTypeOf, storedTypeName } from '../lake-reader/formats/schema.ts';
 import { hiddenColumns } from '../lake-reader/scan/row-tracking.ts';
-import { vectorIndexes } from '../lake-reader/table/options.ts';
+import { blobColumns } from '../lake-reader/scan/table-columns.ts';
+import { indexesOf } from '../lake-reader/table/global-indexes.ts';
 import { rowsIn } from '../lake-reader/table/scan-unit.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
 import type { TableInfo } from '../optimizer/plan.ts';
@@ -47,26 +48,27 @@ export class Catalog {
 const RESERVED_NAME = /^\$/;
 
 function infoOf(placed: PlacedTable): TableInfo {
-  const { name, schema, buckets } = placed.state;
+  const { name, schema } = placed.state;
+  const units = placed.select(undefined);
   const columns = [];
   const unreadableColumns = new Map<string, string>();
   for (const field of schema.fields) {
     const type = sqlTypeOf(field.type);
-    if (type && !RESERVED_NAME.test(field.name)) columns.push({ name: field.name, type });
+    if (type === BLOB && !blobColumns(schema).includes(field.name)) unreadableColumns.set(field.name, 'a BLOB view');
+    else if (type && !RESERVED_NAME.test(field.name)) columns.push({ name: field.name, type });
     else unreadableColumns.set(field.name, `${storedTypeName(field.type)}${type ? ' under a reserved name' : ''}`);
   }
   const hidden = hiddenColumns(schema);
-  const info = {
+  return {
     name,
     columns: [...columns, ...hidden],
     hiddenColumns: hidden.map((column) => column.name),
     unreadableColumns,
     primaryKey: schema.primaryKeys,
-    storedRows: rowsIn(placed.select(undefined)),
-    buckets: buckets.length,
+    storedRows: rowsIn(units),
+    buckets: units.length,
     partitionColumns: schema.partitionKeys,
-    vectorIndexes: vectorIndexes(schema).map(({ field, type, metric }) => ({ column: field.name, type, metric })),
+    vectorIndexes: indexesOf(placed.state).map(({ field, type, metric }) => ({ column: field.name, type, metric })),
     options: new Map(Object.entries(schema.options)),
   };
-  return info;
 }

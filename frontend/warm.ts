@@ -3,6 +3,7 @@ import { GrebeError } from '../core/errors.ts';
 import { columnRef } from '../core/expressions/expr.ts';
 import { collect } from '../core/operators/run.ts';
 import { BIGINT } from '../core/types.ts';
+import { BLOB } from '../lake-reader/formats/schema.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
 import type { Context } from './context.ts';
 import { QueryRunner } from './query.ts';
@@ -17,7 +18,8 @@ export type Warmed = Readonly<{ columns_read: number; indexes_read: number }>;
  */
 export async function warm(context: Context, table: TableState, named: string | undefined): Promise<Warmed> {
   const { info, placed } = context.catalog.prepare(table);
-  const names = named?.split(',').flatMap((name) => name.trim() || []) ?? info.columns.map(({ name }) => name);
+  const ordinary = info.columns.filter(({ name, type }) => type !== BLOB && !info.hiddenColumns?.includes(name));
+  const names = named?.split(',').flatMap((name) => name.trim() || []) ?? ordinary.map(({ name }) => name);
   const columns = names.map((name) => {
     const field = info.columns.find((each) => each.name.toLowerCase() === name.toLowerCase());
     if (field) return columnRef(field.name, field.type);

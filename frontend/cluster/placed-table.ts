@@ -4,8 +4,8 @@ import { columnOf } from '../../core/columns/values.ts';
 import { matchingRows } from '../../core/expressions/evaluate.ts';
 import type { Expr } from '../../core/expressions/expr.ts';
 import { bucketKey } from '../../lake-reader/formats/manifest.ts';
-import { scanUnitOf } from '../../lake-reader/table/buckets.ts';
 import { partitionFields } from '../../lake-reader/table/layout.ts';
+import { queryUnitsOf } from '../../lake-reader/table/query-units.ts';
 import { rowsIn, type ScanUnit, type TableDescription } from '../../lake-reader/table/scan-unit.ts';
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
 import type { ScanSummary } from '../../optimizer/explain.ts';
@@ -18,6 +18,8 @@ export type PlacedUnit = Readonly<{
   unit: ScanUnit;
   rowCount: number;
   partition: string;
+  /** Its bucket's position among the table's, and its own among the units. */
+  bucket: number;
   position: number;
 }>;
 
@@ -37,28 +39,27 @@ export class PlacedTable {
     this.#pruner = new BucketPruner(state);
     this.key = this.#register({ name, schema, fileSchemas } satisfies TableDescription);
     let nextRow = 0;
-    this.#units = buckets.map((bucket, at) => {
-      const unit = scanUnitOf(name, schema, bucket);
-      const rowCount = rowsIn(unit.files);
-      const ref = {
-        key: this.#register(unit),
-        firstRow: nextRow,
-        bucket: identityOf(`${name} ${bucketKey(bucket.ref)}`),
-      };
-      nextRow += rowCount;
-      return { ref, unit, rowCount, partition: bucket.ref._PARTITION.toString('hex'), position: at };
-    });
+    this.#units = buckets
+      .flatMap((bucket, at) => queryUnitsOf(state, bucket).map((unit, part) => ({ bucket: at, unit, part })))
+      .map(({ bucket, unit, part }, position) => {
+        const stored = buckets[bucket]!.ref;
+        const rowCount = rowsIn(unit.files);
+        const identity = identityOf(`${name} ${bucketKey(stored)}${part === 0 ? '' : ` ${part}`}`);
+        const ref = { key: this.#register(unit), firstRow: nextRow, bucket: identity };
+        nextRow += rowCount;
+        return { ref, unit, rowCount, partition: stored._PARTITION.toString('hex'), bucket, position };
+      });
     const columns = partitionFields(schema).map(
       ({ name: id, type }, at) =>
         [
           id,
           columnOf(
             type,
-            buckets.map((bucket) => bucket.partition[at]!),
+            this.#units.map(({ bucket }) => buckets[bucket]!.partition[at]!),
           ),
         ] as const,
     );
-    this.#partitions = { rowCount: buckets.length, columns: new Map(columns) };
+    this.#partitions = { rowCount: this.#units.length, columns: new Map(columns) };
   }
 
   #register(document: object): string {
@@ -70,10 +71,11 @@ export class PlacedTable {
 
   /** The units, in address order, of the partitions that pass their filter and the buckets that the other can reach. */
   select(partitionFilter: Expr | undefined, filter: Expr | null = null): readonly PlacedUnit[] {
-    const mayMatch = filter && this.#pruner.testFor(filter);
-    if (!partitionFilter) return mayMatch ? this.#units.filter((_, at) => mayMatch(at)) : this.#units;
-    const positions = matchingRows(partitionFilter, this.#partitions);
-    return Array.from(mayMatch ? positions.filter(mayMatch) : positions, (at) => this.#units[at]!);
+    const reaches = filter && this.#pruner.testFor(filter);
+    const units = partitionFilter
+      ? Array.from(matchingRows(partitionFilter, this.#partitions), (at) => this.#units[at]!)
+      : this.#units;
+    return reaches ? units.filter(({ bucket }) => reaches(bucket)) : units;
   }
 
   documentsOf(units: readonly UnitRef[]): Map<string, string> {
@@ -92,12 +94,13 @@ export class PlacedTable {
 
   summarize(units: readonly PlacedUnit[], searchedColumn: string | undefined): ScanSummary {
     const partitionsIn = (some: readonly PlacedUnit[]): number => new Set(some.map((unit) => unit.partition)).size;
+    const stored = units.flatMap(({ unit }) => unit.files.flatMap((file) => file.members ?? file));
     return {
       snapshotId: this.state.snapshot?.id ?? null,
       partitions: partitionsIn(units),
       allPartitions: partitionsIn(this.#units),
-      buckets: units.length,
-      files: units.reduce((sum, { unit }) => sum + unit.files.length, 0),
+      buckets: new Set(units.map((unit) => unit.bucket)).size,
+      files: new Set(stored.map((file) => file.path)).size,
       rows: rowsIn(units),
       indexedRows: this.indexedRows(units, searchedColumn),
     };

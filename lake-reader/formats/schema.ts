@@ -88,10 +88,14 @@ const SIMPLE_TYPES: ReadonlyMap<string, SqlType> = new Map(
   }),
 );
 
+/** BYTES to SQL. It is an object of its own, so that a scan can tell that the values may be huge. */
+export const BLOB: SqlType = { ...BYTES };
+
 /** Null for a type that Grebe cannot read, such as VARIANT, or one that contains such a type. */
 export function sqlTypeOf(stored: StoredType): SqlType | null {
   const [, name, first, second, suffix] = /^(\w+)(?:\((\d+)(?:, ?(\d+))?\))?(.*)$/.exec(storedTypeName(stored))!;
   if (typeof stored !== 'string') return compositeType(name!, stored);
+  if (name === 'BLOB') return BLOB;
   if (name === 'DECIMAL') return { kind: 'decimal', precision: Number(first ?? 10), scale: Number(second ?? 0) };
   if (name === 'TIMESTAMP')
     return { kind: 'timestamp', precision: Number(first ?? 6), zoned: suffix!.includes('LOCAL') };
@@ -99,6 +103,7 @@ export function sqlTypeOf(stored: StoredType): SqlType | null {
 }
 
 function compositeType(name: string, stored: Exclude<StoredType, string>): SqlType | null {
+  if (memberTypes(stored).some((member) => storedTypeName(member) === 'BLOB')) return null;
   if (name === 'ROW') {
     const fields = stored.fields!.map((field) => ({ name: field.name, type: sqlTypeOf(field.type)! }));
     return fields.every((field) => field.type) ? { kind: 'row', fields } : null;

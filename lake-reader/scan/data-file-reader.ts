@@ -7,7 +7,9 @@ import { contentKey, type OverlaidFile, type Overlay, overlaid } from '../merge/
 import type { ZoneMap } from '../parquet/zones.ts';
 import type { Storage } from '../storage/storage.ts';
 import { holdersOf } from '../table/column-pieces.ts';
+import { unsupportedFeature } from '../table/options.ts';
 import { isNormalFile } from '../table/row-ranges.ts';
+import { readBlobColumn } from './blob-columns.ts';
 import { sortedBy } from './key-filter.ts';
 import { PackedRange } from './packed-range.ts';
 import { countedFrom, countOf, type RowSelection } from './ranges.ts';
@@ -23,11 +25,13 @@ export type Lake = Readonly<{ storage: Storage; cache: ReadCache }>;
 
 /** A data file or a row range, seen through the table's current schema and through its overlay of merged rows. */
 export class DataFileReader {
+  readonly #lake: Lake;
   readonly #columns: StoredFile | PackedRange;
   readonly #file: OverlaidFile;
   readonly #table: TableColumns;
 
-  private constructor(columns: StoredFile | PackedRange, file: OverlaidFile, table: TableColumns) {
+  private constructor(lake: Lake, columns: StoredFile | PackedRange, file: OverlaidFile, table: TableColumns) {
+    this.#lake = lake;
     this.#columns = columns;
     this.#file = file;
     this.#table = table;
@@ -35,12 +39,13 @@ export class DataFileReader {
 
   static async open(lake: Lake, table: TableColumns, file: OverlaidFile): Promise<DataFileReader> {
     const columns = file.members ? new PackedRange(lake, table, file) : await StoredFile.open(lake, table, file);
-    return new DataFileReader(columns, file, table);
+    return new DataFileReader(lake, columns, file, table);
   }
 
   /** Whether the column's values are just those in pages, so that the pages and their statistics can be used. */
   isPaged(name: string): boolean {
-    return !this.#isTracking(name) && !this.#overlayOf(name) && this.#columns.isPaged(name);
+    const isComputed = this.#isTracking(name) || this.#table.blobs.has(name) || this.#overlayOf(name);
+    return !isComputed && this.#columns.isPaged(name);
   }
 
   /** The pages of a column. Null unless it `isPaged`, or if it was never written for these rows. */
@@ -55,8 +60,16 @@ export class DataFileReader {
 
   async read(name: string, rows: RowSelection, stats?: ReadStats): Promise<Column> {
     if (this.#isTracking(name)) return this.#readTracking(name, rows);
-    const column = await this.#columns.read(name, rows, stats);
+    const blob = this.#table.blobs.get(name);
     const overlay = this.#overlayOf(name);
+    if (blob && overlay) throw unsupportedFeature(this.#table.name, 'a BLOB column in rows that are merged on read');
+    if (blob)
+      return readBlobColumn(
+        { lake: this.#lake, table: this.#table, file: this.#file, columns: this.#columns },
+        blob,
+        rows,
+      );
+    const column = await this.#columns.read(name, rows, stats);
     return overlay ? overlaid(overlay, name, column, rows) : column;
   }
 

@@ -1,5 +1,6 @@
-import { BATCH_BYTES } from '../../core/limits.ts';
+import { BATCH_BYTES, KiB } from '../../core/limits.ts';
 import type { SqlType } from '../../core/types.ts';
+import { BLOB } from '../formats/schema.ts';
 import { blobBytesPerRow } from '../table/column-pieces.ts';
 import type { DataFile } from '../table/scan-unit.ts';
 
@@ -23,6 +24,8 @@ export function countedFrom<Rows extends RowSelection>(first: number, rows: Rows
 }
 
 const MAX_RANGE_ROWS = 65_536;
+/** What a blob that lies outside the table is taken to hold. */
+const OUTSIDE_BLOB_BYTES = 256 * KiB;
 
 /** Cuts a file into ranges whose given columns make a batch of about `BATCH_BYTES`. */
 export function rangesOf(
@@ -32,7 +35,7 @@ export function rangesOf(
   const vectorBytes = types.reduce((sum, type) => sum + 4 * ((type.kind === 'array' && type.dimension) || 0), 0);
   // The types do not tell how wide strings and lists are, but the file's size bounds them, short of compression.
   const variable = types.some((type) => ['string', 'bytes', 'array', 'map', 'row'].includes(type.kind));
-  const blobBytes = types.some((type) => type.kind === 'bytes') ? blobBytesPerRow(file) : 0;
+  const blobBytes = types.filter((type) => type === BLOB).length * (blobBytesPerRow(file) || OUTSIDE_BLOB_BYTES);
   const rowBytes = Math.max(vectorBytes, variable ? file.size / file.rowCount : 0) + blobBytes;
   const step = Math.min(MAX_RANGE_ROWS, Math.ceil(BATCH_BYTES / rowBytes));
   return Array.from({ length: Math.ceil(file.rowCount / step) }, (_, at) => ({

@@ -1,15 +1,17 @@
 import { type Column, fixedColumn } from '../../core/columns/column.ts';
-import { BIGINT, type Field } from '../../core/types.ts';
+import { BIGINT, BYTES, type Field } from '../../core/types.ts';
 import type { TableSchema } from '../formats/schema.ts';
 import { tracksRows } from '../table/options.ts';
 import type { Tracking } from '../table/scan-unit.ts';
 import { countOf, type RowSelection } from './ranges.ts';
 import { type FileSource, readSelection } from './stored-file.ts';
+import { blobColumns, DESCRIPTOR_SUFFIX } from './table-columns.ts';
 import { ROW_ID, SEQUENCE_NUMBER } from './versions.ts';
 
 /** The columns that can be named, but that `*` leaves out. */
 export function hiddenColumns(schema: TableSchema): Field[] {
-  return tracksRows(schema) ? [ROW_ID, SEQUENCE_NUMBER] : [];
+  const descriptors = blobColumns(schema).map((name) => ({ name: name + DESCRIPTOR_SUFFIX, type: BYTES }));
+  return [...(tracksRows(schema) ? [ROW_ID, SEQUENCE_NUMBER] : []), ...descriptors];
 }
 
 /** `_ROW_ID` or `_SEQUENCE_NUMBER`. A rewritten file stores them, and otherwise its manifest entry gives them. */

@@ -1,12 +1,24 @@
-import { type Field, type SqlType, typeName } from '../../core/types.ts';
-import { type StoredField, sqlTypeOf, storedTypeName, type TableSchema } from '../formats/schema.ts';
-import { unsupportedFeature } from '../table/options.ts';
+import { BYTES, type Field, type SqlType, typeName } from '../../core/types.ts';
+import { BLOB, type StoredField, sqlTypeOf, storedTypeName, type TableSchema } from '../formats/schema.ts';
+import { isEnabled, listOption, unsupportedFeature } from '../table/options.ts';
 import type { TableDescription } from '../table/scan-unit.ts';
 import { type Conversion, conversionOf, UNCHANGED } from './type-changes.ts';
 import { ROW_ID, SEQUENCE_NUMBER, VALUE_KIND } from './versions.ts';
 
 /** A column's name and type in some file, and what turns its values into those of the current type. */
 export type StoredColumn = Field & Readonly<{ convert: Conversion }>;
+
+/** A name that reads a BLOB column: as the blobs, or as where they lie. */
+export type BlobUse = Readonly<{ column: string; asDescriptor: boolean }>;
+
+/** After the name of a BLOB column, it names a hidden column of the descriptors. */
+export const DESCRIPTOR_SUFFIX = '$descriptor';
+
+/** A view of another table's blobs is not among them. */
+export function blobColumns(schema: TableSchema): string[] {
+  const views = listOption(schema, 'blob-view-field');
+  return schema.fields.flatMap(({ name, type }) => (sqlTypeOf(type) === BLOB && !views.includes(name) ? name : []));
+}
 
 export const KEY_PREFIX = '_KEY_';
 
@@ -20,6 +32,7 @@ export class TableColumns {
   readonly name: string;
   readonly schema: TableSchema;
   readonly fileSchemas: readonly TableSchema[];
+  readonly blobs: ReadonlyMap<string, BlobUse>;
   readonly #current: ReadonlyMap<
     string,
     Readonly<{ field: StoredField; type: SqlType; bySchema: Map<number, StoredColumn | null> }>
@@ -29,13 +42,19 @@ export class TableColumns {
     this.name = description.name;
     this.schema = description.schema;
     this.fileSchemas = description.fileSchemas;
+    const asDescriptor = isEnabled(this.schema, 'blob-as-descriptor');
+    const blobs = blobColumns(this.schema);
+    this.blobs = new Map([
+      ...blobs.map((column) => [column + DESCRIPTOR_SUFFIX, { column, asDescriptor: true }] as const),
+      ...blobs.map((column) => [column, { column, asDescriptor }] as const),
+    ]);
     this.#current = new Map(
       this.schema.fields.map((field) => [field.name, { field, type: sqlTypeOf(field.type)!, bySchema: new Map() }]),
     );
   }
 
   typeOf(name: string): SqlType {
-    return (this.#current.get(name) ?? SYSTEM_COLUMNS.get(name)!).type;
+    return (this.#current.get(name) ?? SYSTEM_COLUMNS.get(name))?.type ?? BYTES;
   }
 
   fieldIdOf(name: string): number {

@@ -3,7 +3,7 @@ import { layoutOf } from '../../core/columns/column.ts';
 import { decoding } from '../../core/errors.ts';
 import { BYTES, type SqlType, type Value } from '../../core/types.ts';
 import { decodeBinaryRow } from '../formats/binary-row.ts';
-import { fieldsNamed, sqlTypeOf } from '../formats/schema.ts';
+import { BLOB, fieldsNamed, sqlTypeOf } from '../formats/schema.ts';
 import { type Zone, type ZoneMap, zoneMapOf } from '../parquet/zones.ts';
 import { type Piece, piecesOf, writtenFields } from '../table/column-pieces.ts';
 import type { DataFile, TableDescription } from '../table/scan-unit.ts';
@@ -16,7 +16,7 @@ export function valueZones(table: TableDescription, file: DataFile, name: Column
   const field = schema.fields.find((each) => each.name === name);
   const written = fileSchemas.find(({ id }) => id === file.schemaId);
   const type = field && sqlTypeOf(field.type);
-  if (!type || !isScalar(type)) return null;
+  if (!type || type === BLOB || !isScalar(type)) return null;
   if (file.members) {
     const pieces = piecesOf(table, file, field.id);
     return joinZones(

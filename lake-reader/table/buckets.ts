@@ -191,6 +191,7 @@ export function dataFileOf(schema: TableSchema, directories: BucketDirectories, 
     ...((tracksRows(schema) || hasColumnGroups(schema)) && {
       tracking: {
         firstRowId: typeof file._FIRST_ROW_ID === 'bigint' ? Number(file._FIRST_ROW_ID) : null,
+        oldest: Number(file._MIN_SEQUENCE_NUMBER),
         sequence: Number(file._MAX_SEQUENCE_NUMBER),
       },
     }),

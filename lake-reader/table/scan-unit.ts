@@ -31,8 +31,8 @@ export type DataFile = Readonly<{
   members?: readonly Member[];
 }>;
 
-/** `firstRowId` is null if the file stores its rows' ids. `sequence` is the snapshot that last changed a row. */
-export type Tracking = Readonly<{ firstRowId: number | null; sequence: number }>;
+/** `firstRowId` is null if the file stores its rows' ids. They were written from snapshot `oldest` to `sequence`. */
+export type Tracking = Readonly<{ firstRowId: number | null; oldest: number; sequence: number }>;
 
 /** A file that holds some columns of a row range. */
 export type Member = DataFile &

@@ -8,6 +8,7 @@ import { decodeSchema, type TableSchema } from '../formats/schema.ts';
 import { decodeSnapshot, type Snapshot } from '../formats/snapshot.ts';
 import { missingFile, type Storage } from '../storage/storage.ts';
 import { type Bucket, groupIntoBuckets } from './buckets.ts';
+import { type GlobalIndex, loadGlobalIndexes } from './global-indexes.ts';
 import {
   branchPath,
   DATABASE_SUFFIX,
@@ -41,6 +42,7 @@ export type TableState = TableDescription &
     buckets: readonly Bucket[];
     /** Every index file, also those of buckets that have no data left. */
     indexFiles: readonly IndexEntry[];
+    globalIndexes: readonly GlobalIndex[];
   }>;
 
 /** A further catalog's warehouse. Its tables' names begin with `catalog` and their paths with `mount`. */
@@ -225,7 +227,8 @@ export class Warehouse {
     const schemaIds = [...new Set(files.map((entry) => Number(entry._FILE._SCHEMA_ID)))].sort((a, b) => a - b);
     const fileSchemas = await Promise.all(schemaIds.map((id) => likely.get(id) ?? readSchema(id)));
     const buckets = decoding(`A manifest of ${name}`, () => groupIntoBuckets(path, schema, files, indexFiles));
-    return { ...common, fileSchemas, buckets, indexFiles };
+    const state = { ...common, fileSchemas, buckets, indexFiles };
+    return { ...state, globalIndexes: await loadGlobalIndexes(this, this.#manifestCache, state) };
   }
 
   async #newest<T>(
