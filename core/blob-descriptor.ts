@@ -1,3 +1,5 @@
+import { GrebeError } from './errors.ts';
+
 // Paimon's reference to bytes in a file. All numbers are little-endian.
 //
 //   u8 version, i64 magic (from version 2), i32 length of the URI, the URI, i64 offset, i64 length
@@ -37,6 +39,12 @@ export function encodeBlobDescriptor({ uri, offset, length }: BlobDescriptor): U
 /** Tells a descriptor from a blob's own bytes. Version 1 has no magic, so it is only read where nothing else can be. */
 export function isBlobDescriptor(bytes: Uint8Array): boolean {
   return bytes[0] === VERSION && decodeBlobDescriptor(bytes) !== null;
+}
+
+export function requireDescriptor(bytes: Uint8Array): BlobDescriptor {
+  const descriptor = decodeBlobDescriptor(bytes);
+  if (descriptor) return descriptor;
+  throw new GrebeError('BAD_DATA', 'A value is not a blob descriptor. Make one with path_to_descriptor.');
 }
 
 /** Null unless `bytes` are exactly one descriptor. */

@@ -1,4 +1,4 @@
-import { type BlobDescriptor, decodeBlobDescriptor, TO_END } from '../../core/blob-descriptor.ts';
+import { type BlobDescriptor, requireDescriptor, TO_END } from '../../core/blob-descriptor.ts';
 import { bytesColumn, type Column, isNull } from '../../core/columns/column.ts';
 import { bytesAt } from '../../core/columns/values.ts';
 import { mapConcurrently } from '../../core/concurrency.ts';
@@ -13,12 +13,6 @@ const READS_AT_ONCE = 16;
 
 /** The bytes that a descriptor names. Only their file's size has been read. */
 export type OpenBlob = Readonly<{ object: StoredObject; offset: number; length: number }>;
-
-export function requireDescriptor(bytes: Uint8Array): BlobDescriptor {
-  const descriptor = decodeBlobDescriptor(bytes);
-  if (descriptor) return descriptor;
-  throw new GrebeError('BAD_DATA', 'A value is not a blob descriptor. Make one with path_to_descriptor.');
-}
 
 /** Refuses a URI outside the locations that `storage` allows. */
 export async function openBlob(storage: Storage, descriptor: BlobDescriptor): Promise<OpenBlob> {
