@@ -1,14 +1,22 @@
 import { BIGINT, STRING } from '../../core/types.ts';
-import { isNullable, type TableSchema } from '../../lake-reader/formats/schema.ts';
+import { isNullable } from '../../lake-reader/formats/schema.ts';
 import type { Warehouse } from '../../lake-reader/table/warehouse.ts';
 import { fieldTypeName } from '../describe.ts';
 import { type Listing, listingOf } from './listing.ts';
+import {
+  COLUMN_DETAILS,
+  dataTypeOf,
+  FIXED_LISTINGS,
+  KEY_LISTINGS,
+  type NamedSchema,
+  SCHEMA_DETAILS,
+  TABLE_DETAILS,
+} from './mysql-metadata.ts';
 
-type Table = Readonly<{ database: string; table: string; schema: TableSchema }>;
 type Lister = (catalog: string, warehouse: Warehouse) => Promise<Listing>;
 
-async function allTables(warehouse: Warehouse): Promise<Table[]> {
-  const found: Table[] = [];
+async function allTables(warehouse: Warehouse): Promise<NamedSchema[]> {
+  const found: NamedSchema[] = [];
   for (const database of await warehouse.databases()) {
     for (const table of await warehouse.tables(database)) {
       const schema = await warehouse.newestSchema(database, table);
@@ -22,6 +30,7 @@ const schemata: Lister = async (catalog, warehouse) =>
   listingOf(await warehouse.databases(), {
     CATALOG_NAME: [STRING, () => catalog],
     SCHEMA_NAME: [STRING, (name) => name],
+    ...SCHEMA_DETAILS,
   });
 
 const tables: Lister = async (catalog, warehouse) =>
@@ -32,6 +41,7 @@ const tables: Lister = async (catalog, warehouse) =>
     TABLE_TYPE: [STRING, () => 'BASE TABLE'],
     ENGINE: [STRING, () => 'paimon'],
     TABLE_COMMENT: [STRING, ({ schema }) => schema.comment ?? ''],
+    ...TABLE_DETAILS,
   });
 
 const columns: Lister = async (catalog, warehouse) =>
@@ -45,12 +55,20 @@ const columns: Lister = async (catalog, warehouse) =>
       ORDINAL_POSITION: [BIGINT, ({ at }) => at + 1],
       COLUMN_DEFAULT: [STRING, ({ field }) => field.defaultValue],
       IS_NULLABLE: [STRING, ({ field }) => (isNullable(field.type) ? 'YES' : 'NO')],
-      DATA_TYPE: [STRING, ({ field }) => fieldTypeName(field).split(/\W/)[0]!.toLowerCase()],
+      DATA_TYPE: [STRING, ({ field }) => dataTypeOf(field)],
       COLUMN_TYPE: [STRING, ({ field }) => fieldTypeName(field)],
       COLUMN_KEY: [STRING, ({ field, schema }) => (schema.primaryKeys.includes(field.name) ? 'PRI' : '')],
       COLUMN_COMMENT: [STRING, ({ field }) => field.description ?? ''],
+      ...COLUMN_DETAILS,
     },
   );
 
 /** Each catalog has its own, as in Doris. */
-export const INFORMATION_SCHEMA: ReadonlyMap<string, Lister> = new Map(Object.entries({ columns, schemata, tables }));
+export const INFORMATION_SCHEMA: ReadonlyMap<string, Lister> = new Map([
+  ...Object.entries({ columns, schemata, tables }),
+  ...Object.entries(KEY_LISTINGS).map(([name, list]): [string, Lister] => [
+    name,
+    async (catalog, warehouse) => list(catalog, await allTables(warehouse)),
+  ]),
+  ...Object.entries(FIXED_LISTINGS).map(([name, rows]): [string, Lister] => [name, async () => rows]),
+]);
