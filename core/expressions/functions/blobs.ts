@@ -35,7 +35,7 @@ export const BLOBS: readonly FunctionDefinition[] = [
     'The [blob descriptor](blobs.md) of a file, or of part of one. Nothing is read.',
     [toText, (arg) => castTo(arg, BIGINT)],
     BYTES,
-    onValues(pathToDescriptor),
+    onValues((uri: string, ...extent: bigint[]) => pathToDescriptor(uri, ...extent)),
   ),
   part(
     'descriptor_to_string',
