@@ -8,9 +8,10 @@ import { qualify } from './catalogs/names.ts';
 import type { Context } from './context.ts';
 import { execute } from './execution/execution.ts';
 import { Meter } from './execution/meter.ts';
-import { type PlanCache, searchShapeOf } from './plan-cache.ts';
+import type { PlanCache } from './plan-cache.ts';
 import { optimizeFor } from './planning.ts';
 import { type Result, textResult } from './result.ts';
+import { searchShapeOf } from './search-shape.ts';
 import { bindQuery } from './sql/bind.ts';
 import type { Query, TableName } from './sql/syntax.ts';
 import type { Listing } from './system-tables/listing.ts';
@@ -82,7 +83,8 @@ export class QueryRunner {
   /** Binds and optimizes a query, unless `plans` has it. `sessionKey` tells apart whatever else a plan depends on. */
   async answer(query: Query, plans: PlanCache, sessionKey: string): Promise<Result> {
     const { from } = query.select;
-    const shape = from?.kind === 'table' ? searchShapeOf(query.source, sessionKey) : null;
+    const shape =
+      from?.kind === 'table' || from?.kind === 'hybridSearch' ? searchShapeOf(query.source, sessionKey) : null;
     const known = shape && (await plans.find(shape, this.#context, this.resolveTable));
     if (known) return this.#resultOf(known);
     const optimized = await this.#optimized(await this.bind(query));

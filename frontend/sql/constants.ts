@@ -67,6 +67,15 @@ export function parameterConstant(value: unknown, depth = 0): Literal {
     );
     if (array.kind === 'literal') return array;
   }
-  const remedy = 'Pass null, a boolean, a number, a string or an array of those.';
+  if (isSparseVector(value)) {
+    const entries = Object.entries(value).map(([key, weight]) => [Number(key), weight]);
+    return literal(entries, { kind: 'map', key: INT, value: DOUBLE });
+  }
+  const remedy = 'Pass null, a boolean, a number, a string, an array of those, or a sparse vector as {"7": 0.5}.';
   throw new GrebeError('INVALID_ARGUMENT', `The parameter for this ? is not a SQL value. ${remedy}`);
+}
+
+function isSparseVector(value: unknown): value is Record<string, number> {
+  if (typeof value !== 'object' || Object.getPrototypeOf(value) !== Object.prototype) return false;
+  return Object.entries(value!).every(([key, weight]) => String(Number(key) | 0) === key && typeof weight === 'number');
 }

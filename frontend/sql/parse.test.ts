@@ -156,7 +156,7 @@ test('parameters are values of their own type, and their number must match', asy
   expect(columns.map((column) => column.type.kind).join(' ')).toBe(kinds);
   expect((await failure('SELECT ?, ?', undefined, [1])).message).toContain('has 2 ? marks, but params has 1');
   expect((await failure('SELECT 1', undefined, [1])).code).toBe('INVALID_ARGUMENT');
-  expect((await failure('SELECT ?', undefined, [{}])).message).toContain('not a SQL value');
+  expect((await failure('SELECT ?', undefined, [{ a: 1 }])).message).toContain('not a SQL value');
 });
 
 describe('large statements', () => {

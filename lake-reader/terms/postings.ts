@@ -5,8 +5,8 @@ import { pauseUnless } from '../../core/pause.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
 import { wordsIn } from '../../core/text/words.ts';
 import { DOUBLE } from '../../core/types.ts';
-import { contentKey, type OverlaidFile } from '../merge/overlay.ts';
-import { DataFileReader, type Lake } from '../scan/data-file-reader.ts';
+import type { OverlaidFile } from '../merge/overlay.ts';
+import { columnKey, DataFileReader, type Lake } from '../scan/data-file-reader.ts';
 import { type FileRange, intersectRanges, rangesOf } from '../scan/ranges.ts';
 import type { TableColumns } from '../scan/table-columns.ts';
 
@@ -45,7 +45,7 @@ export type TermFile = Readonly<{ lake: Lake; table: TableColumns; file: Overlai
 /** The segment that begins at `start`, which is 0 or the end of another. It is built on first use. */
 export function postingsAt(source: TermFile, column: string, start: number): Postings | Promise<Postings> {
   const { lake, table, file, stats } = source;
-  const key = `${contentKey(file)}\0postings\0${table.schema.id}\0${column}\0${start}`;
+  const key = `${columnKey(table, file, column)}\0postings\0${table.schema.id}\0${start}`;
   const known = lake.cache.peek<Postings>(key);
   stats[known ? 'cacheHits' : 'cacheMisses']++;
   return known ?? lake.cache.get(key, () => build(source, column, start), postingsBytes);
