@@ -38,15 +38,14 @@ export class LocalBackend implements Backend, JobRunner {
   readonly #cancellations = createCancellations();
   #lastRequest = 0;
 
-  constructor({ threads, cacheBytes, warehouse, allowedWarehouses, diskCache = null }: BackendOptions) {
+  constructor({ threads, cacheBytes, diskCache = null, ...lake }: BackendOptions) {
     this.#threads = new Threads(threads, {
-      warehouse,
-      allowedWarehouses,
+      ...lake,
       cacheBytes: (cacheBytes * (1 - DOCUMENT_SHARE)) / threads,
       diskCache,
       cancellations: this.#cancellations,
     });
-    this.#writeThreads = new WriteThreads(threads, { warehouse, allowedWarehouses }, cacheBytes);
+    this.#writeThreads = new WriteThreads(threads, lake, cacheBytes);
     this.#homes = new Homes(threads);
     this.#documents = new LRUCache({
       maxSize: Math.ceil(cacheBytes * DOCUMENT_SHARE),

@@ -8,5 +8,6 @@ import type { LakeOptions } from './task.ts';
 /** A thread's own way to the warehouses. */
 export async function openLake(options: LakeOptions, cacheBytes: number, disk: DiskCache | null): Promise<Lake> {
   const home = await openStorage(options.warehouse, disk);
-  return { storage: new MountedStorage(home, options.allowedWarehouses, disk), cache: new ReadCache(cacheBytes) };
+  const storage = new MountedStorage(home, options.allowedWarehouses, disk, options.allowedBlobs);
+  return { storage, cache: new ReadCache(cacheBytes) };
 }

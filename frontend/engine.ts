@@ -1,4 +1,5 @@
 import { LIMITS } from '../core/limits.ts';
+import { MountedStorage } from '../lake-reader/storage/mounts.ts';
 import type { Storage } from '../lake-reader/storage/storage.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
 import type { TargetColumn, WriteOutcome } from '../lake-writer/target.ts';
@@ -34,6 +35,8 @@ export type EngineOptions = Partial<Admission> &
   Readonly<{
     /** Catalogs may be created at or under these. */
     allowedWarehouses?: readonly string[];
+    /** Blob descriptors may name files at or under these. */
+    allowedBlobs?: readonly string[];
     /** For table metadata. */
     cacheBytes?: number;
   }>;
@@ -42,6 +45,8 @@ export type EngineOptions = Partial<Admission> &
 export class Engine {
   readonly cluster: Cluster;
   readonly processes: ProcessList;
+  /** Reaches the files that blob descriptors may name. */
+  readonly objects: Storage;
   readonly #catalog: Catalog;
   readonly #plans = new PlanCache();
   #hasReachedWarehouse = false;
@@ -55,6 +60,7 @@ export class Engine {
     } = options;
     this.cluster = cluster;
     this.processes = new ProcessList({ maxRunning, maxQueued });
+    this.objects = new MountedStorage(storage, allowedWarehouses, null, options.allowedBlobs);
     this.#catalog = new Catalog(new Warehouses(storage, allowedWarehouses, cluster, cacheBytes));
   }
 

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { STATUS_BY_CODE } from '../core/errors.ts';
 import { FORMAT_NAMES, FORMATS } from '../lake-writer/load/formats.ts';
+import { blobPaths } from './blobs/openapi.ts';
 import { MEDIA_TYPES } from './replies/reply.ts';
 import { emptyStats } from './result.ts';
 import { DEFINITIONS } from './settings.ts';
@@ -115,6 +116,7 @@ export const OPENAPI: object = {
         responses: responses('The columns', json(record({ columns: listOf({ type: 'object' }) }, ['columns']))),
       },
     },
+    ...blobPaths(responses),
     '/healthz': probe('checkAlive', 'Whether the process is alive'),
     '/readyz': probe('checkReady', 'Whether a backend answers'),
     '/metrics': {

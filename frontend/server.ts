@@ -4,6 +4,7 @@ import { sendChunks } from '../core/http/send.ts';
 import { createServer, type Exposure } from '../core/http/server.ts';
 import { authenticator, callerOf } from './access/caller.ts';
 import type { Users } from './access/users.ts';
+import { blobRoutes } from './blobs/routes.ts';
 import { consoleRoutes } from './console/routes.ts';
 import type { Engine } from './engine.ts';
 import { loadRoutes } from './load.ts';
@@ -42,6 +43,7 @@ export function frontendServer(engine: Engine, exposure: Exposure, users: Users 
   });
   server.get('/openapi.json', () => OPENAPI);
   server.register(loadRoutes(engine));
+  server.register(blobRoutes(engine, engine.objects));
   server.register(consoleRoutes);
   server.addHook('onClose', () => engine.close());
   return server;
