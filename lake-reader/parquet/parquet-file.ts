@@ -91,6 +91,12 @@ export class ParquetFile {
     return map;
   }
 
+  /** What a column's chunks take in the file. */
+  storedBytes(name: string): number {
+    const chunks = this.#metadata.row_groups.flatMap((group) => group.columns.map((chunk) => chunk.meta_data));
+    return chunks.reduce((sum, of) => sum + (of?.path_in_schema[0] === name ? Number(of.total_compressed_size) : 0), 0);
+  }
+
   #node(name: string): SchemaTree | undefined {
     return this.schema.children.find((child) => child.element.name === name);
   }
