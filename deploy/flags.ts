@@ -42,14 +42,16 @@ export function setting(text: string, earlier: object = {}): object {
 
 export const warehouse = (): Option =>
   flag('--warehouse <dir>', 'the Paimon warehouse: the directory or s3:// path above the databases');
-export const allowWarehouse = (): Option =>
+const locations = (name: string, what: string): Option =>
   flag(
-    '--allow-warehouse <dir>',
-    `a directory or s3:// path at or under which catalogs may lie; repeat the flag or separate several with ${delimiter}`,
+    `${name} <dir>`,
+    `a directory or s3:// path at or under which ${what} may lie; repeat the flag or separate several with ${delimiter}`,
   ).argParser((text, earlier: string[] = []) => [
     ...earlier,
     ...text.split(new RegExp(`${delimiter}(?!//)`)).filter(Boolean),
   ]);
+export const allowWarehouse = (): Option => locations('--allow-warehouse', 'catalogs');
+export const allowBlobs = (): Option => locations('--allow-blobs', 'the files that blob descriptors name');
 export const url = (): Option => flag('--url <url>', "a frontend's URL, instead of --warehouse").argParser(httpUrl);
 export const port = (byDefault: number): Option =>
   flag('--port <number>', 'the HTTP port; 0 takes a free one').argParser(wholeNumber(0, 65_535)).default(byDefault);

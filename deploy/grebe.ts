@@ -12,6 +12,7 @@ import { tuneCollector } from './collector.ts';
 import { addExamples } from './examples.ts';
 import {
   addCommonFlags,
+  allowBlobs,
   allowWarehouse,
   backends,
   cacheDir,
@@ -44,6 +45,7 @@ program
   .description('a SQL shell; or run statements from -e, from a file or from a pipe')
   .addOption(warehouse())
   .addOption(allowWarehouse())
+  .addOption(allowBlobs())
   .addOption(url())
   .addOption(flag('-e, --execute <sql>', 'the statements to run').conflicts('file'))
   .addOption(flag('-f, --file <file>', 'a file of statements'))

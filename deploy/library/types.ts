@@ -27,6 +27,8 @@ export type OpenOptions = SessionOptions &
     threads?: number;
     /** Directories or s3:// paths at or under which further catalogs may lie. */
     allowWarehouse?: readonly string[];
+    /** Directories or s3:// paths at or under which the files that blob descriptors name may lie. */
+    allowBlobs?: readonly string[];
     /** Where parts of S3 objects are kept across restarts. */
     cacheDir?: string;
     /** Bytes of that cache. */
