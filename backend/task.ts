@@ -6,7 +6,11 @@ import type { DiskCacheHandle } from '../lake-reader/storage/disk-cache.ts';
 import type { FragmentRequest } from '../optimizer/fragment.ts';
 import type { Cancellations } from './cancellations.ts';
 
-export type LakeOptions = Readonly<{ warehouse: string; allowedWarehouses?: readonly string[] }>;
+export type LakeOptions = Readonly<{
+  warehouse: string;
+  allowedWarehouses?: readonly string[];
+  allowedBlobs?: readonly string[];
+}>;
 
 export type WorkerOptions = LakeOptions &
   Readonly<{ cacheBytes: number; diskCache: DiskCacheHandle | null; cancellations: Cancellations }>;

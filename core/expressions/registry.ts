@@ -3,6 +3,7 @@ import { ARITHMETIC } from './functions/arithmetic.ts';
 import { ARRAY_SUMS } from './functions/array-sums.ts';
 import { ARRAY_TRANSFORMS } from './functions/array-transforms.ts';
 import { ARRAYS } from './functions/arrays.ts';
+import { BLOBS } from './functions/blobs.ts';
 import { CASTS } from './functions/casts.ts';
 import { CLOCK } from './functions/clock.ts';
 import { COMPARISONS } from './functions/comparisons.ts';
@@ -42,6 +43,7 @@ export const FUNCTION_GROUPS: Readonly<Record<string, readonly FunctionDefinitio
   Arrays: [...ARRAYS, ...ARRAY_TRANSFORMS, ...ARRAY_SUMS],
   'Maps and structs': [...MAPS, ...STRUCTS],
   JSON: JSON_FUNCTIONS,
+  Blobs: BLOBS,
   Casts: CASTS,
 };
 
