@@ -34,7 +34,8 @@ type Connection = {
 export type LanceDb = Readonly<{
   arrow: typeof Arrow;
   connect(location: string, options?: object): Promise<Connection>;
-  Index: Record<'bitmap' | 'ivfRq' | 'ivfFlat' | 'hnswSq', (options?: object) => unknown>;
+  rerankers: { RRFReranker: { create(): Promise<unknown> } };
+  Index: Record<'bitmap' | 'ivfRq' | 'ivfFlat' | 'hnswSq' | 'fts', (options?: object) => unknown>;
 }>;
 
 /** Loads the released package from a folder under `peers`, and first has npm install it there if need be. */
@@ -49,8 +50,8 @@ export async function loadLanceDb(peers: string): Promise<LanceDb> {
     });
   }
   const require = createRequire(join(folder, 'package.json'));
-  const { connect, Index } = require('@lancedb/lancedb');
-  return { connect, Index, arrow: require('apache-arrow') };
+  const { connect, Index, rerankers } = require('@lancedb/lancedb');
+  return { connect, Index, rerankers, arrow: require('apache-arrow') };
 }
 
 /** The folder appears only once it is whole. */
