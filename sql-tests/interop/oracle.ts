@@ -44,6 +44,33 @@ export class PythonOracle {
     return this.#process.call('searchIndex', search);
   }
 
+  /** An append table of scalar and VECTOR columns. Creates the database too, if need be. */
+  create(table: TableRef, definition: TableDefinition): Promise<void> {
+    return this.#process.call('create', { ...table, ...definition });
+  }
+
+  addColumn(table: TableRef, name: string, type: string): Promise<void> {
+    return this.#process.call('addColumn', { ...table, name, type });
+  }
+
+  write(table: TableRef, rows: readonly Row[]): Promise<Committed> {
+    return this.#process.call('write', { ...table, rows });
+  }
+
+  /** Each row is a row id and then its new values of `columns`. */
+  update(table: TableRef, columns: readonly string[], rows: readonly Row[]): Promise<Committed> {
+    return this.#process.call('update', { ...table, columns, rows });
+  }
+
+  delete(table: TableRef, rowIds: readonly number[]): Promise<Committed> {
+    return this.#process.call('delete', { ...table, rowIds });
+  }
+
+  /** A global index of the rows that have none yet. The table's options configure it. */
+  createIndex(table: TableRef, column: string, type: string): Promise<Committed> {
+    return this.#process.call('createIndex', { ...table, column, type });
+  }
+
   read(table: TableRef, version: Version = {}): Promise<Rows> {
     return this.#process.call('read', { ...table, ...version });
   }
@@ -135,6 +162,26 @@ export class JavaOracle {
   /** `level0` is the compaction that a writer would run by itself: with deletion vectors, it empties level 0. */
   compact(table: TableRef, scope: 'level0' | 'full'): Promise<Committed> {
     return this.#process.call('compact', { ...table, scope });
+  }
+
+  /** Writes `columns` for every row of the row range that starts at `firstRowId`. It checks no index. */
+  writeColumns(
+    table: TableRef,
+    firstRowId: number,
+    columns: readonly string[],
+    rows: readonly Row[],
+  ): Promise<Committed> {
+    return this.#process.call('writeColumns', { ...table, firstRowId, columns, rows });
+  }
+
+  /** Compacts the normal and blob files of a data-evolution table. */
+  compactGroups(table: TableRef): Promise<Committed> {
+    return this.#process.call('compactGroups', table);
+  }
+
+  /** A global index of the rows that have none yet. The table's options configure it. */
+  createIndex(table: TableRef, column: string, type: string): Promise<Committed> {
+    return this.#process.call('createIndex', { ...table, column, type });
   }
 
   async openWriter(table: TableRef): Promise<OpenWriter> {

@@ -47,7 +47,8 @@ export type SchemaChange =
 /** The table's newest snapshot after a command; null if it has none. */
 export type Committed = Readonly<{ snapshot: number | null }>;
 
-export type Version = Readonly<{ snapshot?: number; tag?: string }>;
+/** `rowIds` adds `_ROW_ID` and `_SEQUENCE_NUMBER` after the table's columns. */
+export type Version = Readonly<{ snapshot?: number; tag?: string; rowIds?: boolean }>;
 
 export type Rows = Readonly<{ columns: readonly ColumnSpec[]; rows: readonly Row[] }>;
 

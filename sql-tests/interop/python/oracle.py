@@ -10,6 +10,12 @@ COMMANDS = {
     "buildIndex": ("index_files", "build_index"),
     "searchIndex": ("index_files", "search_index"),
     "copyParquet": ("parquet_files", "copy_parquet"),
+    "create": ("column_groups", "create"),
+    "addColumn": ("column_groups", "add_column"),
+    "write": ("column_groups", "write"),
+    "update": ("column_groups", "update"),
+    "delete": ("column_groups", "delete"),
+    "createIndex": ("column_groups", "create_index"),
     "read": ("tables", "read"),
     "search": ("tables", "search"),
 }

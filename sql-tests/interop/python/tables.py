@@ -22,7 +22,10 @@ def fetch(builder, scan):
 
 
 def read(request):
-    builder = open_table(request, {"snapshot": "scan.snapshot-id", "tag": "scan.tag-name"}).new_read_builder()
+    table = open_table(request, {"snapshot": "scan.snapshot-id", "tag": "scan.tag-name"})
+    builder = table.new_read_builder()
+    if request.get("rowIds"):
+        builder.with_projection([*table.field_names, "_ROW_ID", "_SEQUENCE_NUMBER"])
     return fetch(builder, builder.new_scan())
 
 

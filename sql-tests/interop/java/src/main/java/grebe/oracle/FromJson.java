@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Objects;
 import org.apache.paimon.data.BinaryString;
 import org.apache.paimon.data.BinaryVector;
+import org.apache.paimon.data.Blob;
 import org.apache.paimon.data.Decimal;
 import org.apache.paimon.data.GenericArray;
 import org.apache.paimon.data.GenericMap;
@@ -57,6 +58,7 @@ final class FromJson {
             case DECIMAL -> decimal(text, (DecimalType) type);
             case CHAR, VARCHAR -> BinaryString.fromString(text);
             case BINARY, VARBINARY -> Base64.getDecoder().decode(text);
+            case BLOB -> Blob.fromData(Base64.getDecoder().decode(text));
             case DATE -> Integer.valueOf((int) LocalDate.parse(text).toEpochDay());
             case TIME_WITHOUT_TIME_ZONE -> Integer.valueOf((int) (LocalTime.parse(text).toNanoOfDay() / 1_000_000));
             case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE ->

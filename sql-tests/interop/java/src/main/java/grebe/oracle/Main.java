@@ -64,6 +64,9 @@ public final class Main {
             case "bulkLoad" -> BulkLoad.run(request);
             case "deleteAt" -> Writes.deleteAt(request);
             case "compact" -> Writes.compact(request);
+            case "writeColumns" -> ColumnGroups.writeColumns(request);
+            case "compactGroups" -> ColumnGroups.compact(request);
+            case "createIndex" -> ColumnGroups.createIndex(request);
             case "openWriter" -> OpenWriter.open(request);
             case "writerCommit" -> OpenWriter.of(request).commit(request);
             case "read" -> Reads.read(request);

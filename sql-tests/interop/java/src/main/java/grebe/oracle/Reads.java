@@ -13,6 +13,7 @@ import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.reader.RecordReader;
 import org.apache.paimon.reader.ScoreRecordIterator;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.SpecialFields;
 import org.apache.paimon.table.source.ReadBuilder;
 import org.apache.paimon.table.source.StreamTableScan;
 import org.apache.paimon.table.source.TableScan;
@@ -30,12 +31,15 @@ final class Reads {
     static Rows read(JsonNode request) throws Exception {
         FileStoreTable table =
                 Tables.open(request, options(request, Map.of("snapshot", "scan.snapshot-id", "tag", "scan.tag-name")));
-        ReadBuilder builder = table.newReadBuilder();
+        RowType type = request.path("rowIds").asBoolean()
+                ? SpecialFields.rowTypeWithRowTracking(table.rowType())
+                : table.rowType();
+        ReadBuilder builder = table.newReadBuilder().withReadType(type);
         List<List<Object>> rows = new ArrayList<>();
         try (RecordReader<InternalRow> reader = builder.newRead().createReader(builder.newScan().plan())) {
-            reader.forEachRemaining(row -> rows.add(ToJson.row(row, table.rowType())));
+            reader.forEachRemaining(row -> rows.add(ToJson.row(row, type)));
         }
-        return new Rows(Types.columns(table.rowType()), rows);
+        return new Rows(Types.columns(type), rows);
     }
 
     /** Each change is its kind, such as +I, followed by its row. */

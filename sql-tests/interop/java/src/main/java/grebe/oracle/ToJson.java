@@ -10,6 +10,7 @@ import java.util.Base64;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.paimon.data.Blob;
 import org.apache.paimon.data.Decimal;
 import org.apache.paimon.data.InternalArray;
 import org.apache.paimon.data.InternalMap;
@@ -60,6 +61,7 @@ final class ToJson {
             case FLOAT -> shortest((Float) value);
             case DOUBLE -> number((Double) value);
             case DECIMAL -> ((Decimal) value).toBigDecimal().toPlainString();
+            case BLOB -> Base64.getEncoder().encodeToString(((Blob) value).toData());
             case BINARY, VARBINARY -> Base64.getEncoder().encodeToString((byte[]) value);
             case DATE -> LocalDate.ofEpochDay((Integer) value).toString();
             case TIME_WITHOUT_TIME_ZONE -> time((Integer) value);

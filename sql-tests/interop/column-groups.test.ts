@@ -1,0 +1,278 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { expectNearest, ranked } from '../brute-force.testing.ts';
+import { asOracleRows, Cluster, scratchWarehouse } from '../cluster.testing.ts';
+import { range, vector } from './histories/sample-data.ts';
+import { JavaOracle, PythonOracle } from './oracle.ts';
+
+const warehouse = scratchWarehouse();
+let java;
+let python;
+let cluster;
+beforeAll(async () => {
+  [java, python, cluster] = await Promise.all([
+    JavaOracle.start(),
+    PythonOracle.start(),
+    Cluster.start(warehouse, { database: 'db' }),
+  ]);
+});
+afterAll(() => Promise.all([java?.close(), python?.close(), cluster?.close()]));
+
+const DIMENSION = 16;
+const VECTOR = `VECTOR<FLOAT, ${DIMENSION}>`;
+const EVOLVING = {
+  'row-tracking.enabled': 'true',
+  'data-evolution.enabled': 'true',
+  'deletion-vectors.enabled': 'true',
+  'global-index.column-update-action': 'IGNORE',
+  'global-index.row-count-per-shard': '250',
+  'ivf-flat.distance.metric': 'l2',
+  'ivf-rq.distance.metric': 'cosine',
+};
+const APART = { ...EVOLVING, 'vector.file.format': 'parquet' };
+const EVERY_LIST = { ivf_nprobe: 1024 };
+
+const ref = (name) => ({ warehouse, table: `db.${name}` });
+const columnsOf = (types) => Object.entries({ id: 'INT', ...types }).map(([name, type]) => ({ name, type }));
+// pypaimon cannot write a NULL vector, so they begin after the rows that it writes.
+const embed = (id, model = 'a') => (id > 700 && id % 29 === 3 ? null : vector(DIMENSION, `${model}${id}`));
+const byId = (rows) => rows.toSorted((a, b) => a[0] - b[0]);
+const base64 = (text) => Buffer.from(text).toString('base64');
+
+async function expectSameRows(oracle, name, snapshot) {
+  const { rows } = await oracle.read(ref(name), { snapshot, rowIds: true });
+  const version = snapshot ? `FOR VERSION AS OF ${snapshot}` : '';
+  expect(rows.length).toBeGreaterThan(0);
+  const ours = await cluster.sql(`SELECT *, _ROW_ID, _SEQUENCE_NUMBER FROM ${name} ${version} ORDER BY id`);
+  expect(asOracleRows(ours)).toEqual(byId(rows));
+}
+
+async function expectSameHistory(oracle, name) {
+  for (const id of await cluster.column(`SELECT snapshot_id FROM \`${name}$snapshots\``))
+    await expectSameRows(oracle, name, id);
+}
+
+/** With every list probed and the candidates re-ranked, an index must give what brute force gives over the oracle's rows. */
+async function expectRightSearches(oracle, name, column, distance, indexedRows) {
+  const { columns, rows } = await oracle.read(ref(name));
+  const at = columns.findIndex((each) => each.name === column);
+  for (const [where, passes] of [
+    ['true', () => true],
+    ['id % 3 = 1', (id) => id % 3 === 1],
+  ]) {
+    const items = rows.filter(([id]) => passes(id)).map((row) => [row[0], row[at]]);
+    // The old vector of an updated row, and the new one.
+    for (const query of [embed(10), embed(10, 'b'), embed(421)]) {
+      const sql = `SELECT id, ${distance}_approximate(${column}, ?) AS d FROM ${name} WHERE ${where} ORDER BY d LIMIT 12`;
+      const reply = await cluster.sql(sql, [query], {
+        ...EVERY_LIST,
+        refine_factor: distance === 'l2_distance' ? 0 : 8,
+      });
+      expectNearest(reply.rows, ranked(items, distance, query), 12);
+      expect(reply.stats.search).toBe(indexedRows > 0 ? 'index' : 'exact');
+    }
+  }
+  const coverage = `SELECT sum(indexed_rows) FROM \`${name}$index_coverage\` WHERE column_name = '${column}'`;
+  expect(await cluster.column(coverage)).toEqual([indexedRows]);
+}
+
+describe.each([
+  ['beside the other columns', 'inline', EVOLVING],
+  ['in files of their own', 'apart', APART],
+])('with vectors %s', (_, suffix, options) => {
+  test('what pypaimon writes, backfills, deletes and indexes is read and searched', async () => {
+    const name = `python_${suffix}`;
+    const table = ref(name);
+    await python.create(table, { columns: columnsOf({ caption: 'STRING', v: VECTOR }), options });
+    const append = (from, to) =>
+      python.write(
+        table,
+        range(from, to).map((id) => [id, `clip ${id}`, embed(id)]),
+      );
+    await append(0, 300);
+    await append(300, 600);
+    await python.addColumn(table, 'score', 'DOUBLE');
+    await python.update(
+      table,
+      ['score'],
+      range(0, 300).map((id) => [id, id / 4]),
+    );
+    await python.update(
+      table,
+      ['caption'],
+      [
+        [7, 'fixed'],
+        [310, null],
+      ],
+    );
+    await python.createIndex(table, 'v', 'ivf-flat');
+    await python.delete(table, [0, 7, 249, 250, 599]);
+    await python.write(
+      table,
+      range(600, 640).map((id) => [id, 'late', embed(id), 1]),
+    );
+    await expectSameHistory(python, name);
+    await expectRightSearches(python, name, 'v', 'l2_distance', 600);
+    expect(await cluster.column(`SELECT id FROM ${name} WHERE caption = 'clip 310' OR caption IS NULL`)).toEqual([310]);
+    expect(await cluster.column(`SELECT count(*) FROM ${name} WHERE score IS NULL`)).toEqual([299]);
+    expect(await cluster.column(`SELECT record_count FROM \`${name}$partitions\``)).toEqual([640]);
+    expect(await cluster.rows(`SELECT * FROM \`${name}$files\``)).not.toEqual([]);
+
+    await python.update(table, ['v'], [[10, embed(10, 'b')]]);
+    await expectSameRows(python, name);
+    await expectRightSearches(python, name, 'v', 'l2_distance', 300);
+  });
+
+  test('what Java writes, backfills, indexes and compacts is read and searched', async () => {
+    const name = `java_${suffix}`;
+    const table = ref(name);
+    const small = { ...options, 'vector.target-file-size': '4 kb', 'compaction.min.file-num': '2' };
+    await java.create(table, { columns: columnsOf({ caption: 'STRING', v: VECTOR }), options: small });
+    await java.write(
+      table,
+      range(0, 2500).map((id) => [id, `clip ${id}`, embed(id)]),
+    );
+    await java.write(
+      table,
+      range(2500, 2600).map((id) => [id, `clip ${id}`, embed(id)]),
+    );
+    await java.alter(table, [
+      { kind: 'addColumn', name: 'score', type: 'INT' },
+      { kind: 'renameColumn', name: 'caption', to: 'title' },
+    ]);
+    await java.writeColumns(
+      table,
+      2500,
+      ['score', 'title'],
+      range(0, 100).map((at) => [at, at % 2 ? null : 'new']),
+    );
+    await java.alter(table, [{ kind: 'changeType', name: 'score', type: 'BIGINT' }]);
+    await java.createIndex(table, 'v', 'ivf-rq');
+    await python.delete(table, [1, 2, 2550]);
+    await expectRightSearches(java, name, 'v', 'cosine_distance', 2600);
+    await java.compactGroups(table);
+    await expectSameHistory(java, name);
+    await expectRightSearches(java, name, 'v', 'cosine_distance', 2600);
+    expect(await cluster.column(`SELECT count(*) FROM ${name} WHERE score >= 50 AND title IS NULL`)).toEqual([25]);
+  });
+});
+
+test('an index that Java updates a column under is not used for those rows', async () => {
+  const table = ref('updated');
+  await java.create(table, { columns: columnsOf({ v: VECTOR }), options: EVOLVING });
+  for (const from of [0, 200, 400])
+    await java.write(
+      table,
+      range(from, from + 200).map((id) => [id, embed(id)]),
+    );
+  await java.createIndex(table, 'v', 'ivf-flat');
+  await java.writeColumns(
+    table,
+    0,
+    ['v'],
+    range(0, 200).map((id) => [embed(id, 'b')]),
+  );
+  await expectRightSearches(java, 'updated', 'v', 'l2_distance', 400);
+});
+
+test('the shards of partitions serve their own rows', async () => {
+  const table = ref('parted');
+  await python.create(table, {
+    columns: columnsOf({ day: 'STRING', v: VECTOR }),
+    partitionBy: ['day'],
+    options: APART,
+  });
+  for (const from of [0, 300])
+    await python.write(
+      table,
+      range(from, from + 300).map((id) => [id, `d${id % 2}`, embed(id)]),
+    );
+  await python.createIndex(table, 'v', 'ivf-flat');
+  await expectSameRows(python, 'parted');
+  await expectRightSearches(python, 'parted', 'v', 'l2_distance', 600);
+});
+
+test('normal files that list no columns leave the vectors to their own files', async () => {
+  const table = ref('unlisted');
+  const options = {
+    ...APART,
+    'data-evolution.write-cols-optimization.enabled': 'true',
+    'compaction.min.file-num': '2',
+  };
+  await java.create(table, { columns: columnsOf({ v: VECTOR, n: 'INT' }), options });
+  await java.write(
+    table,
+    range(0, 20).map((id) => [id, embed(id), id]),
+  );
+  await java.writeColumns(
+    table,
+    0,
+    ['n'],
+    range(0, 20).map((id) => [-id]),
+  );
+  await java.compactGroups(table);
+  await expectSameHistory(java, 'unlisted');
+  expect(await cluster.column('SELECT id FROM unlisted WHERE n = -4')).toEqual([4]);
+});
+
+test('statistics of partial files are matched to their columns, in whatever order those were written', async () => {
+  const table = ref('bounded');
+  const options = { ...EVOLVING, 'metadata.stats-mode': 'full' };
+  await python.create(table, { columns: columnsOf({ a: 'INT', b: 'INT' }), options });
+  for (const from of [0, 10])
+    await python.write(
+      table,
+      range(from, from + 10).map((id) => [id, id, id]),
+    );
+  await python.update(
+    table,
+    ['b', 'a'],
+    range(0, 10).map((id) => [id, 100 + id, -100 - id]),
+  );
+  await java.writeColumns(
+    table,
+    10,
+    ['b', 'a'],
+    range(10, 20).map((id) => [100 + id, -100 - id]),
+  );
+  await expectSameRows(java, 'bounded');
+  expect(await cluster.column('SELECT id FROM bounded WHERE b IN (3, 103, 113) AND a < 0')).toEqual([3, 13]);
+  expect((await cluster.sql('SELECT id FROM bounded WHERE b = 3')).stats.pagesRead).toBe(0);
+});
+
+test('a table that only tracks rows gives their ids', async () => {
+  await java.create(ref('tracked'), {
+    columns: columnsOf({ s: 'STRING' }),
+    options: { 'row-tracking.enabled': 'true' },
+  });
+  for (const from of [0, 5])
+    await java.write(
+      ref('tracked'),
+      range(from, from + 5).map((id) => [id, `s${id}`]),
+    );
+  await expectSameHistory(java, 'tracked');
+});
+
+test('blobs are read through the placeholders of an update', async () => {
+  const table = ref('media');
+  await java.create(table, { columns: columnsOf({ image: 'BLOB' }), options: EVOLVING });
+  await java.write(
+    table,
+    range(0, 30).map((id) => [id, id % 7 ? base64('x'.repeat(id)) : null]),
+  );
+  await python.update(
+    table,
+    ['image'],
+    [
+      [3, base64('new')],
+      [4, null],
+      [7, base64('was NULL')],
+    ],
+  );
+  await python.delete(table, [5]);
+  await expectSameHistory(java, 'media');
+  expect(await cluster.column('SELECT image FROM media WHERE _ROW_ID IN (2, 3, 4, 5)')).toEqual([
+    base64('xx'),
+    base64('new'),
+    null,
+  ]);
+});
