@@ -6,7 +6,7 @@ import type { Expr } from '../../core/expressions/expr.ts';
 import { bucketKey } from '../../lake-reader/formats/manifest.ts';
 import { partitionFields } from '../../lake-reader/table/layout.ts';
 import { queryUnitsOf } from '../../lake-reader/table/query-units.ts';
-import { rowsIn, type ScanUnit, type TableDescription } from '../../lake-reader/table/scan-unit.ts';
+import { indexedRowsOf, rowsIn, type ScanUnit, type TableDescription } from '../../lake-reader/table/scan-unit.ts';
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
 import type { ScanSummary } from '../../optimizer/explain.ts';
 import type { UnitRef } from '../../optimizer/fragment.ts';
@@ -84,12 +84,10 @@ export class PlacedTable {
 
   indexedRows(units: readonly PlacedUnit[], column: string | undefined): number {
     const fieldId = this.state.schema.fields.find((field) => field.name === column)?.id;
-    let rows = 0;
-    for (const { unit } of units) {
-      for (const segment of unit.segments)
-        if (segment.fieldId === fieldId) rows += rowsIn(segment.files.map((at) => unit.files[at]!));
-    }
-    return rows;
+    return indexedRowsOf(
+      units.map(({ unit }) => unit),
+      fieldId,
+    );
   }
 
   summarize(units: readonly PlacedUnit[], searchedColumn: string | undefined): ScanSummary {

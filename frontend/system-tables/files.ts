@@ -4,9 +4,13 @@ import { decodeBinaryRow } from '../../lake-reader/formats/binary-row.ts';
 import type { BucketRef, DataFileMeta, ManifestEntry } from '../../lake-reader/formats/manifest.ts';
 import { fieldsNamed, type StoredField, sqlTypeOf, type TableSchema } from '../../lake-reader/formats/schema.ts';
 import { deletionRanges } from '../../lake-reader/table/buckets.ts';
+import { writtenFields } from '../../lake-reader/table/column-pieces.ts';
+import { indexesOf } from '../../lake-reader/table/global-indexes.ts';
 import { bucketDirectories, defaultPartitionName, partitionFields, tablePath } from '../../lake-reader/table/layout.ts';
-import { vectorIndexes } from '../../lake-reader/table/options.ts';
-import { validSegments } from '../../lake-reader/table/segments.ts';
+import { hasColumnGroups } from '../../lake-reader/table/options.ts';
+import { queryUnitsOf } from '../../lake-reader/table/query-units.ts';
+import { rowRangesOf } from '../../lake-reader/table/row-ranges.ts';
+import { indexedRowsOf, rowsIn } from '../../lake-reader/table/scan-unit.ts';
 import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
 import { listingOf, type SystemTable, TIMESTAMP, timestampOf } from './listing.ts';
 
@@ -30,6 +34,8 @@ async function liveFiles({ path, snapshot }: TableState, warehouse: Warehouse): 
 }
 
 function textsOf(row: Uint8Array, fields: readonly StoredField[]): (string | null)[] {
+  // pypaimon gives a vector or blob file empty statistics, whatever columns it names.
+  if (row.every((byte) => byte === 0)) return fields.map(() => null);
   const types = fields.map((field) => sqlTypeOf(field.type) ?? STRING);
   return decodeBinaryRow(row, types).map((value, at) => (value === null ? null : formatValue(value, types[at]!)));
 }
@@ -43,7 +49,7 @@ function listText(texts: readonly (string | null)[]): string {
 }
 
 /** `{2027-01-02, eu}` */
-function partitionRowText(schema: TableSchema, ref: BucketRef): string {
+export function partitionRowText(schema: TableSchema, ref: BucketRef): string {
   return `{${listText(partitionTexts(schema, ref))}}`;
 }
 
@@ -51,8 +57,9 @@ function sum<T>(items: readonly T[], read: (item: T) => bigint): bigint {
   return items.reduce((total, item) => total + read(item), 0n);
 }
 
-function rowCount(files: readonly DataFileMeta[]): bigint {
-  return sum(files, (file) => file._ROW_COUNT);
+/** A row whose columns lie in several files counts once. */
+function storedRows(schema: TableSchema, entries: readonly ManifestEntry[]): bigint {
+  return hasColumnGroups(schema) ? BigInt(rowsIn(rowRangesOf(entries))) : sum(entries, ({ _FILE }) => _FILE._ROW_COUNT);
 }
 
 export const FILES: SystemTable = async (table, warehouse) => {
@@ -69,10 +76,7 @@ export const FILES: SystemTable = async (table, warehouse) => {
   };
   /** `{a=1, b=null}`, by the table's present columns. */
   const statsText = (file: DataFileMeta, read: (fields: readonly StoredField[]) => readonly Value[] | null): string => {
-    const fields = fieldsNamed(
-      schemaOf(file),
-      file._VALUE_STATS_COLS ?? file._WRITE_COLS ?? schemaOf(file).fields.map(({ name }) => name),
-    );
+    const fields = writtenFields(schemaOf(file), file._VALUE_STATS_COLS ?? file._WRITE_COLS ?? null);
     const values = read(fields);
     const pairs = schema.fields
       .toSorted((a, b) => (a.name < b.name ? -1 : 1))
@@ -137,7 +141,7 @@ export const PARTITIONS: SystemTable = async (table, warehouse) => {
     partitions.sort((a, b) => (a.name < b.name ? -1 : 1)),
     {
       partition: [STRING, ({ name }) => name],
-      record_count: [BIGINT, ({ entries }) => sum(entries, ({ _FILE }) => _FILE._ROW_COUNT)],
+      record_count: [BIGINT, ({ entries }) => storedRows(schema, entries)],
       file_size_in_bytes: [BIGINT, ({ entries }) => sum(entries, ({ _FILE }) => _FILE._FILE_SIZE)],
       file_count: [BIGINT, ({ entries }) => entries.length],
       last_update_time: [TIMESTAMP, ({ entries }) => timestampOf(newest(entries) || null)],
@@ -176,22 +180,25 @@ export const TABLE_INDEXES: SystemTable = async ({ schema, indexFiles }) =>
   });
 
 /** A row for each bucket and indexed column. Rows are counted as stored, before deletions and merging. */
-export const INDEX_COVERAGE: SystemTable = async ({ schema, buckets }) => {
-  const indexes = vectorIndexes(schema);
-  const coverage = buckets.flatMap(({ ref, entries, indexEntries }) => {
-    const files = entries.map((entry) => entry._FILE);
-    return (indexes.length > 0 ? indexes : [null]).map((index) => {
-      const segments = index ? validSegments(index, files, indexEntries) : [];
-      return { ref, index, files, indexed: rowCount(segments.flatMap((segment) => segment.files)) };
-    });
+export const INDEX_COVERAGE: SystemTable = async (table) => {
+  const indexes = indexesOf(table);
+  const coverage = table.buckets.flatMap((bucket) => {
+    const units = queryUnitsOf(table, bucket);
+    const files = units.flatMap((unit) => unit.files);
+    return (indexes.length > 0 ? indexes : [null]).map((index) => ({
+      ref: bucket.ref,
+      index,
+      files,
+      indexed: indexedRowsOf(units, index?.field.id),
+    }));
   });
   return listingOf(coverage, {
-    partition: [STRING, ({ ref }) => partitionRowText(schema, ref)],
+    partition: [STRING, ({ ref }) => partitionRowText(table.schema, ref)],
     bucket: [INT, ({ ref }) => ref._BUCKET],
     column_name: [STRING, ({ index }) => index?.field.name],
-    stored_rows: [BIGINT, ({ files }) => rowCount(files)],
+    stored_rows: [BIGINT, ({ files }) => rowsIn(files)],
     indexed_rows: [BIGINT, ({ indexed }) => indexed],
-    exact_rows: [BIGINT, ({ files, indexed }) => rowCount(files) - indexed],
-    level0_rows: [BIGINT, ({ files }) => rowCount(files.filter((file) => file._LEVEL === 0))],
+    exact_rows: [BIGINT, ({ files, indexed }) => rowsIn(files) - indexed],
+    level0_rows: [BIGINT, ({ files }) => rowsIn(files.filter((file) => file.level === 0))],
   });
 };

@@ -3,6 +3,7 @@ import type { TableState } from '../../lake-reader/table/warehouse.ts';
 import { isInformationSchema, qualify } from '../catalogs/names.ts';
 import type { Context } from '../context.ts';
 import type { TableName } from '../sql/syntax.ts';
+import { COLUMN_FILES } from './column-files.ts';
 import { FILES, INDEX_COVERAGE, PARTITIONS, TABLE_INDEXES } from './files.ts';
 import { BRANCHES, OPTIONS, SCHEMAS, SNAPSHOTS, TAGS } from './history.ts';
 import { INFORMATION_SCHEMA } from './information-schema.ts';
@@ -15,6 +16,7 @@ const SYSTEM_TABLES: ReadonlyMap<string, SystemTable> = new Map([
   ['tags', TAGS],
   ['branches', BRANCHES],
   ['files', FILES],
+  ['column_files', COLUMN_FILES],
   ['partitions', PARTITIONS],
   ['table_indexes', TABLE_INDEXES],
   ['index_coverage', INDEX_COVERAGE],

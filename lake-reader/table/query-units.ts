@@ -62,7 +62,12 @@ export function coveredRows(table: TableState, bucket: Bucket, range: DataFile, 
 type Span = Readonly<{ start: number; end: number; shard: Shard }>;
 
 /** The rows of a range whose vectors a shard holds as they are now. */
-function currentSpans(table: TableState, bucket: Bucket, range: DataFile, { field, shards }: GlobalIndex): Span[] {
+export function currentSpans(
+  table: TableState,
+  bucket: Bucket,
+  range: DataFile,
+  { field, shards }: GlobalIndex,
+): Span[] {
   const firstRowId = range.tracking!.firstRowId!;
   const isCurrent = ({ indexedSnapshot }: Shard, { member }: Piece): boolean => {
     if (!member) return false;

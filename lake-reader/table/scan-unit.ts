@@ -70,3 +70,12 @@ export type ScanUnit = Readonly<{ files: readonly DataFile[]; segments: readonly
 export function rowsIn(files: readonly Readonly<{ rowCount: number }>[]): number {
   return files.reduce((sum, file) => sum + file.rowCount, 0);
 }
+
+/** The rows that a segment of the column serves. */
+export function indexedRowsOf(units: readonly ScanUnit[], fieldId: number | undefined): number {
+  return rowsIn(
+    units.flatMap(({ files, segments }) =>
+      segments.flatMap((segment) => (segment.fieldId === fieldId ? segment.files.map((at) => files[at]!) : [])),
+    ),
+  );
+}
