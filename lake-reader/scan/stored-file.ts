@@ -49,6 +49,10 @@ type Format = Readonly<{
 const FORMATS: ReadonlyMap<string, Format> = new Map<string, Format>([
   ['.parquet', { isPaged: true, open: (handle) => ParquetFile.open(handle) }],
   [
+    '.vortex',
+    { isPaged: false, open: async (handle) => (await import('../vortex/vortex-file.ts')).VortexFile.open(handle) },
+  ],
+  [
     '.avro',
     { isPaged: false, open: (handle, table, file) => AvroFile.open(handle, () => table.storedFields(file.schemaId)) },
   ],
