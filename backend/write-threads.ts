@@ -36,7 +36,7 @@ export class WriteThreads implements JobRunner {
   }
 
   async write(job: WriteJob): Promise<JobResult> {
-    const reply = await this.#pool.run(job, { transferList: job.kind === 'flush' ? buffersOf(job.batches) : [] });
+    const reply = await this.#pool.run(job, { transferList: 'batches' in job ? buffersOf(job.batches) : [] });
     if ('error' in reply) throw GrebeError.fromJSON(reply.error);
     return deserialize(reply.result);
   }

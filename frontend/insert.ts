@@ -5,10 +5,11 @@ import type { BatchStream } from '../core/operators/run.ts';
 import type { TableSchema } from '../lake-reader/formats/schema.ts';
 import { isEnabled } from '../lake-reader/table/options.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
+import { type Labels, requireLabels } from '../lake-writer/commit/labels.ts';
 import { conformBatch } from '../lake-writer/conform.ts';
 import { requireWritable } from '../lake-writer/schema/writable.ts';
 import type { OverwriteScope } from '../lake-writer/table-writer.ts';
-import { targetColumns, type WriteOutcome } from '../lake-writer/target.ts';
+import { targetColumns, targetColumnsOf, type WriteOutcome } from '../lake-writer/target.ts';
 import { qualify, requireChangeable } from './catalogs/names.ts';
 import type { Context } from './context.ts';
 import { createTableFor, dropTable } from './ddl.ts';
@@ -24,13 +25,13 @@ export async function writableTable({ catalog, database }: Context, name: TableN
   return state;
 }
 
+export function labelsOf({ settings }: Context): Labels {
+  return requireLabels(settings.write_labels);
+}
+
 /** Rows whose columns `$0`, `$1` and so on go to the named columns of the table. */
-export async function* conformed(
-  batches: BatchStream,
-  names: readonly string[],
-  schema: TableSchema,
-): AsyncIterable<Batch> {
-  const target = targetColumns(schema);
+async function* conformed(batches: BatchStream, names: readonly string[], table: TableState): AsyncIterable<Batch> {
+  const target = targetColumnsOf(table);
   for await (const { rowCount, columns } of batches) {
     yield conformBatch({ rowCount, columns: new Map(names.map((name, at) => [name, columns.get(`$${at}`)!])) }, target);
   }
@@ -41,15 +42,16 @@ export async function insert(context: Context, statement: Insert): Promise<Write
   const { schema } = table;
   requirePartitionColumns(statement, schema.partitionKeys);
   const runner = new QueryRunner(context);
-  const { columns, source, staticPartition } = await bindInsert(statement, targetColumns(schema), runner);
+  const { columns, source, staticPartition } = await bindInsert(statement, targetColumnsOf(table), runner);
   const rows = (): BatchStream =>
-    conformed(source.kind === 'rows' ? [source.batch] : runner.stream(source.plan), columns, schema);
+    conformed(source.kind === 'rows' ? [source.batch] : runner.stream(source.plan), columns, table);
   // With every partition column given, and so also without any, the partition is emptied even if no row goes there.
   const isDynamic =
     staticPartition.size < schema.partitionKeys.length && isEnabled(schema, 'dynamic-partition-overwrite', true);
   const overwrite = isDynamic ? 'written' : partitionsMatching(schema, staticPartition);
   return context.catalog.warehouses.of(table).writer.write(table, {
     rows,
+    labels: labelsOf(context),
     signal: context.cancel.signal,
     ...(statement.overwrite && { overwrite }),
   });
@@ -83,7 +85,8 @@ export async function createTableAs(context: Context, statement: CreateTableAs):
   const names = table.schema.fields.map((field) => field.name);
   try {
     return await writer.write(table, {
-      rows: () => conformed(runner.stream(query.plan), names, table.schema),
+      rows: () => conformed(runner.stream(query.plan), names, table),
+      labels: labelsOf(context),
       signal: context.cancel.signal,
     });
   } catch (error) {

@@ -5,10 +5,11 @@ import { GrebeError } from '../core/errors.ts';
 import { FORMAT_NAMES, FORMATS, formatOfMediaType } from '../lake-writer/load/formats.ts';
 import type { Input } from '../lake-writer/load/input.ts';
 import { callerOf } from './access/caller.ts';
-import type { Engine } from './engine.ts';
+import type { Engine, LoadRequest } from './engine.ts';
 
 const ROUTE = '/v1/tables/:database/:table/load';
-type Route = { Params: Readonly<{ database: string; table: string }> };
+const PARAMETERS = ['update_by', 'labels'];
+type Route = { Params: Readonly<{ database: string; table: string }>; Querystring: Readonly<Record<string, unknown>> };
 
 /** Its own scope, so that bodies reach it as streams and without a limit. */
 export function loadRoutes(engine: Engine): (scope: FastifyInstance) => Promise<void> {
@@ -21,7 +22,7 @@ export function loadRoutes(engine: Engine): (scope: FastifyInstance) => Promise<
       const body = new RequestBody(request.raw);
       try {
         const input = { ...formatOf(request), source: body };
-        const load = { ...request.params, idempotencyKey: idempotencyKeyOf(request) };
+        const load = { ...loadOf(request), idempotencyKey: idempotencyKeyOf(request) };
         // The readers' libraries load on first use, which keeps a server quick to start.
         const { loadBatches } = await import('../lake-writer/load/load.ts');
         const outcome = await engine.load(load, (target) => loadBatches([input], target), callerOf(request, reply));
@@ -34,8 +35,18 @@ export function loadRoutes(engine: Engine): (scope: FastifyInstance) => Promise<
     });
 
     // For a client that checks rows before it sends them, as `grebe import` does.
-    scope.get<Route>(ROUTE, async ({ params }) => ({ columns: await engine.loadColumns(params) }));
+    scope.get<Route>(ROUTE, async (request) => ({ columns: await engine.loadColumns(loadOf(request)) }));
   };
+}
+
+/** A misspelt `update_by` would add the rows instead, so no other parameter is let through. */
+function loadOf({ params, query }: FastifyRequest<Route>): LoadRequest {
+  const odd = Object.keys(query).find((name) => !PARAMETERS.includes(name) || typeof query[name] !== 'string');
+  if (odd === undefined) return { ...params, updateBy: query.update_by as string, labels: query.labels as string };
+  throw new GrebeError(
+    'BAD_REQUEST',
+    `A load cannot take the parameter ${odd}. It takes ${PARAMETERS.join(' and ')}, once each.`,
+  );
 }
 
 function formatOf({ headers }: FastifyRequest): Pick<Input, 'format' | 'encoding'> {

@@ -1,86 +1,119 @@
 import type { Batch } from '../core/columns/batch.ts';
 import { nullColumn } from '../core/columns/column.ts';
-import { GrebeError } from '../core/errors.ts';
 import { bindCall } from '../core/expressions/bind-call.ts';
-import { columnRef, type Expr, literal } from '../core/expressions/expr.ts';
-import type { BatchStream } from '../core/operators/run.ts';
+import { type Expr, literal } from '../core/expressions/expr.ts';
 import { ROW_ADDRESS } from '../core/operators/scan-columns.ts';
-import { BOOLEAN } from '../core/types.ts';
+import { BIGINT, BOOLEAN } from '../core/types.ts';
 import type { ManifestEntry } from '../lake-reader/formats/manifest.ts';
 import { lastStartingBy } from '../lake-reader/scan/fetch.ts';
-import { ROW_KINDS, sequenceFields } from '../lake-reader/scan/versions.ts';
-import { ignoresDeletes, mergeEngine, unsupportedFeature } from '../lake-reader/table/options.ts';
+import { ROW_ID, ROW_KINDS, SEQUENCE_NUMBER, sequenceFields } from '../lake-reader/scan/versions.ts';
+import { hasColumnGroups, hasDeletionVectors, tracksRows } from '../lake-reader/table/options.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
-import { tracksRows } from '../lake-writer/evolution/column-groups.ts';
+import { conformBatch } from '../lake-writer/conform.ts';
+import type { RowChange } from '../lake-writer/evolution/row-changes.ts';
+import { hasRowRanges } from '../lake-writer/evolution/table-ranges.ts';
 import type { Write } from '../lake-writer/table-writer.ts';
-import type { WriteOutcome } from '../lake-writer/target.ts';
-import type { Plan } from '../optimizer/plan.ts';
+import { targetColumns, targetColumnsOf, type WriteOutcome } from '../lake-writer/target.ts';
+import { outputsOf } from '../optimizer/plan.ts';
+import { requireEffective, requireReadable } from './changes/allowed.ts';
+import { mergeInto } from './changes/merge.ts';
+import { columnsNamed, rowIdsIn, rowsWhere, selectFrom } from './changes/select.ts';
 import type { Context } from './context.ts';
-import { conformed, writableTable } from './insert.ts';
+import { labelsOf, writableTable } from './insert.ts';
 import { QueryRunner } from './query.ts';
 import { type BoundChange, bindChange } from './sql/bind-change.ts';
+import { bindMerge } from './sql/bind-merge.ts';
+import type { Merge } from './sql/read-merge.ts';
 import type { Delete, Update } from './sql/syntax.ts';
 
 type Rewrite = Omit<Write, 'signal'>;
 
-/** UPDATE and DELETE: a scan of the matching rows feeds a write. */
-export async function modify(context: Context, statement: Update | Delete): Promise<WriteOutcome> {
+/** UPDATE, DELETE and MERGE INTO: a scan of the matching rows feeds a write. */
+export async function modify(context: Context, statement: Update | Delete | Merge): Promise<WriteOutcome> {
   const base = await writableTable(context, statement.table);
-  if (tracksRows(base.schema)) throw unsupportedFeature(base.name, 'row tracking', 'Use INSERT OVERWRITE.');
-  return context.catalog.warehouses.of(base).writer.modify(base, async (table) => {
+  if (statement.kind === 'merge') return merge(context, base, statement);
+  const { writer } = context.catalog.warehouses.of(base);
+  const { kind } = statement;
+  const common = { labels: labelsOf(context), signal: context.cancel.signal };
+  const bind = async (table: TableState): Promise<BoundChange> => {
     const { info } = context.catalog.prepare(table);
-    const [unreadable] = info.unreadableColumns.keys();
-    if (unreadable !== undefined)
-      throw unsupportedFeature(table.name, `the column name ${unreadable}`, 'Rename the column.');
+    requireReadable(info);
     const change = await bindChange(statement, info, new QueryRunner(context).pin(statement.table, info));
-    const isKeyTable = table.schema.primaryKeys.length > 0;
-    if (isKeyTable) refuseIneffective(table, statement.kind, change);
-    const write = isKeyTable
-      ? (statement.kind === 'delete' ? retractions : newVersions)(context, table, change)
-      : await rewrittenFiles(context, table, statement.kind, change);
-    return { ...write, signal: context.cancel.signal };
+    requireEffective(table, kind, change.assignments);
+    return change;
+  };
+  const marksRows =
+    kind === 'delete' && tracksRows(base.schema) && hasDeletionVectors(base.schema) && hasRowRanges(base);
+  if (hasColumnGroups(base.schema) || marksRows) {
+    async function* changes(table: TableState): AsyncIterable<RowChange> {
+      yield* changesById(context, table, kind, await bind(table));
+    }
+    return writer.revise(base, { ...common, changes });
+  }
+  return writer.modify(base, async (table) => {
+    const change = await bind(table);
+    const write =
+      table.schema.primaryKeys.length > 0
+        ? (kind === 'delete' ? retractions : newVersions)(context, table, change)
+        : await rewrittenFiles(context, table, kind, change);
+    return { ...write, ...common };
   });
 }
 
-function refuseIneffective(
-  { name, schema }: TableState,
-  kind: 'update' | 'delete',
-  { assignments }: BoundChange,
-): void {
-  const key = schema.primaryKeys.find((column) => assignments.has(column));
-  if (key)
-    throw new GrebeError(
-      'UNSUPPORTED',
-      `${key} is part of the primary key, which UPDATE cannot change. Insert the new row and delete the old one.`,
-    );
-  const ignoredBy =
-    mergeEngine(schema) === 'first-row'
-      ? 'the first-row merge engine'
-      : kind === 'delete' && ignoresDeletes(schema) && "the option 'ignore-delete'";
-  if (ignoredBy)
-    throw new GrebeError(
-      'UNSUPPORTED',
-      `${name} has ${ignoredBy}, so ${kind.toUpperCase()} would change nothing. Use INSERT OVERWRITE.`,
-    );
+function merge(context: Context, base: TableState, statement: Merge): Promise<WriteOutcome> {
+  return mergeInto(context, base, { labels: labelsOf(context) }, async (table) => {
+    const { info } = context.catalog.prepare(table);
+    const runner = new QueryRunner(context).pin(statement.table, info);
+    const { source, ...rules } = await bindMerge(statement, info, targetColumnsOf(table), runner);
+    const wanted = (ids: ReadonlySet<string>): Map<string, Expr> =>
+      new Map(outputsOf(source).flatMap((column) => (ids.has(column.id) ? [[column.id, column]] : [])));
+    return { ...rules, source: (ids) => selectFrom(context, source, wanted(ids)) };
+  });
 }
 
-/** The values of `outputs`, as `$0`, `$1` and so on, for each row that passes `where`. */
-function select(context: Context, table: TableState, where: Expr | null, outputs: readonly Expr[]): BatchStream {
+/** The named columns, then `others`, of each row that passes `where`. */
+function select(
+  context: Context,
+  table: TableState,
+  where: Expr | null,
+  names: readonly string[],
+  others: ReadonlyMap<string, Expr> = new Map(),
+): AsyncIterable<Batch> {
   const { info } = context.catalog.prepare(table);
-  const scan: Plan = { kind: 'scan', table: info, columns: info.columns.map((column) => column.name), filter: null };
-  const input: Plan = where ? { kind: 'filter', input: scan, condition: where } : scan;
-  const plan: Plan = { kind: 'project', input, outputs: outputs.map((expr, at) => ({ id: `$${at}`, expr })) };
-  return new QueryRunner(context).stream(plan);
+  return selectFrom(context, rowsWhere(info, where), new Map([...columnsNamed(info, names), ...others]));
 }
 
-function assignedRows(context: Context, table: TableState, { where, assignments }: BoundChange): AsyncIterable<Batch> {
-  const { columns } = context.catalog.prepare(table).info;
-  const outputs = columns.map(({ name, type }) => assignments.get(name) ?? columnRef(name, type));
-  return conformed(
-    select(context, table, where, outputs),
-    columns.map((column) => column.name),
-    table.schema,
-  );
+/** Reads no column but those that the statement names. */
+async function* changesById(
+  context: Context,
+  table: TableState,
+  kind: 'update' | 'delete',
+  { where, assignments }: BoundChange,
+): AsyncIterable<RowChange> {
+  const assigned = targetColumnsOf(table).filter(({ name }) => assignments.has(name));
+  for await (const batch of select(context, table, where, [ROW_ID.name], assignments)) {
+    const rowIds = rowIdsIn(batch.columns.get(ROW_ID.name)!);
+    yield kind === 'delete' ? { kind, rowIds } : { kind, rowIds, rows: conformBatch(batch, assigned) };
+  }
+}
+
+/** Under row tracking the rows keep their ids, and their sequence numbers unless they change. */
+async function* assignedRows(
+  context: Context,
+  table: TableState,
+  { where, assignments }: BoundChange,
+): AsyncIterable<Batch> {
+  const target = targetColumns(table.schema);
+  const tracking = tracksRows(table.schema) ? [ROW_ID.name, SEQUENCE_NUMBER.name] : [];
+  const values = new Map(assignments);
+  if (tracking.length > 0 && assignments.size > 0) values.set(SEQUENCE_NUMBER.name, literal(null, BIGINT));
+  for await (const batch of select(context, table, where, [...target.map(({ name }) => name), ...tracking], values)) {
+    const { rowCount, columns } = conformBatch(batch, target);
+    yield {
+      rowCount,
+      columns: new Map([...columns, ...tracking.map((name) => [name, batch.columns.get(name)!] as const)]),
+    };
+  }
 }
 
 function newVersions(context: Context, table: TableState, change: BoundChange): Rewrite {
@@ -89,20 +122,12 @@ function newVersions(context: Context, table: TableState, change: BoundChange): 
 
 /** A retraction needs its key, and its sequence fields so as not to lose to the row that it deletes. No vector is read. */
 function retractions(context: Context, table: TableState, { where }: BoundChange): Rewrite {
-  const { columns } = context.catalog.prepare(table).info;
-  const needed = columns.filter(
-    ({ name }) => table.schema.primaryKeys.includes(name) || sequenceFields(table.schema).includes(name),
-  );
+  const { schema } = table;
+  const target = targetColumns(schema);
   async function* rows(): AsyncIterable<Batch> {
-    for await (const { rowCount, columns: read } of select(
-      context,
-      table,
-      where,
-      needed.map(({ name, type }) => columnRef(name, type)),
-    )) {
-      const filled = columns.map(
-        (column) => [column.name, read.get(`$${needed.indexOf(column)}`) ?? nullColumn(column.type, rowCount)] as const,
-      );
+    const needed = [...schema.primaryKeys, ...sequenceFields(schema)];
+    for await (const { rowCount, columns } of select(context, table, where, needed)) {
+      const filled = target.map(({ name, type }) => [name, columns.get(name) ?? nullColumn(type, rowCount)] as const);
       yield { rowCount, columns: new Map(filled) };
     }
   }
@@ -126,9 +151,10 @@ async function rewrittenFiles(
     });
   const affected = new Set<ManifestEntry>();
   let changedRows = 0;
-  for await (const { rowCount, columns } of select(context, table, change.where, [ROW_ADDRESS])) {
+  const address = new Map([[ROW_ADDRESS.id, ROW_ADDRESS]]);
+  for await (const { rowCount, columns } of select(context, table, change.where, [], address)) {
     // A scan's batch comes from one file.
-    affected.add(lastStartingBy(files, columns.get('$0')!.values[0] as number).entry);
+    affected.add(lastStartingBy(files, columns.get(ROW_ADDRESS.id)!.values[0] as number).entry);
     changedRows += rowCount;
   }
   const buckets = table.buckets.map((bucket) => ({

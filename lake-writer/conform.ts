@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { firstWhere } from '../core/binary-search.ts';
+import { decodeBlobDescriptor } from '../core/blob-descriptor.ts';
 import type { Batch } from '../core/columns/batch.ts';
 import { type Column, isNull, listColumn, nullColumn, structColumn } from '../core/columns/column.ts';
 import { sliceColumn, takeColumn, wordsOf } from '../core/columns/select.ts';
@@ -60,16 +61,24 @@ export function assignColumn(column: Column, target: TargetColumn): Column {
   const slot: Slot = { column: target.name, type: target.type, stored: target.stored, rowOf: (at) => at };
   const assigned = assign(column, slot, null);
   if (target.indexed) requireIndexable(assigned, slot);
+  if (target.descriptors) requireDescriptors(assigned, slot);
   return assigned;
 }
 
-/** The table's columns in order, from a batch that names some of them. A left-out `generated` column stays out. */
+function requireDescriptors(column: Column, slot: Slot): void {
+  for (let row = 0; row < column.length; row++) {
+    if (!isNull(column, row) && !decodeBlobDescriptor(bytesAt(column, row)))
+      reject(slot, row, 'the value is not a blob descriptor. Make one with path_to_descriptor.');
+  }
+}
+
+/** The table's columns in order, from a batch that names some of them. A left-out `generated` or `kept` column stays out. */
 export function conformBatch(batch: Batch, target: readonly TargetColumn[]): Batch {
   const columns = new Map<string, Column>();
   for (const each of target) {
     const given = batch.columns.get(each.name);
     if (given) columns.set(each.name, assignColumn(given, each));
-    else if (!each.generated) columns.set(each.name, leftOutColumn(each, batch.rowCount));
+    else if (!each.generated && !each.kept) columns.set(each.name, leftOutColumn(each, batch.rowCount));
   }
   return { rowCount: batch.rowCount, columns };
 }

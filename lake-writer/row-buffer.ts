@@ -1,21 +1,17 @@
 import { type Batch, batchBytes, takeBatch } from '../core/columns/batch.ts';
-import { awaitedLater } from '../core/concurrency.ts';
 import { MiB } from '../core/limits.ts';
 import { ADD, bucketKey, type DataFileMeta, type ManifestEntry } from '../lake-reader/formats/manifest.ts';
 import { type Bucket, bucketsByKey } from '../lake-reader/table/buckets.ts';
 import { bucketDirectories } from '../lake-reader/table/layout.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
 import { describe } from './compaction/compaction.ts';
+import { BUFFER_BYTES, PIECE_BYTES_PER_COLUMN, UnderWay } from './jobs/under-way.ts';
 import { Router } from './routing/router.ts';
 import { bucketCount } from './schema/writable.ts';
 import type { Staging } from './staging.ts';
 
-/** Rows wait until they fill this, and as much again may be on its way to backends. */
-const BUFFER_BYTES = 128 * MiB;
 /** One bucket's rows go as soon as they would fill a file of a useful size. */
 const BUCKET_BYTES = 64 * MiB;
-/** What a piece of a batch costs beyond its buffers, which matters when there are very many partitions. */
-const PIECE_BYTES_PER_COLUMN = 600;
 
 /**
  * A long write numbers its rows this far ahead, so that short ones that commit while it runs leave its numbers unused.
@@ -53,8 +49,7 @@ export class RowBuffer {
   readonly #router: Router;
   readonly #pending = new Map<string, Pending>();
   #bytes = 0;
-  readonly #underWay: Readonly<{ bytes: number; done: Promise<unknown> }>[] = [];
-  #bytesUnderWay = 0;
+  readonly #underWay = new UnderWay();
 
   constructor(staging: Staging, rowKind: number) {
     this.#staging = staging;
@@ -106,11 +101,6 @@ export class RowBuffer {
 
   async #flush(pending: Pending, after: TableState, headroom: bigint): Promise<void> {
     const { batches, bytes, directories } = pending;
-    while (this.#underWay.length > 0 && this.#bytesUnderWay + bytes > BUFFER_BYTES) {
-      const oldest = this.#underWay.shift()!;
-      await oldest.done;
-      this.#bytesUnderWay -= oldest.bytes;
-    }
     const firstSequenceNumber =
       pending.nextSequenceNumber ??
       nextSequenceNumber(bucketsByKey(after.buckets).get(bucketKey(pending.ref))) + headroom;
@@ -123,13 +113,10 @@ export class RowBuffer {
       rowKind: this.#rowKind,
       firstSequenceNumber,
     } as const;
-    const done = awaitedLater(this.#staging.run(job).then((result) => result.written));
+    const { done } = await this.#underWay.start(bytes, async () => (await this.#staging.run(job)).written);
     pending.flushes.push(done);
     pending.batches = [];
     pending.bytes = 0;
     this.#bytes -= bytes;
-    // Many small flushes count as a share of the memory each, which also bounds how many run at once.
-    this.#underWay.push({ bytes: Math.max(bytes, BUFFER_BYTES / 64), done });
-    this.#bytesUnderWay += this.#underWay.at(-1)!.bytes;
   }
 }

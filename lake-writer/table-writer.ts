@@ -11,6 +11,7 @@ import { rowsChangedSince } from './commit/history.ts';
 import type { Labels } from './commit/labels.ts';
 import { findLoad, ledgerOf } from './commit/ledger.ts';
 import { Maintenance } from './compaction/maintenance.ts';
+import { type RowChange, RowChanges } from './evolution/row-changes.ts';
 import type { JobRunner } from './jobs/job.ts';
 import { RowBuffer } from './row-buffer.ts';
 import { RowNumbers } from './row-numbers.ts';
@@ -24,7 +25,7 @@ export type OverwriteScope = 'written' | ((partition: readonly Value[]) => boole
 export type Write = Readonly<{
   /** Conformed to the table's columns. Called at most once. */
   rows(): BatchStream;
-  /** For a key table; an insert by default. */
+  /** For a key table's batches that have no `_VALUE_KIND`; an insert by default. */
   rowKind?: number;
   overwrite?: OverwriteScope;
   /** The files of an append table that the rows take the place of, and how many of their rows the statement changes. */
@@ -34,6 +35,13 @@ export type Write = Readonly<{
   /** Aborted before the commit, it leaves the table as it was. */
   signal: AbortSignal;
 }>;
+
+/** Changes to rows that are named by their ids. */
+export type Revision = Pick<Write, 'idempotencyKey' | 'labels' | 'signal'> &
+  Readonly<{
+    /** Called again, with the newer state, if only the files that hold the rows change before the commit. */
+    changes(table: TableState): AsyncIterable<RowChange>;
+  }>;
 
 /** What a write took from the table, which another writer can make untrue. */
 type Basis = Readonly<{ readsTable?: boolean; numbers?: RowNumbers }>;
@@ -88,9 +96,54 @@ export class TableWriter {
     return this.#turns.take(table.path, () =>
       despiteConflicts(async () => {
         const current = await this.#warehouse.table(table.database, table.table);
-        return this.#write(current, await prepare(current), ALREADY_IN_TURN, { readsTable: true });
+        const generated = targetColumns(current.schema).find((column) => column.generated);
+        const numbers = generated && new RowNumbers(generated, async () => current);
+        return this.#write(current, await prepare(current), ALREADY_IN_TURN, { readsTable: true, numbers });
       }),
     );
+  }
+
+  /** It takes its turn only to commit, so that a long backfill holds up neither inserts nor other backfills. */
+  revise(base: TableState, revision: Revision): Promise<WriteOutcome> {
+    const inTurn: InTurn = (work) => this.#turns.take(base.path, work);
+    return this.maintenance.pausedDuring(base, () =>
+      // A second attempt keeps the turn throughout, so that of many small updates each gets through.
+      despiteConflicts((attempt) =>
+        attempt === 1
+          ? this.#revise(base, revision, inTurn)
+          : inTurn(() => this.#revise(base, revision, ALREADY_IN_TURN)),
+      ),
+    );
+  }
+
+  async #revise(base: TableState, revision: Revision, inTurn: InTurn): Promise<WriteOutcome> {
+    const { signal, labels, idempotencyKey: key } = revision;
+    const table = await inTurn(() => latestOf(this.#warehouse, base));
+    let earlier = await this.#earlierLoad(table, revision);
+    if (earlier) return earlier;
+    return Staging.during(this.#warehouse.storage, this.#runner, table, async (staging) => {
+      const changes = new RowChanges(this.#warehouse, staging);
+      for await (const change of revision.changes(table)) {
+        signal.throwIfAborted();
+        await changes.add(change);
+      }
+      await changes.finish();
+      const rows = changes.rowCount;
+      return inTurn(async () => {
+        const snapshotId = await commit(this.#warehouse, table, async (latest) => {
+          signal.throwIfAborted();
+          earlier = await this.#earlierLoad(latest, revision);
+          if (earlier || rows === 0) return staging.propose(null);
+          return staging.propose({
+            ...(await changes.applyTo(latest)),
+            labels,
+            ...(key !== undefined && { load: { key, rows } }),
+          });
+        });
+        const { notice } = changes;
+        return this.#compacted(table, earlier ?? { rows, snapshotId, duplicate: false, ...(notice && { notice }) });
+      });
+    });
   }
 
   async #write(table: TableState, write: Write, inTurn: InTurn, basis: Basis): Promise<WriteOutcome> {
@@ -164,7 +217,10 @@ export class TableWriter {
     return { ...(earlier ?? { rows, snapshotId, duplicate: false }), changed };
   }
 
-  async #earlierLoad(table: TableState, { idempotencyKey }: Write): Promise<WriteOutcome | null> {
+  async #earlierLoad(
+    table: TableState,
+    { idempotencyKey }: Pick<Write, 'idempotencyKey'>,
+  ): Promise<WriteOutcome | null> {
     const load = idempotencyKey === undefined ? null : findLoad(await ledgerOf(this.#warehouse, table), idempotencyKey);
     return load && { ...load, duplicate: true };
   }

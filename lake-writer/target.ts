@@ -1,6 +1,8 @@
-import type { Field } from '../core/types.ts';
+import { type Field, isFloatArray } from '../core/types.ts';
 import { type StoredType, sqlTypeOf, type TableSchema } from '../lake-reader/formats/schema.ts';
-import { vectorIndexes } from '../lake-reader/table/options.ts';
+import { hasColumnGroups, listOption, vectorIndexes } from '../lake-reader/table/options.ts';
+import type { TableState } from '../lake-reader/table/warehouse.ts';
+import { DESCRIPTOR_FIELDS_OPTION } from './evolution/column-groups.ts';
 
 /** Names the key column that Grebe fills with row numbers when a write leaves it out. */
 export const ROW_NUMBER_OPTION = 'grebe.row-number-column';
@@ -14,6 +16,10 @@ export type TargetColumn = Field &
     indexed: boolean;
     /** Numbered by the writer if the rows lack it. */
     generated: boolean;
+    /** Left as it is if the rows lack it, as in a load that updates rows. */
+    kept?: boolean;
+    /** Holds references to blobs that lie elsewhere. */
+    descriptors?: boolean;
     /** Paimon's text of the value that a left-out column takes. */
     defaultValue: string | undefined;
   }>;
@@ -27,7 +33,18 @@ export function targetColumns(schema: TableSchema): TargetColumn[] {
     indexed: indexed.includes(field),
     generated: schema.options[ROW_NUMBER_OPTION] === field.name,
     defaultValue: field.defaultValue,
+    ...(listOption(schema, DESCRIPTOR_FIELDS_OPTION).includes(field.name) && { descriptors: true }),
   }));
+}
+
+/** As `targetColumns`, and knowing the global indexes too, which no option names. */
+export function targetColumnsOf({ schema, indexFiles }: TableState): TargetColumn[] {
+  const indexed = new Set(
+    hasColumnGroups(schema) ? indexFiles.map((entry) => entry._GLOBAL_INDEX?._INDEX_FIELD_ID) : [],
+  );
+  return targetColumns(schema).map((column, at) =>
+    isFloatArray(column.type) && indexed.has(schema.fields[at]!.id) ? { ...column, indexed: true } : column,
+  );
 }
 
 /** What a committed write reports. */

@@ -9,6 +9,7 @@ import type { Input } from '../../lake-writer/load/input.ts';
 import { loadBatches } from '../../lake-writer/load/load.ts';
 import type { TargetColumn, WriteOutcome } from '../../lake-writer/target.ts';
 import type { Connection } from '../client/connection.ts';
+import { type ConnectionOptions, openConnection } from '../client/open.ts';
 import { closeInput, openInput, totalBytes } from '../import/inputs.ts';
 import {
   bucketsFor,
@@ -20,14 +21,15 @@ import {
   type TableName,
 } from '../import/new-table.ts';
 import { Progress } from '../import/progress.ts';
-import { connect, type SqlOptions } from './sql.ts';
 
-export type ImportOptions = Pick<SqlOptions, 'target' | 'memory' | 'threads'> &
+export type ImportOptions = ConnectionOptions &
   Readonly<{
     table: string;
     format?: Format;
     encoding?: string;
     idempotencyKey?: string;
+    updateBy?: string;
+    labels?: string;
     create?: boolean;
     primaryKey?: string;
     vectorColumn?: string;
@@ -38,7 +40,12 @@ export type ImportOptions = Pick<SqlOptions, 'target' | 'memory' | 'threads'> &
 /** Loads all the files in one commit. */
 export async function importFiles(paths: readonly string[], options: ImportOptions): Promise<void> {
   const name = parseTableName(options.table);
-  const connection = await connect(options);
+  if (options.create && options.updateBy !== undefined)
+    throw new GrebeError(
+      'INVALID_ARGUMENT',
+      '--update-by changes the rows of a table that exists. Leave --create out.',
+    );
+  const connection = await openConnection(options);
   const inputs: Input[] = [];
   try {
     const creating = await mustCreate(connection, name, options);
@@ -92,7 +99,7 @@ async function load(
   connection: Connection,
   name: TableName,
   inputs: readonly Input[],
-  { idempotencyKey }: ImportOptions,
+  { idempotencyKey, updateBy, labels }: ImportOptions,
   inferred: boolean,
 ): Promise<WriteOutcome> {
   const progress = new Progress(await totalBytes(inputs));
@@ -112,7 +119,7 @@ async function load(
   // The first Ctrl-C lets the load clean up. A second one ends the process.
   process.once('SIGINT', interrupt);
   try {
-    return await connection.load({ ...name, idempotencyKey }, produce, cancel);
+    return await connection.load({ ...name, idempotencyKey, updateBy, labels }, produce, cancel);
   } finally {
     process.off('SIGINT', interrupt);
     progress.stop();
@@ -135,11 +142,13 @@ async function dropAgain(connection: Connection, name: TableName, thrown: unknow
 function closingLines(
   { rows, duplicate, notice }: WriteOutcome,
   created: NewTable | undefined,
-  { table, target }: ImportOptions,
+  { table, target, updateBy }: ImportOptions,
 ): string {
+  const counted = `${rows} row${rows === 1 ? '' : 's'}`;
+  const done = updateBy === undefined ? `Loaded ${counted} into` : `Updated ${counted} of`;
   const loaded = duplicate
     ? `${table} already has the load with this idempotency key, so nothing changed.`
-    : `Loaded ${rows} row${rows === 1 ? '' : 's'} into ${table} in ${(performance.now() / 1000).toFixed(1)} s.`;
+    : `${done} ${table} in ${(performance.now() / 1000).toFixed(1)} s.`;
   const summary = [loaded, created && describeChoices(created), notice].filter(Boolean).join(' ');
   if (!created) return summary;
   const where = target instanceof URL ? `--url ${target.origin}` : `--warehouse ${shellWord(target)}`;

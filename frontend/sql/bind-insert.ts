@@ -81,7 +81,7 @@ export function requirePartitionColumns(
   }
 }
 
-function namedColumns(names: readonly Name[], target: readonly TargetColumn[], text: Source): TargetColumn[] {
+export function namedColumns(names: readonly Name[], target: readonly TargetColumn[], text: Source): TargetColumn[] {
   const columns = new Set<TargetColumn>();
   for (const { parts, at } of names) {
     const name = parts.join('.');
@@ -115,7 +115,13 @@ function filledColumns(
   throw locatedError(text, columns[twice]!.at, 'INVALID_ARGUMENT', message);
 }
 
-function wrongCount(what: string, count: number, columns: readonly Field[], text: Source, at: TokenIndex): Error {
+export function wrongCount(
+  what: string,
+  count: number,
+  columns: readonly Field[],
+  text: Source,
+  at: TokenIndex,
+): Error {
   const names = columns.map((column) => column.name).join(', ');
   const problem = `${what} gives ${count} value${count === 1 ? '' : 's'}, but ${columns.length} must be given (${names}).`;
   return locatedError(

@@ -1,7 +1,7 @@
 import type { Cursor } from './cursor.ts';
 import { readQuery, readTerm, startsQuery } from './read-query.ts';
 import { REFUSED_AFTER_CHANGE, REFUSED_BEFORE_ROWS, refuseListed } from './refusals.ts';
-import type { Hints, Insert, PartitionSpec, Statement, TableName, Term } from './syntax.ts';
+import type { Assignment, Hints, Insert, PartitionSpec, Statement, TableName, Term } from './syntax.ts';
 import { isName } from './tokens.ts';
 
 /** Each reader starts after the statement's first word. */
@@ -36,7 +36,7 @@ function readRows(cursor: Cursor): Insert['source'] {
   return { kind: 'values', rows };
 }
 
-function readTarget(cursor: Cursor): TableName {
+export function readTarget(cursor: Cursor): TableName {
   const table = cursor.tableName();
   if (cursor.sees('@') || cursor.sees('for')) throw cursor.unsupported('writing to a branch or an earlier version');
   return table;
@@ -58,13 +58,17 @@ function readUpdate(cursor: Cursor, hints: Hints): Statement {
   const table = readTarget(cursor);
   const alias = readAlias(cursor);
   cursor.expect('set');
-  const assignments = cursor.list(() => {
+  const assignments = readAssignments(cursor);
+  return { kind: 'update', table, alias, assignments, where: readWhere(cursor), hints, text: cursor.source };
+}
+
+export function readAssignments(cursor: Cursor): Assignment[] {
+  return cursor.list(() => {
     if (cursor.sees('(')) throw cursor.unsupported('SET (a, b) = ..; set one column at a time');
     const column = cursor.columnName();
     cursor.expect('=');
     return { column, value: readTerm(cursor) };
   });
-  return { kind: 'update', table, alias, assignments, where: readWhere(cursor), hints, text: cursor.source };
 }
 
 function readDelete(cursor: Cursor, hints: Hints): Statement {

@@ -101,6 +101,7 @@ const READERS: ReadonlyMap<string, TypeReader> = new Map(
     char: withLength('CHAR', 'STRING'),
     varchar: withLength('VARCHAR', 'STRING'),
     bytes: plain('BYTES'),
+    blob: plain('BLOB'),
     binary: withLength('BINARY', 'BYTES'),
     varbinary: withLength('VARBINARY', 'BYTES'),
     date: plain('DATE'),
@@ -127,7 +128,7 @@ const READERS: ReadonlyMap<string, TypeReader> = new Map(
 );
 
 const OTHER_TYPES = new Set(
-  'largeint unsigned json jsonb variant bitmap hll ipv4 ipv6 blob geometry geography interval'.split(' '),
+  'largeint unsigned json jsonb variant bitmap hll ipv4 ipv6 geometry geography interval'.split(' '),
 );
 
 /** A type as Doris, Spark or Paimon spells it. */

@@ -1,6 +1,7 @@
 import { GrebeError } from '../../core/errors.ts';
 import { MILLISECONDS_PER_DAY } from '../../core/text/format.ts';
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
+import { hasColumnGroups } from '../../lake-reader/table/options.ts';
 import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
 import { Garbage } from './garbage.ts';
 
@@ -47,17 +48,21 @@ export async function removeOrphanFiles(
 const UUID = '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}';
 const UNIQUE = `${UUID}(-\\d+)?`;
 
-/** Matches the paths, from the table's folder, of the kinds of file whose every use we can see. BLOB files are not one. */
-function knownFilePattern({ options, partitionKeys }: TableSchema): RegExp {
+/** Matches the paths, from the table's folder, of the kinds of file whose every use we can see. */
+function knownFilePattern(schema: TableSchema): RegExp {
+  const { options, partitionKeys } = schema;
   const literal = (text: string): string => text.replace(/[^\w]/g, '\\$&');
   const root = options['data-file.path-directory']?.replace(/\/*$/, '/').replace(/^\//, '') ?? '';
   const bucket = `${literal(root)}([^/]+=[^/]+/){${partitionKeys.length}}bucket-(\\d+|postpone)`;
   const prefixes = [options['data-file.prefix'] ?? 'data-', options['changelog-file.prefix'] ?? 'changelog-'];
+  // A key table's blob files are listed in sidecars, which are not read here.
+  const formats = `parquet|orc|avro${hasColumnGroups(schema) ? '|vortex|blob' : ''}`;
   const kinds = [
     `manifest/(manifest|manifest-list|index-manifest)-${UNIQUE}`,
+    `index/[\\w-]+-global-index-${UUID}\\.index`,
     `statistics/stat-${UNIQUE}`,
     `(index|${bucket})/index-${UNIQUE}`,
-    `${bucket}/(${prefixes.map(literal).join('|')})${UNIQUE}(\\.\\w+)*\\.(parquet|orc|avro)(\\.index)?`,
+    `${bucket}/(${prefixes.map(literal).join('|')})${UNIQUE}(\\.\\w+)*\\.(${formats})(\\.index)?`,
     `(snapshot|schema|tag)/\\.[^/]+\\.${UUID}\\.tmp`,
   ];
   return new RegExp(`^(${kinds.join('|')})$`);

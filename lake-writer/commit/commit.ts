@@ -11,8 +11,8 @@ import {
 } from '../../lake-reader/formats/manifest.ts';
 import { encodeSnapshot, type Snapshot } from '../../lake-reader/formats/snapshot.ts';
 import { numberedPath } from '../../lake-reader/table/layout.ts';
+import { tracksRows } from '../../lake-reader/table/options.ts';
 import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
-import { tracksRows } from '../evolution/column-groups.ts';
 import { withRowIds } from '../evolution/row-ids.ts';
 import { ManifestWriter } from '../manifests/manifest-writer.ts';
 import { requireWritable } from '../schema/writable.ts';
@@ -46,6 +46,13 @@ export class UncertainCommit extends GrebeError {
 
 export function conflict(table: string, cause: string): GrebeError {
   return new GrebeError('COMMIT_CONFLICT', `Nothing was written to ${table}: ${cause}. Run the statement again.`);
+}
+
+/** A conflict that the user has to hear of, since doing the work again would undo what the other writer meant. */
+export class LostRace extends GrebeError {
+  constructor(table: string, cause: string) {
+    super('COMMIT_CONFLICT', conflict(table, cause).message);
+  }
 }
 
 export function isConflict(error: unknown): boolean {
@@ -208,12 +215,12 @@ async function baseManifests(
 }
 
 /** Does `work` again, from the start, for as long as it fails on a conflict. */
-export async function despiteConflicts<T>(work: () => Promise<T>): Promise<T> {
+export async function despiteConflicts<T>(work: (attempt: number) => Promise<T>): Promise<T> {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await work();
+      return await work(attempt);
     } catch (error) {
-      if (!isConflict(error) || attempt === LIMITS.commitAttempts) throw error;
+      if (!isConflict(error) || error instanceof LostRace || attempt === LIMITS.commitAttempts) throw error;
     }
     await backOff(attempt);
   }

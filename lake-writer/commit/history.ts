@@ -29,3 +29,12 @@ export async function rowsChangedSince(
   }
   return false;
 }
+
+/** Whether `base` has left the history other than by expiring. Its row ids and snapshot ids may then mean other things. */
+export async function wasRolledBack(warehouse: Warehouse, base: TableState, latest: TableState): Promise<boolean> {
+  if (!base.snapshot || base === latest) return false;
+  const now = await warehouse.snapshot(base.path, base.snapshot.id);
+  return now
+    ? now.deltaManifestList !== base.snapshot.deltaManifestList
+    : (latest.snapshot?.id ?? 0) < base.snapshot.id;
+}

@@ -26,6 +26,11 @@ const MOST_KEYS = 1000;
 
 export const COMMIT_USER = `grebe-${randomUUID()}`;
 
+/** Whether a Grebe process committed it. */
+export function isOwn({ commitUser }: Snapshot): boolean {
+  return commitUser.startsWith('grebe-');
+}
+
 const ledgers = new WeakMap<TableState, Ledger>();
 
 /** Walks back over other engines' snapshots to Grebe's last. */
@@ -37,8 +42,8 @@ export async function ledgerOf(warehouse: Warehouse, state: TableState): Promise
 async function findLedger(warehouse: Warehouse, state: TableState): Promise<Ledger> {
   let foreignCompaction: Ledger['foreignCompaction'] = null;
   for (let { snapshot } = state; snapshot; ) {
-    const { id, schemaId, commitUser, commitKind, properties } = snapshot;
-    const stored = commitUser.startsWith('grebe-') && properties?.[PROPERTY];
+    const { id, schemaId, commitKind, properties } = snapshot;
+    const stored = isOwn(snapshot) && properties?.[PROPERTY];
     if (stored) {
       const ledger: Ledger = decoding(numberedPath(state.metadataPath, 'snapshot', id), () => JSON.parse(stored));
       return { ...ledger, foreignCompaction: foreignCompaction ?? ledger.foreignCompaction };

@@ -1,5 +1,4 @@
 import {
-  ADD,
   bucketKey,
   COMPACTED,
   type DataFileMeta,
@@ -15,7 +14,8 @@ import type { TableDescription } from '../../lake-reader/table/scan-unit.ts';
 import { indexableFiles, validSegments } from '../../lake-reader/table/segments.ts';
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
 import { conflict } from '../commit/commit.ts';
-import type { BuiltSegment, DeletionFile, IndexFile, JobResult } from '../jobs/job.ts';
+import { deletionEntry, indexEntry } from '../commit/index-entries.ts';
+import type { BuiltSegment, DeletionFile, JobResult } from '../jobs/job.ts';
 import type { Staging } from '../staging.ts';
 import type { CompactionPlan } from './policy.ts';
 
@@ -97,7 +97,7 @@ export class Compaction {
     const indexEntries = [
       ...this.#carriedIndexes(latest, current, files),
       ...this.#result.segments.map((segment) => this.#segmentEntry(segment, files)),
-      ...(deletions ? [this.#deletionEntry(deletions)] : []),
+      ...(deletions ? [deletionEntry(this.#bucket.ref, deletions)] : []),
     ];
     return { key: this.key, added, removed, indexEntries };
   }
@@ -143,26 +143,11 @@ export class Compaction {
     );
   }
 
-  #indexEntry(type: string, { name, size }: IndexFile, rowCount: number): IndexEntry {
-    return {
-      ...this.#bucket.ref,
-      _KIND: ADD,
-      _INDEX_TYPE: type,
-      _FILE_NAME: name,
-      _FILE_SIZE: BigInt(size),
-      _ROW_COUNT: BigInt(rowCount),
-    };
-  }
-
-  #deletionEntry(file: DeletionFile): IndexEntry {
-    return { ...this.#indexEntry(DELETION_VECTORS, file, file.ranges.length), _DELETIONS_VECTORS_RANGES: file.ranges };
-  }
-
   #segmentEntry(segment: BuiltSegment, files: readonly DataFileMeta[]): IndexEntry {
     const level = this.#plan.outputLevel;
     const sources = indexableFiles(files, level).map((file) => ({ name: file._FILE_NAME, rowCount: file._ROW_COUNT }));
     return {
-      ...this.#indexEntry(segment.type, segment, segment.vectorCount),
+      ...indexEntry(this.#bucket.ref, segment.type, segment, segment.vectorCount),
       _GLOBAL_INDEX: {
         _ROW_RANGE_START: 0n,
         _ROW_RANGE_END: sources.reduce((sum, file) => sum + file.rowCount, -1n),

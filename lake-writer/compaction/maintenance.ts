@@ -51,6 +51,8 @@ export class Maintenance {
   /** The tables that have been written since they were last tidied. */
   readonly #due = new Map<string, TableState>();
   #background: Promise<void> | null = null;
+  /** The paths of the tables whose rows are being changed by id, once for each such write. */
+  readonly #paused: string[] = [];
 
   constructor(warehouse: Warehouse, runner: JobRunner, turns: Turns) {
     this.#warehouse = warehouse;
@@ -91,6 +93,16 @@ export class Maintenance {
     return this.#turns.take(table.path, () =>
       despiteConflicts(() => this.#round(table, { planner, automatic: false, inBackground: false })),
     );
+  }
+
+  /** Keeps the table's row ranges as they are, unless asked, since joining them would make `work` begin again. */
+  async pausedDuring<T>({ path }: TableState, work: () => Promise<T>): Promise<T> {
+    this.#paused.push(path);
+    try {
+      return await work();
+    } finally {
+      this.#paused.splice(this.#paused.indexOf(path), 1);
+    }
   }
 
   /** Waits for the background work that is due. */

@@ -3,9 +3,8 @@ import { parseBytes } from '../../core/text/sizes.ts';
 import { COMPACTED, type ManifestEntry } from '../../lake-reader/formats/manifest.ts';
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
 import { type Bucket, deletionRanges } from '../../lake-reader/table/buckets.ts';
-import { vectorIndexes } from '../../lake-reader/table/options.ts';
+import { hasColumnGroups, vectorIndexes } from '../../lake-reader/table/options.ts';
 import { validSegments } from '../../lake-reader/table/segments.ts';
-import { tracksRows } from '../evolution/column-groups.ts';
 
 // Which files of a bucket to merge. Each level above 0 is one sorted run with one index segment, newer runs lower down.
 
@@ -99,7 +98,7 @@ const APPEND_MERGE_FILES = 5;
 
 /** Merges an append table's newest small files: all of them, or else as many as are of a like size. */
 export function planAppendMerge(schema: TableSchema, bucket: Bucket, all: boolean): CompactionPlan | null {
-  if (tracksRows(schema)) return null;
+  if (hasColumnGroups(schema)) return null;
   const { options } = schema;
   const small = 0.7 * (parseBytes(options['target-file-size'] ?? '') ?? APPEND_TARGET_BYTES);
   const inputs: ManifestEntry[] = [];

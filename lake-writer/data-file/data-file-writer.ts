@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Batch, sliceBatch } from '../../core/columns/batch.ts';
+import type { RowMask } from '../../core/columns/row-mask.ts';
 import { valueAt } from '../../core/columns/values.ts';
 import { MiB } from '../../core/limits.ts';
 import { encodeBinaryRow } from '../../lake-reader/formats/binary-row.ts';
@@ -12,7 +13,7 @@ import { type ParquetLayout, ParquetWriter, parquetLayout } from '../parquet/par
 import { endWithin } from '../parquet/row-sizes.ts';
 import { sizeOption } from '../parquet/settings.ts';
 import { type FileField, fileFields } from './file-fields.ts';
-import { statsEncoder } from './file-stats.ts';
+import { type FileStats, statsEncoder } from './file-stats.ts';
 
 export type Placement = Readonly<{
   directory: string;
@@ -24,6 +25,8 @@ export type Placement = Readonly<{
   extension?: string;
   /** In place of the table's target size. */
   targetBytes?: number;
+  /** Blob files only: the other rows keep the value that an older file has. */
+  changed?: RowMask;
 }>;
 
 const KEY_TABLE_FILE_BYTES = 128 * MiB;
@@ -68,7 +71,7 @@ export class DataFileWriter {
       placement.targetBytes ??
       sizeOption(schema.options, 'target-file-size') ??
       (keyed ? KEY_TABLE_FILE_BYTES : APPEND_TABLE_FILE_BYTES);
-    this.#namePrefix = `${schema.options['data-file.prefix'] ?? 'data-'}${randomUUID()}`;
+    this.#namePrefix = namePrefix(schema);
   }
 
   /**
@@ -123,29 +126,20 @@ export class DataFileWriter {
   async #closeFile(file: OpenFile): Promise<void> {
     const summaries = await file.parquet.finish();
     await file.output.close();
-    const { level, source, firstSequenceNumber = 0n } = this.#placement;
+    const { firstSequenceNumber = 0n } = this.#placement;
     const firstRowNumber = this.#closed.reduce((sum, each) => sum + each._ROW_COUNT, firstSequenceNumber);
     const [minSequence, maxSequence] =
       this.#keyNames.length > 0
         ? (summaries.get(SEQUENCE_NUMBER.name)!.bounds!.values as BigInt64Array)
         : [firstRowNumber, firstRowNumber + BigInt(file.rowCount - 1)];
     this.#closed.push({
-      _FILE_NAME: file.name,
-      _FILE_SIZE: BigInt(file.output.size),
-      _ROW_COUNT: BigInt(file.rowCount),
+      ...newFileMeta(this.#schema, this.#placement, file),
       _MIN_KEY: file.minKey,
       _MAX_KEY: file.maxKey,
       ...this.#encodeStats(summaries),
       _MIN_SEQUENCE_NUMBER: minSequence!,
       _MAX_SEQUENCE_NUMBER: maxSequence!,
-      _SCHEMA_ID: BigInt(this.#schema.id),
-      _LEVEL: level,
-      _EXTRA_FILES: [],
-      _CREATION_TIME: wallClockMillis(),
       _DELETE_ROW_COUNT: BigInt(file.retractions),
-      _EMBEDDED_FILE_INDEX: null,
-      _FILE_SOURCE: source,
-      _EXTERNAL_PATH: null,
     });
     this.#open = null;
   }
@@ -157,6 +151,35 @@ export class DataFileWriter {
       keys.map((key) => key.type),
     );
   }
+}
+
+export function namePrefix({ options }: TableSchema): string {
+  return `${options['data-file.prefix'] ?? 'data-'}${randomUUID()}`;
+}
+
+/** The entry of a closed file that has neither keys nor sequence numbers. */
+export function newFileMeta(
+  schema: TableSchema,
+  { level, source }: Placement,
+  { name, output, rowCount }: Pick<OpenFile, 'name' | 'output' | 'rowCount'>,
+): Omit<DataFileMeta, keyof FileStats> {
+  return {
+    _FILE_NAME: name,
+    _FILE_SIZE: BigInt(output.size),
+    _ROW_COUNT: BigInt(rowCount),
+    _MIN_KEY: encodeBinaryRow([], []),
+    _MAX_KEY: encodeBinaryRow([], []),
+    _MIN_SEQUENCE_NUMBER: 0n,
+    _MAX_SEQUENCE_NUMBER: 0n,
+    _SCHEMA_ID: BigInt(schema.id),
+    _LEVEL: level,
+    _EXTRA_FILES: [],
+    _CREATION_TIME: wallClockMillis(),
+    _DELETE_ROW_COUNT: 0n,
+    _EMBEDDED_FILE_INDEX: null,
+    _FILE_SOURCE: source,
+    _EXTERNAL_PATH: null,
+  };
 }
 
 /** The schema with its per-level options, such as `0:none,5:zstd`, in place of the general ones. */

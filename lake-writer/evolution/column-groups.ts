@@ -1,5 +1,6 @@
 import { type StoredField, storedTypeName, type TableSchema } from '../../lake-reader/formats/schema.ts';
-import { isEnabled, listOption } from '../../lake-reader/table/options.ts';
+import { DESCRIPTOR_SUFFIX } from '../../lake-reader/scan/table-columns.ts';
+import { listOption } from '../../lake-reader/table/options.ts';
 
 export const VECTOR_FORMAT_OPTION = 'vector.file.format';
 export const BLOB_FIELDS_OPTION = 'blob-field';
@@ -9,14 +10,6 @@ export type GroupKind = 'normal' | 'vector' | 'blob';
 
 /** Columns that share their files. Each vector or blob column is a group of its own, so it can be replaced alone. */
 export type ColumnGroup = Readonly<{ kind: GroupKind; fields: readonly StoredField[] }>;
-
-export function tracksRows(schema: TableSchema): boolean {
-  return isEnabled(schema, 'row-tracking.enabled');
-}
-
-export function evolvesData(schema: TableSchema): boolean {
-  return isEnabled(schema, 'data-evolution.enabled');
-}
 
 export function isBlob({ type }: StoredField): boolean {
   return storedTypeName(type) === 'BLOB';
@@ -40,7 +33,7 @@ export function columnGroups(
   ];
 }
 
-/** Paimon tells the kinds apart by name alone. */
-export function fileKindOf(fileName: string): GroupKind {
-  return fileName.endsWith('.blob') ? 'blob' : fileName.includes('.vector.') ? 'vector' : 'normal';
+/** The column to read in order to write a field's values again. A blob is named by its descriptor, and never held. */
+export function copyableColumn(field: StoredField): string {
+  return isBlob(field) ? field.name + DESCRIPTOR_SUFFIX : field.name;
 }

@@ -2,10 +2,12 @@ import type { Batch } from '../../core/columns/batch.ts';
 import { MiB } from '../../core/limits.ts';
 import type { DataFileMeta } from '../../lake-reader/formats/manifest.ts';
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
+import type { DataFileReader } from '../../lake-reader/scan/data-file-reader.ts';
+import type { Placement } from '../data-file/data-file-writer.ts';
 import type { JobOutput } from '../jobs/job-output.ts';
 import { sizeOption } from '../parquet/settings.ts';
 import { columnDefaults } from '../schema/defaults.ts';
-import { type ColumnGroup, isBlob } from './column-groups.ts';
+import { type ColumnGroup, copyableColumn, isBlob } from './column-groups.ts';
 import { UNCOMMITTED } from './row-ids.ts';
 
 /** Changing one vector rewrites its file, so these are smaller than upstream's 256 MiB. */
@@ -19,9 +21,10 @@ export type GroupPlacement = Readonly<{
   source: 0 | 1;
   /** Null leaves the ids to the commit. */
   firstRowId: bigint | null;
-  /** Makes one file, however large. The normal files of a row range must all hold the whole of it. */
+  /** Makes one Parquet file, however large. The normal files of a row range must all hold the whole of it. */
   whole: boolean;
-}>;
+}> &
+  Pick<Placement, 'changed'>;
 
 /** Writes one group's columns of the batches, as files that follow each other in row id. */
 export async function writeGroup(
@@ -29,14 +32,17 @@ export async function writeGroup(
   schema: TableSchema,
   { kind, fields }: ColumnGroup,
   batches: AsyncIterable<Batch> | Iterable<Batch>,
-  { source, firstRowId, whole }: GroupPlacement,
+  { source, firstRowId, whole, changed }: GroupPlacement,
 ): Promise<DataFileMeta[]> {
   const names = fields.map((field) => field.name);
   const options = Object.assign(
     {},
     ...(kind === 'vector' ? fields.map(columnDefaults) : []),
     schema.options,
-    ...fields.filter(isBlob).map(({ name }) => ({ [`fields.${name}.stats-mode`]: 'none' })),
+    { 'metadata.stats-dense-store': 'true' },
+    ...fields
+      .filter((field) => isBlob(field) || !schema.fields.some(({ id }) => id === field.id))
+      .map(({ name }) => ({ [`fields.${name}.stats-mode`]: 'none' })),
   );
   const files = await output.dataFiles(
     batches,
@@ -44,11 +50,12 @@ export async function writeGroup(
       level: 0,
       source,
       ...(kind === 'vector' && { extension: 'vector.parquet', targetBytes: vectorFileBytes(schema) }),
+      ...(kind === 'blob' && { extension: 'blob', changed }),
       ...(whole && { targetBytes: Number.POSITIVE_INFINITY }),
     },
     { ...schema, fields, options },
   );
-  const isPartial = fields.length < schema.fields.length;
+  const isPartial = fields.length !== schema.fields.length;
   let nextRowId = firstRowId;
   return files.map((file) => {
     const _FIRST_ROW_ID = nextRowId;
@@ -61,4 +68,10 @@ export async function writeGroup(
       ...(isPartial && { _WRITE_COLS: names, _VALUE_STATS_COLS: file._VALUE_STATS_COLS ?? names }),
     };
   });
+}
+
+/** Some rows of a group's columns, as `writeGroup` takes them. */
+export async function readGroup(reader: DataFileReader, { fields }: ColumnGroup, rows: Int32Array): Promise<Batch> {
+  const columns = fields.map(async (field) => [field.name, await reader.read(copyableColumn(field), rows)] as const);
+  return { rowCount: rows.length, columns: new Map(await Promise.all(columns)) };
 }

@@ -1,5 +1,6 @@
 import type { ManifestEntry } from '../../lake-reader/formats/manifest.ts';
-import { fileKindOf } from './column-groups.ts';
+import { ROW_ID } from '../../lake-reader/scan/versions.ts';
+import { isNormalFile } from '../../lake-reader/table/row-ranges.ts';
 
 /** The sequence number of a file whose snapshot is not yet known. */
 export const UNCOMMITTED = 0n;
@@ -17,7 +18,7 @@ export function withRowIds(
   let rangeStart = firstFree;
   const nextOfColumn = new Map<string, bigint>();
   const assign = ({ _FILE_NAME, _ROW_COUNT, _WRITE_COLS }: ManifestEntry['_FILE']): bigint => {
-    if (fileKindOf(_FILE_NAME) === 'normal') {
+    if (isNormalFile(_FILE_NAME)) {
       nextOfColumn.clear();
       rangeStart = nextRowId;
       nextRowId += _ROW_COUNT;
@@ -32,7 +33,7 @@ export function withRowIds(
     ...entry,
     _FILE: {
       ..._FILE,
-      _FIRST_ROW_ID: _FILE._FIRST_ROW_ID ?? assign(_FILE),
+      _FIRST_ROW_ID: _FILE._FIRST_ROW_ID ?? (_FILE._WRITE_COLS?.includes(ROW_ID.name) ? null : assign(_FILE)),
       _MIN_SEQUENCE_NUMBER: committed(_FILE._MIN_SEQUENCE_NUMBER),
       _MAX_SEQUENCE_NUMBER: committed(_FILE._MAX_SEQUENCE_NUMBER),
     },

@@ -7,7 +7,8 @@ import type { LiveFile } from '../../lake-reader/scan/key-merge.ts';
 import { TableColumns } from '../../lake-reader/scan/table-columns.ts';
 import { keyBounds, keyComparator } from '../../lake-reader/scan/versions.ts';
 import { dataFileOf } from '../../lake-reader/table/buckets.ts';
-import { hasDeletionVectors } from '../../lake-reader/table/options.ts';
+import { hasDeletionVectors, tracksRows } from '../../lake-reader/table/options.ts';
+import { writeWithRowIds } from '../evolution/new-rows.ts';
 import type { CompactJob, JobResult } from './job.ts';
 import type { JobOutput } from './job-output.ts';
 import { buildSegments } from './segments.ts';
@@ -40,7 +41,13 @@ export async function compact(lake: Lake, job: CompactJob, output: JobOutput): P
       source: COMPACTED,
       firstSequenceNumber: job.firstSequenceNumber,
     } as const;
-    if (pending.length > 0) written.push(...(await output.dataFiles(storedRows(lake, table, pending), placement)));
+    if (pending.length === 0) return;
+    const rows = storedRows(lake, table, pending);
+    written.push(
+      ...(await (tracksRows(schema)
+        ? writeWithRowIds(output, schema, rows, COMPACTED)
+        : output.dataFiles(rows, placement))),
+    );
     pending = [];
   };
   for (const section of schema.primaryKeys.length > 0 ? overlappingSections(schema, files, inputs) : [inputs]) {

@@ -13,7 +13,7 @@ import {
   VALUE_KIND,
   winnersAmong,
 } from '../../lake-reader/scan/versions.ts';
-import { tracksRows } from '../evolution/column-groups.ts';
+import { tracksRows } from '../../lake-reader/table/options.ts';
 import { writeNewRows } from '../evolution/new-rows.ts';
 import { rowGatherer } from './gather-rows.ts';
 import { type FlushJob, type JobResult, NOTHING_WRITTEN } from './job.ts';
@@ -36,7 +36,7 @@ function asVersions({ batches, rowKind, firstSequenceNumber }: FlushJob): Batch[
       [SEQUENCE_NUMBER.name, fixedColumn(SEQUENCE_NUMBER.type, numbers)],
       [VALUE_KIND.name, fixedColumn(VALUE_KIND.type, new Int8Array(rowCount).fill(rowKind))],
     ] as const;
-    return { rowCount, columns: new Map([...columns, ...added]) };
+    return { rowCount, columns: new Map([...added, ...columns]) };
   });
 }
 

@@ -9,6 +9,7 @@ import { type OutputFile, type Storage, writeFile } from '../../lake-reader/stor
 import type { BucketDirectories } from '../../lake-reader/table/layout.ts';
 import { hasDeletionVectors, isEnabled } from '../../lake-reader/table/options.ts';
 import { DataFileWriter, type Placement } from '../data-file/data-file-writer.ts';
+import { BlobFilesWriter } from '../evolution/blob-files.ts';
 import type { DeletionFile, IndexFile } from './job.ts';
 
 /** Writes a job's files into its bucket, and can take them all back. */
@@ -29,7 +30,8 @@ export class JobOutput {
     placement: Omit<Placement, 'directory'>,
     schema = this.#schema,
   ): Promise<DataFileMeta[]> {
-    const writer = new DataFileWriter(this.#storage, schema, { ...placement, directory: this.#directories.data });
+    const Writer = placement.extension === 'blob' ? BlobFilesWriter : DataFileWriter;
+    const writer = new Writer(this.#storage, schema, { ...placement, directory: this.#directories.data });
     this.#undo.push(() => writer.abort());
     for await (const batch of batches) await writer.write(batch);
     return writer.close();
@@ -42,7 +44,7 @@ export class JobOutput {
     return { name, size: await writeFile(this.#storage, path, fill) };
   }
 
-  /** `files` must be all of the bucket's, since it has one file of deletion vectors. */
+  /** In a table with buckets `files` must be all of the bucket's, since it has one file of deletion vectors. */
   async deletionFile(files: readonly LiveFile[]): Promise<DeletionFile | null> {
     const marked = files.filter(({ live }) => live.count < live.length);
     if (marked.length === 0 || !hasDeletionVectors(this.#schema)) return null;

@@ -2,6 +2,7 @@ import type { Batch } from '../../core/columns/batch.ts';
 import type { DataFileMeta, DeletionRange } from '../../lake-reader/formats/manifest.ts';
 import type { BucketDirectories } from '../../lake-reader/table/layout.ts';
 import type { DataFile, TableDescription } from '../../lake-reader/table/scan-unit.ts';
+import type { ColumnGroup } from '../evolution/column-groups.ts';
 
 // The work that backends do for a write. A job only adds files under new names; the frontend commits them or not.
 
@@ -38,7 +39,26 @@ export type CarryJob = InBucket &
     written: readonly DataFile[];
   }>;
 
-export type WriteJob = FlushJob | RenumberJob | CompactJob | CarryJob;
+/** New values of a column group, and the place of each row among those of the file that they are for. */
+export type NewValues = InBucket & Readonly<{ group: ColumnGroup; batches: readonly Batch[]; places: Int32Array }>;
+
+/** Puts new values in a temporary file, until the rest of them have come. */
+export type SpillJob = NewValues & Readonly<{ kind: 'spill' }>;
+/** Such a file, whose rows ascend by place. */
+export type Spill = Readonly<{ name: string; size: number; places: Int32Array }>;
+
+/** Writes a column group for rows `start` to `end` of a row range. */
+export type PatchJob = NewValues &
+  Readonly<{ kind: 'patch'; range: DataFile; start: number; end: number; spills: readonly Spill[] }>;
+
+/** Writes for each `file` a deletion vector of `rows` and of what its `parts`, which lie end to end, have deleted. */
+export type MarkJob = InBucket &
+  Readonly<{
+    kind: 'mark';
+    vectors: readonly Readonly<{ file: DataFile; parts: readonly DataFile[]; rows: Int32Array }>[];
+  }>;
+
+export type WriteJob = FlushJob | RenumberJob | CompactJob | CarryJob | SpillJob | PatchJob | MarkJob;
 
 export type IndexFile = Readonly<{ name: string; size: number }>;
 export type DeletionFile = IndexFile & Readonly<{ ranges: readonly DeletionRange[] }>;

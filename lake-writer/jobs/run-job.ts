@@ -4,6 +4,8 @@ import { compact } from './compact.ts';
 import { flush } from './flush.ts';
 import type { JobResult, WriteJob } from './job.ts';
 import { JobOutput } from './job-output.ts';
+import { markDeleted } from './mark.ts';
+import { patch, spill } from './patch.ts';
 import { renumber } from './renumber.ts';
 
 export async function runJob(lake: Lake, job: WriteJob): Promise<JobResult> {
@@ -18,6 +20,12 @@ export async function runJob(lake: Lake, job: WriteJob): Promise<JobResult> {
         return await compact(lake, job, output);
       case 'carry':
         return await carryDeletions(lake, job, output);
+      case 'spill':
+        return await spill(job, output);
+      case 'patch':
+        return await patch(lake, job, output);
+      case 'mark':
+        return await markDeleted(lake, job, output);
     }
   } catch (error) {
     await output.discard();

@@ -6,12 +6,14 @@ import { fetchRows } from '../../lake-reader/scan/fetch.ts';
 import { type LiveFile, liveVersions } from '../../lake-reader/scan/key-merge.ts';
 import { rangesOf } from '../../lake-reader/scan/ranges.ts';
 import type { TableColumns } from '../../lake-reader/scan/table-columns.ts';
-import { keyComparator, SEQUENCE_NUMBER, VALUE_KIND } from '../../lake-reader/scan/versions.ts';
+import { keyComparator, ROW_ID, SEQUENCE_NUMBER, VALUE_KIND } from '../../lake-reader/scan/versions.ts';
+import { tracksRows } from '../../lake-reader/table/options.ts';
 import { rowsIn } from '../../lake-reader/table/scan-unit.ts';
 
 /** The live rows of the files with every stored column: merged by key in a key table, else in the files' order. */
 export async function* storedRows(lake: Lake, table: TableColumns, files: readonly LiveFile[]): AsyncIterable<Batch> {
   const names = table.schema.fields.map((field) => field.name);
+  if (tracksRows(table.schema)) names.push(ROW_ID.name, SEQUENCE_NUMBER.name);
   const rows = liveVersions(files);
   if (table.schema.primaryKeys.length > 0) {
     names.push(SEQUENCE_NUMBER.name, VALUE_KIND.name);

@@ -31,7 +31,10 @@ export function columnFromArrow(data: arrow.Data, name: string): Column {
     unpackBits(section(bitmap, 0, Math.ceil(length / 8)), length, set);
   const nulls = data.nullCount > 0 ? bits(data.nullBitmap!, 0) : null;
   const numbers = (kind: string): Column => ({ ...numberColumn(kind as NumberKind, values, length), nulls });
-  const children = data.children.map((child) => columnFromArrow(child, name));
+  // The batch that the library makes up for a stream without any has nothing below its top level.
+  const children = data.children.map((child: arrow.Data | undefined, at) =>
+    columnFromArrow(child ?? arrow.makeData({ type: type.children[at]!.type }), name),
+  );
   switch (type.typeId) {
     case Type.Bool:
       return fixedColumn(BOOLEAN, bits(values, 1), nulls);

@@ -27,6 +27,15 @@ test.each([
   }
 });
 
+test('a stream with a list column and no batch loads no rows', async () => {
+  const writer = new arrow.RecordBatchStreamWriter().reset(
+    undefined,
+    new arrow.Schema([new arrow.Field('c', new arrow.List(item(new arrow.List(item(new arrow.Int32())))))]),
+  );
+  const rows = await load(writer.finish().toUint8Array(true), { c: storedVector(2) });
+  expect(rows.c ?? []).toEqual([]);
+});
+
 test('a stream that is cut anywhere is refused', async () => {
   const bytes = ipc({ n: arrow.makeVector(Int32Array.of(1, 2)) });
   for (let length = 0; length < bytes.length; length += 4) {

@@ -86,3 +86,7 @@ export async function* readingFile<T>(
     if (file !== source) await file.close();
   }
 }
+
+/** Taking a column that a row leaves out for NULL would erase the value that the table has. */
+export const UNEVEN_UPDATE =
+  'only some rows give it. To update rows, give the same columns in all, with null for no value.';

@@ -7,7 +7,7 @@ import { BadValue, conformBatch } from '../conform.ts';
 import type { TargetColumn } from '../target.ts';
 import { evenBatches, rowBytes } from './batch-size.ts';
 import { findField, requireField } from './column-names.ts';
-import { errorAt, type Input, type Rows, rowTooLong } from './input.ts';
+import { errorAt, type Input, type Rows, rowTooLong, UNEVEN_UPDATE } from './input.ts';
 import { readRows } from './readers.ts';
 import { VECTOR_COLUMN } from './vector-files.ts';
 
@@ -29,6 +29,7 @@ async function* conformedBatches(
   inferred: boolean,
 ): AsyncIterable<Batch> {
   const generated = target.find((column) => column.generated)?.name;
+  let updated: readonly string[] | undefined;
   let givesKeys: boolean | undefined;
   for (const input of inputs) {
     let rowsBefore = 0;
@@ -41,6 +42,11 @@ async function* conformedBatches(
           const problem = 'some rows give it and others leave it to be numbered. Give it in all rows or in none.';
           throw errorAt(input, `${placeOf(0)}, column ${generated}`, problem);
         }
+      }
+      if (target[0]!.kept && rows.rowCount > 0) {
+        updated ??= [...batch.columns.keys()];
+        const odd = target.find(({ name }) => updated!.includes(name) !== batch.columns.has(name));
+        if (odd) throw errorAt(input, `${placeOf(0)}, column ${odd.name}`, UNEVEN_UPDATE);
       }
       for (const [start, part] of splitBatch(batch)) {
         if (rowBytes(part) > LIMITS.loadedRowBytes) throw rowTooLong(input, placeOf(start), 'Shorten its values.');

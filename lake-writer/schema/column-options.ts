@@ -1,5 +1,6 @@
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
 import { listOption } from '../../lake-reader/table/options.ts';
+import { BLOB_FIELDS_OPTION, DESCRIPTOR_FIELDS_OPTION } from '../evolution/column-groups.ts';
 import { ROW_NUMBER_OPTION } from '../target.ts';
 import type { Options } from './definition.ts';
 
@@ -7,6 +8,9 @@ import type { Options } from './definition.ts';
 
 export const INDEX_COLUMNS_OPTION = 'pk-vector.index.columns';
 export const VECTOR_FIELDS_OPTION = 'vector-field';
+
+/** These only say how the columns that they list are stored. */
+const STORAGE_LIST_OPTIONS = [VECTOR_FIELDS_OPTION, BLOB_FIELDS_OPTION, DESCRIPTOR_FIELDS_OPTION];
 
 /** Options whose value is a list of columns. */
 export const COLUMN_LIST_OPTIONS: readonly string[] = [
@@ -16,7 +20,7 @@ export const COLUMN_LIST_OPTIONS: readonly string[] = [
   'record-level.time-field',
   'manifest-sort.partition-field',
   INDEX_COLUMNS_OPTION,
-  VECTOR_FIELDS_OPTION,
+  ...STORAGE_LIST_OPTIONS,
   ROW_NUMBER_OPTION,
 ];
 
@@ -51,7 +55,7 @@ export function optionsAfterRename(schema: TableSchema, from: string, to: string
 /** Without the options that only say how the column is stored. */
 export function optionsAfterDrop(schema: TableSchema, column: string): Options {
   const entries = Object.entries(schema.options).flatMap(([key, value]) => {
-    if (key !== VECTOR_FIELDS_OPTION) return parquetColumn(schema, key) === column ? [] : [[key, value]];
+    if (!STORAGE_LIST_OPTIONS.includes(key)) return parquetColumn(schema, key) === column ? [] : [[key, value]];
     const others = listOption(schema, key).filter((name) => name !== column);
     return others.length > 0 ? [[key, others.join(',')]] : [];
   });

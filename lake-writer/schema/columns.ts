@@ -9,19 +9,25 @@ import {
   type TableSchema,
 } from '../../lake-reader/formats/schema.ts';
 import { listOption } from '../../lake-reader/table/options.ts';
+import { BLOB_FIELDS_OPTION, DESCRIPTOR_FIELDS_OPTION } from '../evolution/column-groups.ts';
 import { VECTOR_FIELDS_OPTION } from './column-options.ts';
 import type { ColumnDefinition } from './definition.ts';
 import { checkColumnName, checkFieldName, fieldNamed } from './names.ts';
 
 const VECTOR_DIRECTIVE = /^__VECTOR_FIELD;\s*(\d+)\s*(?:;(.*))?$/s;
+const BLOB_DIRECTIVE = /^(__BLOB[^;]*)(?:;(.*))?$/s;
+const BLOB_OPTIONS: ReadonlyMap<string, string> = new Map([
+  ['__BLOB_FIELD', BLOB_FIELDS_OPTION],
+  ['__BLOB_DESCRIPTOR_FIELD', DESCRIPTOR_FIELDS_OPTION],
+]);
 const VECTOR_ELEMENTS = ['BOOLEAN', 'TINYINT', 'SMALLINT', 'INT', 'BIGINT', 'FLOAT', 'DOUBLE'];
 
 /** The schema with a new column at `position`, under ids that no column has ever had. */
 export function withColumn(schema: TableSchema, written: ColumnDefinition, position: number): TableSchema {
   const { name } = written;
   checkColumnName(name, columnNames(schema));
-  const vector = declaredVector(written);
-  const { type, comment } = vector ?? written;
+  const declared = declaredVector(written) ?? declaredBlob(schema, written);
+  const { type, comment } = declared ?? written;
   let { highestFieldId, options } = schema;
   const nextId = (): number => ++highestFieldId;
   const field: StoredField = {
@@ -30,9 +36,9 @@ export function withColumn(schema: TableSchema, written: ColumnDefinition, posit
     type: numbered(type, nextId),
     ...(comment && { description: comment }),
   };
-  if (vector) {
-    const listed = new Set([...listOption(schema, VECTOR_FIELDS_OPTION), name]);
-    options = { ...options, [VECTOR_FIELDS_OPTION]: [...listed].join(',') };
+  if (declared) {
+    const listed = new Set([...listOption(schema, declared.option), name]);
+    options = { ...options, [declared.option]: [...listed].join(',') };
   }
   const fields = [...schema.fields.slice(0, position), field, ...schema.fields.slice(position)];
   return { ...schema, fields, highestFieldId, options };
@@ -49,13 +55,31 @@ export function requireColumn(schema: TableSchema, name: string, namedBy: string
   throw new GrebeError('UNKNOWN_COLUMN', `${namedBy} names ${name}, which is not a column. ${remedy}`);
 }
 
-/** Spark has no VECTOR type, so Paimon takes one from the comment on an ARRAY. */
-function declaredVector({ name, type, comment = '' }: ColumnDefinition): ColumnDefinition | undefined {
-  const directive = comment.trim();
-  if (directive.startsWith('__BLOB')) {
-    const problem = `The comment on ${name} declares a BLOB column, which Grebe does not support.`;
-    throw new GrebeError('UNSUPPORTED', `${problem} Remove it to store the bytes in the table.`);
+/** A column whose comment or an option gives it its type, and the option that lists such columns. */
+type Declared = ColumnDefinition & Readonly<{ option: string }>;
+
+/** Spark and Flink have no BLOB type, so Paimon takes one from the comment on a BYTES column, or from an option. */
+function declaredBlob(schema: TableSchema, { name, type, comment }: ColumnDefinition): Declared | undefined {
+  const [, directive, rest] = BLOB_DIRECTIVE.exec(comment?.trim() ?? '') ?? [];
+  const option = directive
+    ? BLOB_OPTIONS.get(directive)
+    : [DESCRIPTOR_FIELDS_OPTION, BLOB_FIELDS_OPTION].find((each) => listOption(schema, each).includes(name));
+  if (!directive && !option) return undefined;
+  if (!option || !/^(BLOB|BYTES|(VAR)?BINARY.*)$/.test(storedTypeName(type))) {
+    const remedy = `Write BLOB, or BYTES with the comment ${[...BLOB_OPTIONS.keys()].join(' or ')}.`;
+    throw new GrebeError('UNSUPPORTED', `${name} is declared as a kind of blob that Grebe does not write. ${remedy}`);
   }
+  return {
+    name,
+    type: isNullable(type) ? 'BLOB' : notNull('BLOB'),
+    comment: directive ? rest?.trim() : comment,
+    option,
+  };
+}
+
+/** Spark has no VECTOR type, so Paimon takes one from the comment on an ARRAY. */
+function declaredVector({ name, type, comment = '' }: ColumnDefinition): Declared | undefined {
+  const directive = comment.trim();
   if (!directive.startsWith('__VECTOR')) return undefined;
   const [, digits, rest] = VECTOR_DIRECTIVE.exec(directive) ?? [];
   const length = Number(digits);
@@ -65,7 +89,12 @@ function declaredVector({ name, type, comment = '' }: ColumnDefinition): ColumnD
     throw new GrebeError('INVALID_ARGUMENT', `The type and comment of ${name} do not declare a vector. ${remedy}`);
   }
   const vector = { type: 'VECTOR', element: type.element, length };
-  return { name, type: isNullable(type) ? vector : notNull(vector), comment: rest?.trim() };
+  return {
+    name,
+    type: isNullable(type) ? vector : notNull(vector),
+    comment: rest?.trim(),
+    option: VECTOR_FIELDS_OPTION,
+  };
 }
 
 /** Checks a type and gives ids to the fields in it. As upstream, a nested field's members come before the field. */

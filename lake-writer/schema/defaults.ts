@@ -1,7 +1,7 @@
 import { isFloatArray } from '../../core/types.ts';
 import { type StoredField, sqlTypeOf, storedTypeName, type TableSchema } from '../../lake-reader/formats/schema.ts';
-import { mergeEngine, vectorIndexes } from '../../lake-reader/table/options.ts';
-import { evolvesData, tracksRows, VECTOR_FORMAT_OPTION } from '../evolution/column-groups.ts';
+import { hasColumnGroups, mergeEngine, tracksRows, vectorIndexes } from '../../lake-reader/table/options.ts';
+import { VECTOR_FORMAT_OPTION } from '../evolution/column-groups.ts';
 import { defaultIndexOptions } from '../index/options.ts';
 import type { Options } from './definition.ts';
 import { COMPACTION_OPTION } from './option-values.ts';
@@ -18,8 +18,8 @@ export function tableDefaults(schema: TableSchema): Options {
   return Object.assign(
     { [COMPACTION_OPTION]: 'auto' },
     hasKey && { bucket: '1' },
-    (masksRows || tracksRows(schema) || evolvesData(schema)) && { 'deletion-vectors.enabled': 'true' },
-    evolvesData(schema) && {
+    (masksRows || tracksRows(schema) || hasColumnGroups(schema)) && { 'deletion-vectors.enabled': 'true' },
+    hasColumnGroups(schema) && {
       'row-tracking.enabled': 'true',
       [VECTOR_FORMAT_OPTION]: 'parquet',
       // Otherwise upstream's searches leave out the rows that no index covers yet.

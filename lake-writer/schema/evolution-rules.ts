@@ -1,5 +1,6 @@
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
-import { evolvesData, groupKindOf, tracksRows, VECTOR_FORMAT_OPTION } from '../evolution/column-groups.ts';
+import { hasColumnGroups, tracksRows } from '../../lake-reader/table/options.ts';
+import { groupKindOf, VECTOR_FORMAT_OPTION } from '../evolution/column-groups.ts';
 import { invalidOption } from './option-values.ts';
 import { bucketCount } from './writable.ts';
 
@@ -11,9 +12,9 @@ export function checkEvolution(schema: TableSchema): void {
       'Leave them out, and update rows by any column with MERGE INTO.',
     );
   }
-  if (evolvesData(schema) && !tracksRows(schema))
+  if (hasColumnGroups(schema) && !tracksRows(schema))
     throw invalidOption('Data evolution needs row tracking.', "Set 'row-tracking.enabled' = 'true'.");
-  if (schema.options[VECTOR_FORMAT_OPTION] && !evolvesData(schema))
+  if (schema.options[VECTOR_FORMAT_OPTION] && !hasColumnGroups(schema))
     throw invalidOption(`'${VECTOR_FORMAT_OPTION}' needs data evolution.`, "Set 'data-evolution.enabled' = 'true'.");
   if (!schema.fields.some((field) => groupKindOf(schema, field) === 'normal'))
     throw invalidOption('The table has only columns that go to vector or blob files.', 'Add another, such as an id.');

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { GrebeError } from '../../core/errors.ts';
 import { isNullable, type StoredField, type TableSchema } from '../../lake-reader/formats/schema.ts';
-import { ignoresDeletes, isEnabled, listOption, vectorIndexes } from '../../lake-reader/table/options.ts';
+import { ignoresDeletes, isEnabled, listOption, tracksRows, vectorIndexes } from '../../lake-reader/table/options.ts';
+import { isBlob } from '../evolution/column-groups.ts';
 import { optionNaming, optionsAfterDrop, optionsAfterRename } from './column-options.ts';
 import { columnNames, requireColumn, withColumn } from './columns.ts';
 import { columnDefaults, indexDefaults, withDefaults } from './defaults.ts';
@@ -89,6 +90,7 @@ function renameColumn(schema: TableSchema, field: StoredField, to: string): Tabl
   if (vectorIndexes(schema).some((index) => index.field === field)) {
     throw cannot('rename', field, 'it has a vector index', COPY_TABLE);
   }
+  if (isBlob(field)) throw cannot('rename', field, 'Paimon finds blob files by the name of their column', COPY_TABLE);
   checkColumnName(
     to,
     columnNames(schema).filter((name) => name !== from),
@@ -155,7 +157,9 @@ function checkKeepsData(old: TableSchema, schema: TableSchema, changes: readonly
   const turnedOff = (key: string): boolean => isEnabled(old, key) && !isEnabled(schema, key);
   if (turnedOff('ignore-update-before')) throw fixedByData('ignore-update-before');
   const key = 'deletion-vectors.enabled';
-  if (isEnabled(old, key) !== isEnabled(schema, key) && !isEnabled(old, 'deletion-vectors.modifiable')) {
+  // A table that tracks rows has no replaced ones, so it can begin to mark deleted ones at any time.
+  const isRisky = tracksRows(old) ? turnedOff(key) : isEnabled(old, key) !== isEnabled(schema, key);
+  if (isRisky && !isEnabled(old, 'deletion-vectors.modifiable')) {
     const remedy = "Compact the table fully and set 'deletion-vectors.modifiable' = 'true' first.";
     throw invalidOption(`Changing '${key}' could bring replaced rows back.`, remedy);
   }

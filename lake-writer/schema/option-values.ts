@@ -48,7 +48,7 @@ const KEYS_BY_FORM: readonly (readonly [Form, string])[] = [
   [
     oneOf('true false'),
     `add-column-before-partition aggregation.remove-record-on-delete alter-column-null-to-not-null.disabled
-     async-file-write bucket-append-ordered chain-table.enabled changelog-producer.row-deduplicate
+     async-file-write blob-as-descriptor bucket-append-ordered chain-table.enabled changelog-producer.row-deduplicate
      clustering.incremental commit.discard-duplicate-files commit.force-compact commit.force-create-snapshot
      compaction.force-rewrite-all-files compaction.force-up-level-0 consumer.ignore-progress data-evolution.enabled
      data-file.thin-mode deduplicate.ignore-delete deletion-vectors.bitmap64 deletion-vectors.enabled
@@ -81,14 +81,17 @@ const KEYS_BY_FORM: readonly (readonly [Form, string])[] = [
   [whole(-1), 'metadata.stats-keep-first-n-columns'],
   [whole(-1, 23), 'compaction.offpeak.start.hour compaction.offpeak.end.hour'],
   [whole(-131_072, 22), 'file.compression.zstd-level spill-compression.zstd-level'],
-  [whole(1, Number.MAX_SAFE_INTEGER), 'target-file-row-num dynamic-bucket.target-row-num'],
+  [
+    whole(1, Number.MAX_SAFE_INTEGER),
+    'target-file-row-num global-index.row-count-per-shard dynamic-bucket.target-row-num',
+  ],
   [
     matching('a number from 0 to 1', /^(0?\.\d+|0\.?|1(\.0*)?)$/),
     'compaction.small-file-ratio compaction.delete-ratio-threshold',
   ],
   [
     SIZE,
-    `cache-page-size compaction.incremental-size-threshold compaction.total-size-threshold
+    `blob.target-file-size cache-page-size compaction.incremental-size-threshold compaction.total-size-threshold
      deletion-vector.index-file.target-size file-index.in-manifest-threshold file.block-size local-merge-buffer-size
      lookup.cache-max-disk-size lookup.cache-max-memory-size manifest.full-compaction-threshold-size
      manifest.target-file-size page-size sort-spill-buffer-size source.split.open-file-cost source.split.target-size

@@ -9,6 +9,7 @@ import {
   type TableSchema,
 } from '../../lake-reader/formats/schema.ts';
 import { isEnabled, listOption, mergeEngine, vectorIndexes } from '../../lake-reader/table/options.ts';
+import { BLOB_FIELDS_OPTION, DESCRIPTOR_FIELDS_OPTION } from '../evolution/column-groups.ts';
 import { indexOptionsOf } from '../index/options.ts';
 import { ROW_NUMBER_OPTION } from '../target.ts';
 import { COLUMN_LIST_OPTIONS, columnsInKey, INDEX_COLUMNS_OPTION, VECTOR_FIELDS_OPTION } from './column-options.ts';
@@ -68,7 +69,7 @@ function checkKeys(schema: TableSchema): void {
     for (const [at, { name, type }] of fieldsNamed(schema, names).entries()) {
       if (names.indexOf(name) < at)
         throw new GrebeError('INVALID_ARGUMENT', `${name} is in ${role} twice. Name it once.`);
-      if (typeof type === 'string') continue;
+      if (typeof type === 'string' && storedTypeName(type) !== 'BLOB') continue;
       const problem = `${name} cannot be in ${role}, since its type is ${storedTypeName(type)}.`;
       throw new GrebeError('INVALID_ARGUMENT', `${problem} Use columns that hold single values.`);
     }
@@ -140,6 +141,8 @@ function checkMerging(schema: TableSchema): void {
 
 const COLUMN_TYPES: readonly (readonly [option: string, types: RegExp, wanted: string])[] = [
   [VECTOR_FIELDS_OPTION, /^VECTOR$/, 'a VECTOR'],
+  [BLOB_FIELDS_OPTION, /^BLOB$/, 'a BLOB'],
+  [DESCRIPTOR_FIELDS_OPTION, /^BLOB$/, 'a BLOB'],
   ['record-level.time-field', /^((BIG)?INT$|TIMESTAMP)/, 'an INT, BIGINT or TIMESTAMP'],
   [ROW_NUMBER_OPTION, /^BIGINT$/, 'a BIGINT'],
 ];

@@ -1,5 +1,6 @@
 import { sqlTypeOf, storedTypeName, type TableSchema } from '../../lake-reader/formats/schema.ts';
 import {
+  hasColumnGroups,
   mergeEngine,
   refuseUnsupportedOptions,
   unsupportedFeature,
@@ -28,7 +29,7 @@ const KEYS_BY_HARMLESS_VALUE: readonly (readonly [RegExp, string])[] = [
      commit.strict-mode.last-safe-snapshot metastore.tag-to-partition partition.expiration-time record-level.expire-time
      changelog.num-retained.min changelog.num-retained.max changelog.time-retained file-index.*.columns
      pk-btree.index.columns pk-bitmap.index.columns pk-multivalue.index.columns pk-full-text.index.columns
-     blob-field blob-descriptor-field blob-view-field parquet.crypto.factory.class parquet.encryption.footer.key`,
+     blob-view-field blob-external-storage-field parquet.crypto.factory.class parquet.encryption.footer.key`,
   ],
   [/^none$/, 'changelog-producer tag.automatic-creation data-file.external-paths.strategy'],
   [/^table$/, 'type'],
@@ -72,6 +73,11 @@ function* unwritableFeatures(schema: TableSchema): Generator<[feature: string, r
   }
   for (const { name, type } of schema.fields) {
     if (!sqlTypeOf(type)) yield [`the type ${storedTypeName(type)} of column ${name}`, 'Leave the column out'];
+    if (storedTypeName(type) === 'BLOB' && !hasColumnGroups(schema))
+      yield [
+        `the BLOB column ${name} without data evolution`,
+        "Set 'data-evolution.enabled' = 'true' on a table without a key",
+      ];
     // Versions of Java print some floats differently, so they would look for the files in another directory.
     if (schema.partitionKeys.includes(name) && /^(FLOAT|DOUBLE)$/.test(storedTypeName(type))) {
       yield [`the ${storedTypeName(type)} partition column ${name}`, 'Partition by a DECIMAL or a STRING'];

@@ -4,7 +4,7 @@ import { MiB } from '../../../core/limits.ts';
 import { defaultText } from '../../conform.ts';
 import type { TargetColumn } from '../../target.ts';
 import { findField, foldName, requireField } from '../column-names.ts';
-import { errorAt, type Input, type Rows, type Sampled } from '../input.ts';
+import { errorAt, type Input, type Rows, type Sampled, UNEVEN_UPDATE } from '../input.ts';
 import { BLOCK_BYTES, ENCODING_REMEDY } from './decode.ts';
 import { Guess } from './guess.ts';
 import { builderFor } from './nested-builders.ts';
@@ -38,7 +38,7 @@ export function decodeName(bytes: Buffer): string {
   return String(bytes);
 }
 
-type BuiltColumn = Readonly<{ name: string; sink: Builder; fallback: Buffer | undefined }>;
+type BuiltColumn = Readonly<{ name: string; sink: Builder; fallback: Buffer | undefined; kept?: boolean }>;
 
 /** Builds the columns that the text names. A row that leaves one of them out takes its default or NULL. */
 class TableBuilder implements RowSink {
@@ -65,7 +65,7 @@ class TableBuilder implements RowSink {
         text === undefined
           ? undefined
           : Buffer.from(type.kind === 'bytes' ? Buffer.from(text).toString('base64') : text);
-      this.#columns.set(name, { name, sink: builderFor(type, this.#inferred), fallback });
+      this.#columns.set(name, { name, sink: builderFor(type, this.#inferred), fallback, kept: target.kept });
       this.#fill(this.#columns.get(name)!);
     }
     return this.#columns.get(name)!;
@@ -80,7 +80,8 @@ class TableBuilder implements RowSink {
     for (const column of this.#columns.values()) this.#fill(column);
   }
 
-  #fill({ sink, fallback }: BuiltColumn): void {
+  #fill({ name, sink, fallback, kept }: BuiltColumn): void {
+    if (kept && sink.length < this.#lines.length) throw misfit(`${name}: ${UNEVEN_UPDATE}`);
     while (sink.length < this.#lines.length) {
       if (fallback) sink.addScalar(fallback, 0, fallback.length, 'string');
       else sink.addNull();
