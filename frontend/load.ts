@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { MIMEType } from 'node:util';
-import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { GrebeError } from '../core/errors.ts';
 import { FORMAT_NAMES, FORMATS, formatOfMediaType } from '../lake-writer/load/formats.ts';
 import type { Input } from '../lake-writer/load/input.ts';
@@ -28,9 +28,7 @@ export function loadRoutes(engine: Engine): (scope: FastifyInstance) => Promise<
         const outcome = await engine.load(load, (target) => loadBatches([input], target), callerOf(request, reply));
         return { ...outcome, elapsedMs: Math.round(performance.now() - startedAt) };
       } finally {
-        // Many clients read no reply until they have sent everything, and closing on one that still sends loses the reply.
-        const drained = body.drain();
-        if (!reply.raw.shouldKeepAlive) await drained;
+        await body.finish(reply);
       }
     });
 
@@ -65,7 +63,7 @@ function idempotencyKeyOf({ headers }: FastifyRequest): string | undefined {
 }
 
 /** Unlike the request's own iterator, this leaves the connection open for a reply when its reader stops early. */
-class RequestBody implements AsyncIterable<Uint8Array> {
+export class RequestBody implements AsyncIterable<Uint8Array> {
   readonly #chunks: AsyncIterator<Uint8Array>;
 
   constructor(request: IncomingMessage) {
@@ -79,7 +77,13 @@ class RequestBody implements AsyncIterable<Uint8Array> {
     return { next: () => this.#chunks.next().catch(cutShort) };
   }
 
-  async drain(): Promise<void> {
+  /** Many clients read no reply until they have sent everything, and closing on one that still sends loses the reply. */
+  async finish(reply: FastifyReply): Promise<void> {
+    const drained = this.#drain();
+    if (!reply.raw.shouldKeepAlive) await drained;
+  }
+
+  async #drain(): Promise<void> {
     try {
       for await (const _ of this);
     } catch {

@@ -90,7 +90,8 @@ const READERS: ReadonlyMap<string, TypeReader> = new Map(
     bigint: plain('BIGINT'),
     long: plain('BIGINT'),
     signed: plain('BIGINT', 'integer'),
-    float: plain('FLOAT'),
+    // FLOAT(p) gives the bits of precision that it needs.
+    float: (cursor) => ((readOptionalSize(cursor, 'a precision', 0, 53) ?? 0) > 24 ? 'DOUBLE' : 'FLOAT'),
     real: plain('FLOAT'),
     double: plain('DOUBLE', 'precision'),
     decimal: readDecimal,

@@ -7,6 +7,7 @@ import { type ErrorCode, GrebeError, messageOf } from '../../core/errors.ts';
 import { LIMITS, MiB } from '../../core/limits.ts';
 import type { Field } from '../../core/types.ts';
 import type { Format } from './formats.ts';
+import type { TextParser } from './text/read-text.ts';
 
 /** One file or request body of a load. */
 export type Input = Readonly<{
@@ -17,6 +18,8 @@ export type Input = Readonly<{
   source: FileHandle | AsyncIterable<Uint8Array>;
   /** Of text that has no byte-order mark. UTF-8 by default. */
   encoding?: string;
+  /** Reads text in another dialect than its format's own. */
+  parser?: TextParser;
   onRead?: (bytes: number) => void;
 }>;
 

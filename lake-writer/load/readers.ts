@@ -21,7 +21,8 @@ function blame(input: Input, error: unknown): never {
 export async function* readRows(input: Input, target: readonly TargetColumn[], inferred: boolean): AsyncIterable<Rows> {
   const { format } = input;
   try {
-    if (format === 'csv' || format === 'ndjson') yield* readText(input, TEXT_PARSERS[format], target, inferred);
+    if (format === 'csv' || format === 'ndjson')
+      yield* readText(input, input.parser ?? TEXT_PARSERS[format], target, inferred);
     else yield* BINARY_READERS[format](input);
   } catch (error) {
     blame(input, error);
