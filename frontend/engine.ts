@@ -133,6 +133,7 @@ export class Engine {
         return writeResult(await createTableAs(context, statement));
       case 'update':
       case 'delete':
+      case 'merge':
         return writeResult(await modify(context, statement));
       case 'truncate':
         return writeResult(await truncate(context, statement));

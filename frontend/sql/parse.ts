@@ -3,6 +3,7 @@ import { LAKE_STATEMENTS, readHints } from './lake-statements.ts';
 import { lift } from './lift.ts';
 import { readCreate } from './read-create.ts';
 import { DML_STATEMENTS } from './read-dml.ts';
+import { readMerge } from './read-merge.ts';
 import { readQuery, startsQuery } from './read-query.ts';
 import { REFUSED_STATEMENTS } from './refusals.ts';
 import { type SessionValues, withSessionValues } from './session-values.ts';
@@ -16,11 +17,11 @@ const READERS: ReadonlyMap<string, (cursor: Cursor, hints: Hints) => Statement> 
   ...LAKE_STATEMENTS,
   ...DML_STATEMENTS,
   ['create', readCreate],
+  ['merge', readMerge],
 ]);
 
-const FIRST_WORDS = 'SELECT EXPLAIN INSERT UPDATE DELETE TRUNCATE CREATE ALTER DROP CALL SET USE SHOW DESCRIBE'.split(
-  ' ',
-);
+const FIRST_WORDS =
+  'SELECT EXPLAIN INSERT UPDATE DELETE MERGE TRUNCATE CREATE ALTER DROP CALL SET USE SHOW DESCRIBE'.split(' ');
 const EXPLAIN_MODES = new Set('verbose graph plan parsed analyzed logical optimized physical shape memo'.split(' '));
 
 /** One statement, with `params` bound to its `?` marks in order. */

@@ -106,7 +106,7 @@ export function refuseListed(cursor: Cursor, refusals: Refusals): void {
 
 const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
 
-export const REFUSED_STATEMENTS = words(`replace merge load export copy rename
+export const REFUSED_STATEMENTS = words(`replace load export copy rename
   refresh analyze grant revoke begin start commit rollback prepare execute values admin`);
 
 export const REFUSED_AGGREGATES = words(

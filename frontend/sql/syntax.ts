@@ -2,6 +2,7 @@ import type { Literal } from '../../core/expressions/expr.ts';
 import type { SqlType } from '../../core/types.ts';
 import type { TableVersion } from '../../lake-reader/table/versions.ts';
 import type { SchemaChange, TableDefinition } from '../../lake-writer/schema/definition.ts';
+import type { Merge } from './read-merge.ts';
 import type { Source } from './tokens.ts';
 
 export type TableName = Readonly<{ catalog?: string; database?: string; table: string; version?: TableVersion }>;
@@ -23,6 +24,7 @@ export type Statement =
   | Insert
   | Update
   | Delete
+  | Merge
   | Truncate
   | ProcedureCall;
 
