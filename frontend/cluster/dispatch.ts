@@ -36,12 +36,13 @@ const MOST_HELD_BYTES = 256 * MiB;
 export async function* dispatch(given: Dispatch, home: Member, reads: ReadStats): AsyncGenerator<Batch, void> {
   const { cluster, request, signal } = given;
   const { source, operators } = request.fragment;
-  const resumes = source.kind === 'fetch' || (source.kind === 'scan' && !reduces(operators));
+  const resumes = (source.kind === 'fetch' || source.kind === 'scan') && !reduces(operators);
   const tried = new Set<Member>();
   let member = home.isUp ? home : (cluster.substitute(tried) ?? home);
   let delivered = 0;
   for (let failures = 1; ; failures++) {
     const rest = source.kind === 'fetch' &&
+      !('isTake' in source) &&
       delivered > 0 && { ...source, addresses: source.addresses.slice(delivered) };
     const asked = rest ? { ...request, fragment: { ...request.fragment, source: rest } } : request;
     if (rest && rest.addresses.length === 0) return;

@@ -5,6 +5,7 @@ import { matchingRows } from '../../core/expressions/evaluate.ts';
 import type { Expr } from '../../core/expressions/expr.ts';
 import { bucketKey } from '../../lake-reader/formats/manifest.ts';
 import { partitionFields } from '../../lake-reader/table/layout.ts';
+import { tracksRows } from '../../lake-reader/table/options.ts';
 import { queryUnitsOf } from '../../lake-reader/table/query-units.ts';
 import { indexedRowsOf, rowsIn, type ScanUnit, type TableDescription } from '../../lake-reader/table/scan-unit.ts';
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
@@ -12,6 +13,7 @@ import type { ScanSummary } from '../../optimizer/explain.ts';
 import type { UnitRef } from '../../optimizer/fragment.ts';
 import { identityOf } from './placement.ts';
 import { BucketPruner } from './prune-units.ts';
+import { withAllowedIds } from './row-ids.ts';
 
 export type PlacedUnit = Readonly<{
   ref: UnitRef;
@@ -75,7 +77,8 @@ export class PlacedTable {
     const units = partitionFilter
       ? Array.from(matchingRows(partitionFilter, this.#partitions), (at) => this.#units[at]!)
       : this.#units;
-    return reaches ? units.filter(({ bucket }) => reaches(bucket)) : units;
+    if (reaches) return units.filter(({ bucket }) => reaches(bucket));
+    return filter && tracksRows(this.state.schema) ? withAllowedIds(units, filter) : units;
   }
 
   documentsOf(units: readonly UnitRef[]): Map<string, string> {

@@ -44,11 +44,14 @@ export function rowsNamed(filter: Expr, firstRowId: number, within: FileRange): 
   const ids = fixedValues(filter, ROW_ID.name)?.values as BigInt64Array | undefined;
   if (!ids) return null;
   const countBefore = (row: number): number => firstWhere(0, ids.length, (at) => ids[at]! >= firstRowId + row);
-  const rows = Int32Array.from(
-    ids.subarray(countBefore(within.start), countBefore(within.end)) as Iterable<bigint>,
-    (id) => Number(id) - firstRowId,
-  );
-  return rows.filter((row, at) => row !== rows[at - 1]);
+  const [from, to] = [countBefore(within.start), countBefore(within.end)];
+  const rows = new Int32Array(to - from);
+  let found = 0;
+  for (let at = from; at < to; at++) {
+    const row = Number(ids[at]) - firstRowId;
+    if (found === 0 || row !== rows[found - 1]) rows[found++] = row;
+  }
+  return rows.subarray(0, found);
 }
 
 /** Whether every row that `rowsNamed` gives passes. */
