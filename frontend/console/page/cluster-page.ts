@@ -1,7 +1,7 @@
 import { records } from './data/server.ts';
 import { type Child, fill, h, svg } from './ui/dom.ts';
-import { bytesText, percent, sum, whole } from './ui/format.ts';
-import { button, card, chip, errorBox, figures, meter, note, table, toast } from './ui/widgets.ts';
+import { bytesText, counted, percent, sum, whole } from './ui/format.ts';
+import { button, card, chip, errorBox, figures, legend, meter, note, table, toast } from './ui/widgets.ts';
 
 /** A row of SHOW BACKENDS. The counts are NULL until the backend has answered. */
 type Backend = Readonly<
@@ -77,7 +77,7 @@ function backendCard(backend: Backend, past: readonly Backend[]): HTMLElement {
   const facts: Record<string, Child> = {
     Host,
     'Up since': `${LastStartTime?.slice(0, 16)} UTC`,
-    Tasks: `${Tasks} on ${Threads} threads`,
+    Tasks: `${Tasks} on ${counted(Threads ?? 0, 'thread')}`,
     Memory: `${bytesText(ResidentBytes ?? 0)}, of which queries ${bytesText(QueryBytes ?? 0)}`,
     'Cache hits': meter(CacheHits ?? 0, lookups(backend)),
   };
@@ -108,7 +108,14 @@ function cacheActivity(past: readonly Backend[]): HTMLElement {
     'figure',
     {},
     plot,
-    h('figcaption', {}, `${whole(hits)} hits and ${whole(all - hits)} misses while watched, up to two minutes`),
+    h(
+      'figcaption',
+      {},
+      legend([
+        { colour: 'var(--good)', label: ['Recent hits', h('b', {}, whole(hits))] },
+        { colour: 'var(--series-2)', label: ['misses', h('b', {}, whole(all - hits))] },
+      ]),
+    ),
   );
 }
 

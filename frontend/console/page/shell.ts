@@ -1,5 +1,6 @@
 import { catalogTree } from './catalog-tree.ts';
 import { clusterPage } from './cluster-page.ts';
+import { catalogEvents } from './data/catalog.ts';
 import { displayName, shortName, type TableName } from './data/names.ts';
 import { brand } from './login.ts';
 import { History } from './query/history.ts';
@@ -73,6 +74,7 @@ export function showConsole(user: string): void {
     ),
   );
   addEventListener('hashchange', route);
+  catalogEvents.addEventListener('change', route);
   route();
   workbench.editor.focus();
 }

@@ -5,7 +5,7 @@ import { type TableName, tableNamed } from './names.ts';
 
 // What the console can tell of a statement from its words alone, even while it is half written.
 
-export type TableMention = Readonly<{ name: TableName; alias: string }>;
+export type TableMention = Readonly<{ name: TableName; alias: string; isPastVersion: boolean }>;
 
 export const BEFORE_TABLE: ReadonlySet<string | undefined> = new Set([
   'from',
@@ -15,6 +15,9 @@ export const BEFORE_TABLE: ReadonlySet<string | undefined> = new Set([
   'table',
   'describe',
 ]);
+
+/** These are not reserved, but after a table they are no alias. */
+const AFTER_TABLE: ReadonlySet<string> = new Set('cross for full inner left right set using values'.split(' '));
 
 export function lexemesOf(sql: string): Lexeme[] {
   const scanner = new Scanner(sql);
@@ -37,16 +40,19 @@ export function isRepeatable(sql: string): boolean {
 }
 
 export function tablesMentioned(lexemes: readonly Lexeme[], currentDatabase: string): TableMention[] {
-  return lexemes.flatMap(({ key }, keyword) => {
-    let at = keyword + 1;
-    if (!BEFORE_TABLE.has(key) || !isName(lexemes[at])) return [];
+  const mentionsFrom = (start: number, keyword: string): TableMention[] => {
+    let at = start;
+    if (!isName(lexemes[at])) return [];
     const parts = [lexemes[at++]!.text];
     for (; lexemes[at]?.key === '.' && lexemes[at + 1]; at += 2) parts.push(lexemes[at + 1]!.text);
-    if (lexemes[at]?.key === '(' && key !== 'into') return [];
+    if (lexemes[at]?.key === '(' && keyword !== 'into') return [];
+    const isPastVersion = ['for', '@'].includes(lexemes[at]?.key ?? '');
     if (lexemes[at]?.key === 'as') at++;
     const name = tableNamed(parts, currentDatabase);
-    return [{ name, alias: isName(lexemes[at]) ? lexemes[at]!.text : name.table }];
-  });
+    const alias = isName(lexemes[at]) && !AFTER_TABLE.has(lexemes[at]!.key) ? lexemes[at++]!.text : name.table;
+    return [{ name, alias, isPastVersion }, ...(lexemes[at]?.key === ',' ? mentionsFrom(at + 1, keyword) : [])];
+  };
+  return lexemes.flatMap(({ key }, at) => (BEFORE_TABLE.has(key) ? mentionsFrom(at + 1, key) : []));
 }
 
 /** The names, in lower case, that stand after an expression as its alias. */

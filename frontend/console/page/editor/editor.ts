@@ -4,6 +4,7 @@ import {
   type CompletionSource,
   closeBrackets,
   closeBracketsKeymap,
+  closeCompletion,
 } from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap, isolateHistory } from '@codemirror/commands';
 import { bracketMatching } from '@codemirror/language';
@@ -63,7 +64,7 @@ export class Editor {
   reveal(sql: string): ScriptStatement {
     const start = this.all().findLast(({ text }) => text === sql)?.start ?? this.#append(sql);
     this.#view.dispatch({
-      selection: { anchor: start },
+      selection: { anchor: start + sql.length },
       effects: EditorView.scrollIntoView(start, { y: 'start', yMargin: 10 }),
     });
     return { text: sql, start };
@@ -79,7 +80,9 @@ export class Editor {
     return this.#view.state.doc.length - sql.length - 1;
   }
 
-  clearError(): void {
+  /** Clears the last error and any list of completions. */
+  tidy(): void {
+    closeCompletion(this.#view);
     this.#view.dispatch(setDiagnostics(this.#view.state, []));
   }
 

@@ -7,20 +7,26 @@ export const scriptStatements = StateField.define<readonly ScriptStatement[]>({
   update: (statements, { docChanged, newDoc }) => (docChanged ? splitStatements(newDoc.toString()) : statements),
 });
 
-/** Between two statements the cursor belongs to the one before, where typing has just left it, unless the next starts on its line. */
-function statementAtCursor(state: EditorState): ScriptStatement | undefined {
-  const { head } = state.selection.main;
-  const statements = state.field(scriptStatements);
-  const firstWordAhead = head + /^\s*/.exec(state.sliceDoc(head, state.doc.lineAt(head).to))![0].length;
-  const isAtLineStart = state.sliceDoc(state.doc.lineAt(head).from, head).trim() === '';
-  return statements.findLast(({ start }) => start <= (isAtLineStart ? firstWordAhead : head)) ?? statements[0];
+/** After a statement the cursor is still its own, until the first text on a later line or in the next statement. */
+function statementAtCursor(
+  { doc, selection }: EditorState,
+  statements: readonly ScriptStatement[],
+): ScriptStatement | undefined {
+  const { head } = selection.main;
+  const at = statements.findLastIndex(({ start }) => start < head);
+  const [before, after] = [statements[at], statements[at + 1]];
+  if (!before || !after) return before ?? after;
+  const endOfItsLine = doc.lineAt(before.start + before.text.length).to;
+  const isPast = head > endOfItsLine && /[^\s;]/.test(doc.sliceString(endOfItsLine, doc.lineAt(head).to));
+  const startsNext = head === after.start && doc.sliceString(head - 1, head) !== ';';
+  return isPast || startsNext ? after : before;
 }
 
 export function chosenStatements(state: EditorState): ScriptStatement[] {
   const { from, to } = state.selection.main;
   if (from < to)
     return splitStatements(state.sliceDoc(from, to)).map(({ text, start }) => ({ text, start: from + start }));
-  const statement = statementAtCursor(state);
+  const statement = statementAtCursor(state, state.field(scriptStatements));
   return statement ? [statement] : [];
 }
 

@@ -48,7 +48,7 @@ LIMIT 50`,
   {
     title: 'Trade recall for speed',
     about: 'How much each search setting finds, and how fast.',
-    sql: "CALL sys.measure_recall(table => 'demo.words', nprobes => '1,2,4,8,16')",
+    sql: "CALL sys.measure_recall(table => 'demo.words', queries => 50, nprobes => '1,2,4,8')",
   },
 ];
 

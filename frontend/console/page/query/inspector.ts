@@ -1,4 +1,4 @@
-import { isVector } from '../data/cells.ts';
+import { foldedVector, isVector } from '../data/cells.ts';
 import type { Result } from '../data/result.ts';
 import { type Child, h, svg } from '../ui/dom.ts';
 import { counted, sum, whole } from '../ui/format.ts';
@@ -23,7 +23,7 @@ function value(text: string | null, type: string): Child {
     text.slice(0, SHOWN_CHARACTERS),
     rest > 0 && h('small', {}, ` … copy it for the other ${whole(rest)} characters`),
   ];
-  if (!isVector(type) || text === '[]') return shown;
+  if (!isVector(type) || !foldedVector(text)) return shown;
   const elements = (JSON.parse(text) as unknown[]).map(Number);
   const norm = Math.sqrt(sum(elements, (element) => element ** 2));
   const summary = `${counted(elements.length, 'dimension')}, length ${Number(norm.toPrecision(4))}`;

@@ -33,7 +33,8 @@ export async function similarSearches(
   columnsOf: (table: TableName) => Promise<readonly TableColumn[]>,
 ): Promise<SimilarSearch[]> {
   const lexemes = lexemesOf(sql);
-  const names = new Map(tablesMentioned(lexemes, database).map(({ name }) => [fullName(name), name]));
+  const mentions = tablesMentioned(lexemes, database);
+  const names = new Map(mentions.map(({ name }) => [fullName(name), name]));
   // What follows FROM may also be a CTE, which has no description.
   const describe = async (name: TableName): Promise<Source> => ({
     name,
@@ -41,6 +42,8 @@ export async function similarSearches(
   });
   const sources = await Promise.all([...names.values()].map(describe));
   const aliases = aliasesOf(lexemes);
+  // Looking up a past row would give the vector that it has now.
+  const isPast = mentions.some(({ isPastVersion }) => isPastVersion);
   const isGrouped = lexemes.some(({ key }) => key === 'group');
 
   const shownOf = (source: Source): Shown[] =>
@@ -54,7 +57,7 @@ export async function similarSearches(
 
   return sources.flatMap((source) => {
     const shown = shownOf(source);
-    const comparable = shown.filter(({ type }) => COMPARABLE.test(type));
+    const comparable = isPast ? [] : shown.filter(({ type }) => COMPARABLE.test(type));
     const key = comparable.filter(({ isKey }) => isKey);
     const hasKey = key.length > 0 && key.length === source.columns.filter(({ isKey }) => isKey).length;
     const identity = hasKey ? key : isGrouped ? [] : comparable;

@@ -107,7 +107,7 @@ export class Workbench {
 
   #runAll(statements: readonly ScriptStatement[], prefix = ''): Promise<void> {
     return this.#exclusively(async (signal) => {
-      this.editor.clearError();
+      this.editor.tidy();
       for (const statement of statements) if (!(await this.#runOne(statement, prefix, signal))) return;
     });
   }

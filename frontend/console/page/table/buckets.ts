@@ -10,7 +10,6 @@ type Coverage = Place & Readonly<{ column_name: string | null; stored_rows: numb
 export type Bucket = Place & Readonly<{ levels: Level[]; coverage: Coverage[] }>;
 
 const MOST_SHOWN = 200;
-const LEVEL_SHADES = 5;
 
 export async function bucketsOf(name: TableName, signal: AbortSignal): Promise<Bucket[]> {
   const [levels, coverage] = await Promise.all([
@@ -48,10 +47,11 @@ export function storageFigures(buckets: readonly Bucket[]): Record<string, Child
   };
 }
 
-/** Level 0 stands out, as what compaction has yet to reach. */
-function levelColour(level: number): string {
+/** Level 0 stands out, as what compaction has yet to reach. The others grow stronger towards the highest. */
+function levelColour(level: number, levels: readonly number[]): string {
   if (level === 0) return 'var(--series-2)';
-  return `color-mix(in oklab, var(--series-1) ${25 + (75 * Math.min(level, LEVEL_SHADES)) / LEVEL_SHADES}%, var(--surface))`;
+  const strength = (1 + levels.indexOf(level)) / levels.length;
+  return `color-mix(in oklab, var(--series-1) ${100 * strength ** 1.5}%, var(--line))`;
 }
 
 export function bucketsView(all: readonly Bucket[]): Child {
@@ -65,7 +65,7 @@ export function bucketsView(all: readonly Bucket[]): Child {
   const indexed = new Set(buckets.flatMap(({ coverage }) => coverage.flatMap(({ column_name }) => column_name ?? [])));
   const segment = ({ level, files, records: amount, bytes }: Level) => ({
     amount,
-    colour: levelColour(level),
+    colour: levelColour(level, levels),
     title: `Level ${level}: ${counted(amount, 'row')} in ${counted(files, 'file')}, ${bytesText(bytes)}`,
   });
   const columns: Columns<Bucket> = {
@@ -83,7 +83,7 @@ export function bucketsView(all: readonly Bucket[]): Child {
     ),
   };
   return [
-    legend(levels.map((level) => ({ colour: levelColour(level), label: `Level ${level}` }))),
+    legend(levels.map((level) => ({ colour: levelColour(level, levels), label: `Level ${level}` }))),
     table(buckets, columns),
     buckets !== all && note(`These are the ${MOST_SHOWN} largest of ${counted(all.length, 'bucket')}.`),
     indexed.size > 0 &&

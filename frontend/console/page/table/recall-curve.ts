@@ -17,6 +17,7 @@ type Axis = Readonly<{ place(value: number): number; ticks: readonly number[] }>
 const WIDTH = 640;
 const HEIGHT = 360;
 const PLOT = { left: 58, right: WIDTH - 24, top: 26, bottom: HEIGHT - 46 };
+const LABEL = { characterWidth: 8, height: 11 };
 const SERIES_COLOURS = 4;
 
 export function recallView(points: readonly RecallPoint[], run: (sql: string) => void): HTMLElement {
@@ -29,18 +30,23 @@ export function recallView(points: readonly RecallPoint[], run: (sql: string) =>
   const x = latencyAxis(points.map(({ median_ms }) => median_ms));
   const y = recallAxis(points.map(({ recall }) => recall));
   const at = ({ median_ms, recall }: RecallPoint): [number, number] => [x.place(median_ms), y.place(recall)];
-  const marker = (point: RecallPoint, shape: Child, label: Child, labelY = -9): SVGElement =>
+  const isClear = labelSpace();
+  const marker = (point: RecallPoint, shape: Child, label: string, labelY = -9): SVGElement =>
     svg(
       'g',
       { class: 'point', transform: `translate(${at(point)})` },
       svg('title', {}, `${nameOf(point)}: recall ${point.recall.toFixed(3)} in ${timeText(point.median_ms)}`),
       shape,
-      svg('text', { y: labelY }, label),
+      isClear(at(point)[0], at(point)[1] + labelY, label) && svg('text', { y: labelY }, label),
     );
   const curves = series.map(({ colour, points: all }) => {
     const best = frontier(all);
     const dot = (point: RecallPoint): SVGElement =>
-      marker(point, svg('circle', { r: 4, class: best.includes(point) ? undefined : 'beaten' }), point.ivf_nprobe);
+      marker(
+        point,
+        svg('circle', { r: 4, class: best.includes(point) ? undefined : 'beaten' }),
+        String(point.ivf_nprobe),
+      );
     return svg('g', { style: { color: colour } }, svg('polyline', { points: best.map(at).join(' ') }), all.map(dot));
   });
   const landmarks = points
@@ -61,6 +67,19 @@ export function recallView(points: readonly RecallPoint[], run: (sql: string) =>
     h('figcaption', {}, caption),
   );
   return h('div', { class: 'recall' }, chart, pointTable(points, run));
+}
+
+/** Gives out room for labels, first come first served. A point that gets none still has its tooltip. */
+function labelSpace(): (x: number, y: number, text: string) => boolean {
+  const taken: { x: number; y: number; reach: number }[] = [];
+  return (x, y, text) => {
+    const reach = (text.length * LABEL.characterWidth) / 2;
+    const isClear = taken.every(
+      (other) => Math.abs(other.x - x) > other.reach + reach || Math.abs(other.y - y) > LABEL.height,
+    );
+    if (isClear) taken.push({ x, y, reach });
+    return isClear;
+  };
 }
 
 /** The points that no faster one matches in recall, from the fastest. */
