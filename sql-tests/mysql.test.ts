@@ -145,6 +145,35 @@ describe('prepared statements', () => {
     expect(await client.bound('SELECT 1')).toEqual([[1]]);
   });
 
+  test('give a cursor its rows as they are fetched, and stop its statement when it is left', async () => {
+    const raw = await new RawClient(server).answerGreeting();
+    const untilEof = async () => {
+      const packets = [await raw.read()];
+      while (packets.at(-1)[0] !== 0xfe) packets.push(await raw.read());
+      return { packets: packets.slice(0, -1), cursorFlags: packets.at(-1)[3] & 0xc0 };
+    };
+    const execute = async () => {
+      raw.send(0, [0x17, 1, 0, 0, 0, 1, 1, 0, 0, 0]);
+      expect((await untilEof()).cursorFlags).toBe(0x40);
+    };
+    const fetch = async (count) => {
+      raw.send(0, [0x1c, 1, 0, 0, 0, count, 0, 0, 0]);
+      const { packets, cursorFlags } = await untilEof();
+      return [packets.map((row) => row.readInt32LE(2)), cursorFlags];
+    };
+    raw.send(0, '\x16SELECT /*+ SET_VAR(batch_rows = 2) */ n FROM numbers WHERE n < 5');
+    await untilEof();
+    await execute();
+    expect(await fetch(3)).toEqual([[0, 1, 2], 0x40]);
+    expect(await fetch(3)).toEqual([[3, 4], 0x80]);
+    await execute();
+    await execute();
+    expect(await fetch(1)).toEqual([[0], 0x40]);
+    expect(await statements()).toHaveLength(1);
+    raw.socket.destroy();
+    await untilRunning(0);
+  });
+
   test('take a value in pieces, and keep the types of the last execution', async () => {
     const raw = await new RawClient(server).answerGreeting();
     await raw.read();
@@ -280,7 +309,7 @@ describe('SHOW', () => {
     expect(await client.rows('SHOW COLUMNS FROM items FROM shop')).toEqual([
       ['id', 'bigint', 'NO', 'PRI', null, ''],
       ['name', 'varchar(20)', 'YES', '', null, ''],
-      ['v', 'vector<FLOAT, 2>', 'YES', '', null, ''],
+      ['v', 'vector(2)', 'YES', '', null, ''],
     ]);
     expect((await client.rows('SHOW KEYS FROM shop.items'))[0].slice(0, 5)).toEqual(['items', 0, 'PRIMARY', 1, 'id']);
     expect((await client.rows('SHOW TABLE STATUS FROM shop'))[0].at(-1)).toBe('For sale');

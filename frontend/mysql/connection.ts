@@ -1,11 +1,9 @@
 import { GrebeError } from '../../core/errors.ts';
-import { KiB, LIMITS } from '../../core/limits.ts';
+import { LIMITS } from '../../core/limits.ts';
 import { loggedError } from '../../core/log.ts';
-import { pauseUntil } from '../../core/pause.ts';
 import { STRING } from '../../core/types.ts';
 import { sqlTypeOf } from '../../lake-reader/formats/schema.ts';
 import type { Engine } from '../engine.ts';
-import { type Result, resultColumns } from '../result.ts';
 import { type Source, syntaxError } from '../sql/tokens.ts';
 import { beginColumn, writeColumns } from './columns.ts';
 import { splitRequest, withParameters } from './driver-tokens.ts';
@@ -16,6 +14,7 @@ import type { Ending } from './packet-writer.ts';
 import type { Payload } from './payload.ts';
 import { PreparedStatements } from './prepared.ts';
 import { CAPABILITY, COMMAND, MARK, STATUS } from './protocol.ts';
+import { RowStream } from './row-stream.ts';
 import { binaryRows, type RowFormat, textRows } from './rows.ts';
 import { MysqlSession } from './session.ts';
 import { schemaOf } from './show.ts';
@@ -24,7 +23,6 @@ import type { Wire } from './wire.ts';
 
 const LOGIN_MILLISECONDS = 10_000;
 const LONGEST_TIMER_MILLISECONDS = 2 ** 31 - 1;
-const CHUNK_BYTES = 64 * KiB;
 
 /** One client, from the greeting to the close. It answers one command at a time. */
 export class MysqlConnection {
@@ -36,7 +34,7 @@ export class MysqlConnection {
   readonly #prepared = new PreparedStatements();
   #session!: MysqlSession;
   #allowsScripts = false;
-  /** Of the statement under way, or the last. */
+  /** Of the statement under way. */
   #cancel: AbortController | undefined;
   #isBusy = false;
   #isLeaving = false;
@@ -47,7 +45,7 @@ export class MysqlConnection {
     this.#engine = engine;
     this.#gate = gate;
     this.#login = new Login(wire, gate);
-    wire.closed.addEventListener('abort', () => this.#isBusy && this.#cancel?.abort(wire.closed.reason));
+    wire.closed.addEventListener('abort', () => this.#cancel?.abort(wire.closed.reason));
   }
 
   /** Resolves when the connection is over. */
@@ -66,6 +64,7 @@ export class MysqlConnection {
         const request = await this.#within(idleMilliseconds, wire.read(LIMITS.mysqlPacketBytes));
         this.#isBusy = true;
         await this.#answer(request);
+        this.#cancel = undefined;
         await wire.flush();
         this.#isBusy = false;
         this.#session.idleSince = performance.now();
@@ -74,6 +73,7 @@ export class MysqlConnection {
       if (!wire.closed.aborted) wire.refuse(loggedError(error));
     } finally {
       this.#engine.processes.connections.delete(this.#id);
+      this.#prepared.closeAll();
       this.#close();
     }
   }
@@ -101,6 +101,7 @@ export class MysqlConnection {
     this.#prepared.closeAll();
     this.#session = new MysqlSession({ id: this.#id, user, address: this.#wire.address, close: this.#close });
     if (database) await this.#runner().use(database);
+    this.#cancel = undefined;
     this.#engine.processes.connections.set(this.#id, this.#session);
     this.#wire.out.ok(this.#ending());
   }
@@ -111,9 +112,9 @@ export class MysqlConnection {
     return new StatementRunner(this.#engine, this.#session, this.#cancel);
   }
 
-  #ending(moreFollow = false): Ending {
+  #ending(flags = 0): Ending {
     const { status, warnings } = this.#session;
-    return { status: status | (moreFollow ? STATUS.moreResults : 0), warnings: warnings.length };
+    return { status: status | flags, warnings: warnings.length };
   }
 
   /** What this throws ends the connection. */
@@ -145,9 +146,16 @@ export class MysqlConnection {
       case COMMAND.prepare:
         return this.#prepare(request.text());
       case COMMAND.execute: {
-        const { sql, params } = this.#prepared.bind(request);
-        return this.#run(withParameters(statementsOf(sql, false)[0]!, params), binaryRows);
+        const { id, sql, params, wantsCursor } = this.#prepared.bind(request);
+        return this.#run(
+          withParameters(statementsOf(sql, false)[0]!, params),
+          binaryRows,
+          0,
+          wantsCursor ? id : undefined,
+        );
       }
+      case COMMAND.fetch:
+        return this.#fetch(request.integer(4), request.integer(4));
       case COMMAND.fieldList:
         return this.#listFields(request.terminated());
       case COMMAND.statistics:
@@ -183,36 +191,38 @@ export class MysqlConnection {
     const statements = statementsOf(sql, this.#allowsScripts);
     for (const [at, statement] of statements.entries()) {
       const moreFollow = at + 1 < statements.length;
-      await this.#run(statement, textRows, moreFollow);
+      await this.#run(statement, textRows, moreFollow ? STATUS.moreResults : 0);
       if (moreFollow) await this.#wire.flush();
     }
   }
 
-  async #run(statement: Source, format: RowFormat, moreFollow = false): Promise<void> {
+  /** A failure puts an error in place of the last packet, so the rows before it never look whole. */
+  async #run(statement: Source, format: RowFormat, status = 0, cursorId?: number): Promise<void> {
+    const { out } = this.#wire;
     const result = await this.#runner().run(statement);
-    if (result.columns.length > 0) return this.#sendRows(result, format, this.#ending(moreFollow));
-    for await (const _ of result.batches);
-    this.#wire.out.ok(this.#ending(moreFollow), result.stats.affectedRows);
+    const { columns, stats } = result;
+    const rows = new RowStream(result, format, this.#wire, this.#cancel!);
+    // Most of the work comes before the first row, and a driver's timeout covers only the execution, not a fetch.
+    await rows.hasRows();
+    if (columns.length === 0) return out.ok(this.#ending(status), stats.affectedRows);
+    if (cursorId !== undefined) this.#prepared.openCursor(cursorId, rows);
+    out.begin().count(columns.length).end();
+    writeColumns(out, columns, this.#ending(cursorId === undefined ? status : STATUS.cursorExists));
+    if (cursorId !== undefined) return;
+    await rows.send();
+    out.eof(this.#ending(status));
   }
 
-  /** A failure puts an error in place of the last packet, so the rows before it never look whole. */
-  async #sendRows(result: Result, format: RowFormat, ending: Ending): Promise<void> {
-    const { out } = this.#wire;
-    const { signal } = this.#cancel!;
-    const pause = pauseUntil(signal);
-    out.begin().count(result.columns.length).end();
-    writeColumns(out, result.columns, ending);
-    for await (const batch of result.batches) {
-      const writeRow = format(resultColumns(result, batch), out);
-      for (let row = 0; row < batch.rowCount; row++) {
-        writeRow(row);
-        if (out.length < CHUNK_BYTES) continue;
-        await this.#wire.flush(signal);
-        // A client that keeps up would otherwise have the thread to itself.
-        await pause();
-      }
+  async #fetch(id: number, count: number): Promise<void> {
+    const rows = this.#prepared.cursor(id);
+    this.#cancel = rows.cancel;
+    let hasMore = false;
+    try {
+      hasMore = await rows.send(count);
+    } finally {
+      if (!hasMore) this.#prepared.closeCursor(id);
     }
-    out.eof(ending);
+    this.#wire.out.eof(this.#ending(hasMore ? STATUS.cursorExists : STATUS.lastRowSent));
   }
 
   async #prepare(sql: string): Promise<void> {

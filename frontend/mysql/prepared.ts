@@ -5,11 +5,18 @@ import { parameterConstant } from '../sql/constants.ts';
 import { MysqlError, malformedPacket } from './errors.ts';
 import { countedParameter, readParameter } from './parameters.ts';
 import type { Payload } from './payload.ts';
+import type { RowStream } from './row-stream.ts';
 
 /** The protocol counts them in two bytes. */
 const MOST_PARAMETERS = 0xffff;
 /** What a piece of long data is charged beyond its bytes, so that empty ones cannot pile up. */
 const PIECE_BYTES = 128;
+
+/** An open cursor keeps one of the frontend's places for running statements. */
+const MOST_CURSORS = 16;
+const CURSOR_FLAGS = 0b111;
+
+export type Execution = Readonly<{ id: number; sql: string; params: Literal[]; wantsCursor: boolean }>;
 
 type Prepared = {
   readonly sql: string;
@@ -26,6 +33,7 @@ type Prepared = {
 /** The prepared statements of one connection. They keep their text; the engine's caches keep parses and plans. */
 export class PreparedStatements {
   readonly #open = new Map<number, Prepared>();
+  readonly #cursors = new Map<number, RowStream>();
   #lastId = 0;
   #heldBytes = 0;
 
@@ -74,20 +82,44 @@ export class PreparedStatements {
     }
   }
 
-  /** COM_STMT_EXECUTE. A request for a cursor is passed over, and the reply's status tells the client so. */
-  bind(request: Payload): Readonly<{ sql: string; params: Literal[] }> {
+  /** COM_STMT_EXECUTE */
+  bind(request: Payload): Execution {
     const id = request.integer(4);
     const prepared = this.#get(id);
     try {
-      const cursorAndIterationBytes = 5;
-      request.bytes(cursorAndIterationBytes);
-      return { sql: prepared.sql, params: prepared.parameterCount > 0 ? readParameters(request, prepared) : [] };
+      const wantsCursor = (request.integer(1) & CURSOR_FLAGS) !== 0;
+      const iterationCountBytes = 4;
+      request.bytes(iterationCountBytes);
+      const params = prepared.parameterCount > 0 ? readParameters(request, prepared) : [];
+      return { id, sql: prepared.sql, params, wantsCursor };
     } finally {
       this.reset(id);
     }
   }
 
+  openCursor(id: number, rows: RowStream): void {
+    if (this.#cursors.size >= MOST_CURSORS)
+      throw new GrebeError('LIMIT_EXCEEDED', `The connection has ${MOST_CURSORS} open cursors. Close some results.`);
+    this.#cursors.set(id, rows);
+  }
+
+  cursor(id: number): RowStream {
+    const rows = this.#cursors.get(id);
+    if (rows) return rows;
+    throw new MysqlError(
+      'STMT_HAS_NO_OPEN_CURSOR',
+      'NOT_FOUND',
+      `Statement ${id} has no open cursor. Execute it again.`,
+    );
+  }
+
+  closeCursor(id: number): void {
+    this.#cursors.get(id)?.cancel.abort(new GrebeError('CANCELLED', 'The cursor was closed.'));
+    this.#cursors.delete(id);
+  }
+
   reset(id: number): void {
+    this.closeCursor(id);
     const prepared = this.#get(id);
     this.#heldBytes -= prepared.longBytes;
     prepared.longData.clear();
@@ -96,13 +128,13 @@ export class PreparedStatements {
   }
 
   close(id: number): void {
+    this.closeCursor(id);
     const prepared = this.#open.get(id);
     if (prepared && this.#open.delete(id)) this.#heldBytes -= prepared.sql.length + prepared.longBytes;
   }
 
   closeAll(): void {
-    this.#open.clear();
-    this.#heldBytes = 0;
+    for (const id of this.#open.keys()) this.close(id);
   }
 }
 

@@ -22,7 +22,7 @@ export const CAPABILITY = {
   longAuthData: 1 << 21,
 } as const;
 
-export const STATUS = { inTransaction: 1, autocommit: 2, moreResults: 8 } as const;
+export const STATUS = { inTransaction: 1, autocommit: 2, moreResults: 8, cursorExists: 64, lastRowSent: 128 } as const;
 
 export const COMMAND = {
   quit: 0x01,
@@ -39,6 +39,7 @@ export const COMMAND = {
   closeStatement: 0x19,
   resetStatement: 0x1a,
   setOption: 0x1b,
+  fetch: 0x1c,
   resetConnection: 0x1f,
 } as const;
 

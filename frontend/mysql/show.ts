@@ -204,7 +204,8 @@ async function columns(cursor: Cursor, runner: StatementRunner, isFull: boolean)
   const schema = await schemaOf(readTable(cursor), runner);
   if (!schema) return null;
   const rows = schema.fields.map(({ name, type, defaultValue = null, description = '' }) => {
-    const typeName = mysqlTypeName(type);
+    // Connector/J reads a vector's dimension only as MySQL writes it.
+    const typeName = mysqlTypeName(type).replace(/^vector<.*, (\d+)>$/, 'vector($1)');
     const rules = [isNullable(type) ? 'YES' : 'NO', schema.primaryKeys.includes(name) ? 'PRI' : '', defaultValue, ''];
     const collation = /^(text|(var)?char)/.test(typeName) ? COLLATION : null;
     return isFull ? [name, typeName, collation, ...rules, '', description] : [name, typeName, ...rules];

@@ -3,6 +3,7 @@ import { valueAt } from '../../core/columns/values.ts';
 import { FLOAT_TEXT_BYTES, writeFloat } from '../../core/text/float-digits.ts';
 import { formatValue } from '../../core/text/format.ts';
 import { tickDigits } from '../../core/types.ts';
+import type { ByteSink } from '../replies/byte-sink.ts';
 import { jsonWriter, type ValueWriter } from '../replies/json-values.ts';
 import { Moments } from './moments.ts';
 import type { PacketWriter } from './packet-writer.ts';
@@ -41,7 +42,7 @@ function bareWriter(column: Column, out: PacketWriter): ValueWriter {
     case 'time':
       return momentWriter(column, out, formatted);
     default:
-      return memberWriter(column, out);
+      return nestedWriter(column, out);
   }
 }
 
@@ -75,7 +76,7 @@ function writeDigits(out: PacketWriter, value: number, width: number, separator 
   out.length += width;
 }
 
-function writeFloats(out: PacketWriter, values: Float32Array, start: number, end: number): void {
+function writeFloats(out: ByteSink, values: Float32Array, start: number, end: number): void {
   out.reserve((end - start) * (FLOAT_TEXT_BYTES + 2));
   const { bytes } = out;
   let filled = out.length;
@@ -90,12 +91,12 @@ function writeFloats(out: PacketWriter, values: Float32Array, start: number, end
 }
 
 /** An array has a space after each comma, as in Doris. All else is JSON. */
-function memberWriter(column: Column, out: PacketWriter): ValueWriter {
+export function nestedWriter(column: Column, out: ByteSink): ValueWriter {
   if (column.type.kind !== 'array') return jsonWriter(column, out);
   const { nulls, offsets } = column;
   const items = column.children[0]!;
   const floats = items.values instanceof Float32Array && items.nulls === null ? items.values : null;
-  const writeItem = memberWriter(items, out);
+  const writeItem = nestedWriter(items, out);
   return (row) => {
     if (nulls?.[row]) return out.ascii('null');
     out.ascii('[');

@@ -46,6 +46,8 @@ const ANY_COLLATION: Variable = {
 /** The modes that would change how a statement is read. */
 const OTHER_SYNTAX = /ANSI|NO_BACKSLASH_ESCAPES|PIPES_AS_CONCAT|HIGH_NOT_PRECEDENCE|ORACLE/i;
 
+export const UTC_NAMES = /^((Etc\/)?(UTC|GMT)|SYSTEM|[+-]0?0:00)$/i;
+
 export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
   Object.entries({
     auto_increment_increment: fixed(1),
@@ -88,7 +90,7 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     sql_safe_updates: fixed(0),
     sql_select_limit: whole(Number.MAX_SAFE_INTEGER),
     system_time_zone: fixed('UTC'),
-    time_zone: matching('UTC', /^((Etc\/)?(UTC|GMT)|SYSTEM|[+-]0?0:00)$/i, "'UTC', the only zone"),
+    time_zone: matching('UTC', UTC_NAMES, "'UTC', the only zone"),
     transaction_isolation: matching(
       'READ-COMMITTED',
       /^READ-(UN)?COMMITTED$/i,
