@@ -80,11 +80,11 @@ services:
 
   frontend:
     <<: *node
-    command: [frontend, "--backend-dns=http://backend:8040"]
+    command: [frontend, --mysql-port=9030, "--backend-dns=http://backend:8040"]
     environment:
       <<: *node-settings
       GREBE_ADMIN_PASSWORD: ${GREBE_ADMIN_PASSWORD:?Set it in deploy/.env}
-    ports: ["127.0.0.1:8030:8030"]
+    ports: ["127.0.0.1:8030:8030", "127.0.0.1:9030:9030"]
     depends_on:
       backend: { condition: service_healthy }
     healthcheck:

@@ -7,6 +7,17 @@ spec:
   ports:
     - { name: http, port: 8030 }
 ---
+apiVersion: v1
+kind: Service
+metadata:
+  name: grebe-mysql
+spec:
+  selector: { app: grebe-frontend }
+  # A client cancels a query over a second connection, which must reach the same frontend.
+  sessionAffinity: ClientIP
+  ports:
+    - { name: mysql, port: 9030 }
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -30,12 +41,13 @@ spec:
       containers:
         - name: frontend
           image: grebe
-          args: [frontend, --memory=3GiB, "--backend-dns=http://grebe-backend:8040"]
+          args: [frontend, --memory=3GiB, --mysql-port=9030, "--backend-dns=http://grebe-backend:8040"]
           envFrom:
             - configMapRef: { name: grebe }
             - secretRef: { name: grebe }
           ports:
             - { name: http, containerPort: 8030 }
+            - { name: mysql, containerPort: 9030 }
           resources:
             requests: { cpu: "1", memory: 4Gi }
             limits: { memory: 4Gi }
