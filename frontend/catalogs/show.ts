@@ -4,6 +4,7 @@ import { bindCall } from '../../core/expressions/bind-call.ts';
 import { matchingRows } from '../../core/expressions/evaluate.ts';
 import { columnRef, literal } from '../../core/expressions/expr.ts';
 import { BIGINT, STRING, typeName } from '../../core/types.ts';
+import { indexesOf } from '../../lake-reader/table/global-indexes.ts';
 import type { Context } from '../context.ts';
 import { DESCRIBE_COLUMNS, describeFields } from '../describe.ts';
 import { QueryRunner } from '../query.ts';
@@ -82,7 +83,8 @@ export function settingRows(settings: Settings): (string | null)[][] {
 async function describe(context: Context, name: TableName): Promise<(string | null)[][]> {
   const system = await new QueryRunner(context).systemTable(name);
   if (system) return system.columns.map(({ name, type }) => [name, typeName(type), 'Yes', 'false', null, '']);
-  return describeFields((await context.catalog.state(name, context.database)).schema);
+  const table = await context.catalog.state(name, context.database);
+  return describeFields(table.schema, indexesOf(table));
 }
 
 async function catalogs({ catalog, database }: Context): Promise<Listing> {
