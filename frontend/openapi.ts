@@ -76,6 +76,15 @@ const SCHEMAS = {
   ),
 };
 
+const dorisCall = (method: string, operationId: string, names: readonly string[]): object => ({
+  parameters: names.map((name) => ({ name, in: 'path', required: true, schema: TEXT })),
+  [method]: {
+    operationId,
+    summary: 'As in Doris',
+    responses: responses("Doris's reply, also for a failure", json({ type: 'object' })),
+  },
+});
+
 const probe = (operationId: string, summary: string): object => ({
   get: {
     operationId,
@@ -117,6 +126,8 @@ export const OPENAPI: object = {
       },
     },
     ...blobPaths(responses),
+    '/api/query/{catalog}/{database}': dorisCall('post', 'runDorisStatement', ['catalog', 'database']),
+    '/api/{database}/{table}/_stream_load': dorisCall('put', 'streamLoad', ['database', 'table']),
     '/healthz': probe('checkAlive', 'Whether the process is alive'),
     '/readyz': probe('checkReady', 'Whether a backend answers'),
     '/metrics': {

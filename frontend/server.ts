@@ -6,6 +6,7 @@ import { authenticator, callerOf } from './access/caller.ts';
 import type { Users } from './access/users.ts';
 import { blobRoutes } from './blobs/routes.ts';
 import { consoleRoutes } from './console/routes.ts';
+import { dorisRoutes } from './doris/routes.ts';
 import type { Engine } from './engine.ts';
 import { loadRoutes } from './load.ts';
 import { OPENAPI } from './openapi.ts';
@@ -23,6 +24,7 @@ export function frontendServer(engine: Engine, exposure: Exposure, users: Users 
     gauges: {
       statements_running: ['Statements that have left the queue', () => processes.all.size - processes.queued],
       statements_queued: ['Statements that wait for their turn', () => processes.queued],
+      mysql_connections: ['Connections that have logged in', () => processes.connections.size],
       backends_known: ['Backends that are listed or found', () => cluster.members.length],
       backends_up: ['Those of them that answer', () => cluster.members.filter((member) => member.isUp).length],
     },
@@ -44,6 +46,7 @@ export function frontendServer(engine: Engine, exposure: Exposure, users: Users 
   server.get('/openapi.json', () => OPENAPI);
   server.register(loadRoutes(engine));
   server.register(blobRoutes(engine, engine.objects));
+  server.register(dorisRoutes(engine));
   server.register(consoleRoutes);
   server.addHook('onClose', () => engine.close());
   return server;

@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { Client } from '../../../deploy/bench/client.ts';
 import { Cluster, scratchWarehouse } from '../../cluster.testing.ts';
+import { open } from '../../mysql.testing.ts';
 import { until } from '../../nodes.ts';
 import { REPOSITORY, run } from '../setup.ts';
 import { buildImage, Hosts } from './hosts.testing.ts';
@@ -72,6 +73,11 @@ describe.skipIf(process.arch !== 'x64')('as local processes', () => {
     return clients.at(-1);
   }
 
+  function mysqlAdminOf({ address: host }, mysqlPort) {
+    const password = SECRETS.GREBE_ADMIN_PASSWORD;
+    return open({ mysqlPort }, { host, user: 'admin', password, allowPublicKeyRetrieval: true });
+  }
+
   async function startService(name, more = {}) {
     const { entrypoint, command, environment, volumes = [], working_dir: cwd, healthcheck, build } = services[name];
     const started = hosts.start(name, {
@@ -101,7 +107,9 @@ describe.skipIf(process.arch !== 'x64')('as local processes', () => {
     const backends = await Promise.all(
       Array.from({ length: services.backend.deploy.replicas }, () => startService('backend')),
     );
-    const client = adminOf(await startService('frontend'));
+    const frontend = await startService('frontend');
+    const client = adminOf(frontend);
+    expect(await (await mysqlAdminOf(frontend, services.frontend.ports[1].target)).value('SELECT 1')).toBe(1);
     const bench = await startService('bench', {
       GREBE_ROWS: '5000',
       GREBE_QUERIES: '20',
@@ -144,8 +152,11 @@ describe.skipIf(process.arch !== 'x64')('as local processes', () => {
           async () => (await fetch(`http://${address}:${container.ports[0].containerPort}${httpGet.path}`)).ok,
         );
     }
-    const client = adminOf(pods.find(({ container }) => container.name === 'frontend'));
+    const frontend = pods.find(({ container }) => container.name === 'frontend');
+    const client = adminOf(frontend);
     await client.json({ sql: 'CREATE TABLE t AS SELECT 7 AS id' });
     expect(await client.ids({ sql: 'SELECT id FROM t' })).toEqual([7]);
+    const { containerPort } = frontend.container.ports.find(({ name }) => name === 'mysql');
+    expect(await (await mysqlAdminOf(frontend, containerPort)).value('SELECT id FROM t')).toBe(7);
   });
 });
