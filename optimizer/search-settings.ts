@@ -7,6 +7,8 @@ import type { PruningBound, Scan, TableInfo, VectorIndexInfo } from './plan.ts';
 export type SearchSettings = Readonly<{
   useIndex: boolean;
   nprobe: number | null;
+  /** DiskANN's. */
+  searchList?: number | null;
   refineFactor: number | null;
   bound: PruningBound;
   /** Set if the others were chosen to reach it. */
@@ -18,8 +20,14 @@ export type SearchSettings = Readonly<{
 /** The settings for one search of a plan. */
 export type SettingsFor = (scan: Scan, distance: DistanceCall, k: number) => SearchSettings;
 
+/** A graph has no lists. Each probe buys this many places in its search list, so that one setting widens every kind. */
+const PLACES_PER_PROBE = 16;
+
+/** The lists to probe, or the size of a DiskANN index's search list. */
 export function probeCount(settings: SearchSettings, table: TableInfo, index: VectorIndexInfo): number | null {
-  return settings.nprobe ?? numberOption(table, index, ['nprobe']);
+  const { nprobe, searchList } = settings;
+  if (index.type !== 'diskann') return nprobe ?? numberOption(table, index, ['nprobe']);
+  return searchList ?? (nprobe === null ? numberOption(table, index, ['l_search']) : nprobe * PLACES_PER_PROBE);
 }
 
 export function probeMargin(table: TableInfo): number {

@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Measure } from '../distance.ts';
 import { COSINE_DISTANCE, COSINE_SIMILARITY, INNER_PRODUCT, L1, L2, L2_SQUARED } from './constants.ts';
+import type { GraphKernels } from './graph-kernels.ts';
+import type { QuantizerKernels } from './quantizer-kernels.ts';
 
 /** A byte offset into the kernels' memory. It may exceed 2^31, so shift it with `>>>`. */
 export type Address = number;
@@ -18,7 +20,7 @@ export const MEASURE_CODES: Readonly<Record<Measure, number>> = {
 };
 
 /** The exports of assembly/index.ts, described where they are defined. They allocate nothing and check no address. */
-export interface Kernels {
+export interface Kernels extends GraphKernels, QuantizerKernels {
   squaredNorm(vector: Address, dimension: number): number;
   squaredDistance(a: Address, b: Address, dimension: number): number;
   distance(measure: number, a: Address, b: Address, dimension: number, aSquare: number, bSquare: number): number;
@@ -50,6 +52,7 @@ export interface Kernels {
   rotate(plan: Address, padded: number, vector: Address, spare: Address): void;
   unrotate(plan: Address, padded: number, vector: Address, spare: Address): void;
 
+  signGroupBytes(padded: number): number;
   rqGroupBytes(padded: number, bits: number): number;
   packRqList(
     list: Address,

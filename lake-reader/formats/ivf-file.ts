@@ -1,18 +1,23 @@
 import type { IndexMetric } from '../../core/distance.ts';
 import { LIMITS } from '../../core/limits.ts';
+import { section, viewOf } from './bytes.ts';
+
+export { viewOf };
 
 // What the IVF files of paimon-vector-index have in common. All numbers are little-endian.
 //
 //   header       64 bytes: a magic, a version, and fields that differ by kind
-//   centroids    listCount x dimension f32
+//   centroids    listCount x dimension f32, between whatever else the kind needs to decode its rows
 //   list table   for each list: i64 offset, i32 row count, i32 length of its encoded ids
-//   lists        i64 first id, i32 length of the encoded ids, fields of the kind, the ids, the rows' codes
+//   lists        i64 first id, i32 length of the encoded ids, fields of the kind, the ids; and the rows' codes
 //
 // Decoders throw plain errors, which `decoding` reports as damage to the file.
 
 export const IVF_HEADER_BYTES = 64;
 export const IVF_VERSION = 1;
 export const IVF_COMMON_FIELDS = { magic: 0, version: 4 } as const;
+/** The one kind that has no lists starts with the same two fields. */
+export const DISKANN_MAGIC = 0x4e4e4144; // DANN
 export const LIST_ENTRY = { offset: 0, count: 8, idBytes: 12, bytes: 16 } as const;
 export const LIST_PREFIX = { firstId: 0, idBytes: 8, bytes: 12 } as const;
 /** By the number that a header stores. */
@@ -25,8 +30,13 @@ export type IvfHeader = Readonly<{
   vectorCount: number;
   /** The bytes of a list before its ids. */
   listPrefixBytes: number;
-  /** The bytes that a list holds for each row, after its ids. */
+  /** The bytes that a list holds for each row, besides its id. */
   rowBytes: number;
+  /** Whether a list's codes precede its ids. */
+  hasCodesFirst?: boolean;
+  /** The bytes of the kind's own sections on either side of the centroids. */
+  beforeCentroids?: number;
+  afterCentroids?: number;
 }>;
 
 export type SharedValues = Pick<IvfHeader, 'dimension' | 'listCount' | 'metric' | 'vectorCount'>;
@@ -36,13 +46,21 @@ export type ListExtent = Readonly<{ offset: number; count: number; idBytes: numb
 
 type SharedFields = Readonly<Record<keyof SharedValues, number>>;
 
-export function viewOf(bytes: Uint8Array): DataView {
-  return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-}
-
 export function expectField(name: string, value: number, lowest: number, highest: number = lowest): number {
   if (value >= lowest && value <= highest) return value;
   throw new Error(`its ${name} is ${value} instead of ${lowest === highest ? lowest : `${lowest} to ${highest}`}`);
+}
+
+export function expectZeros(header: DataView, from: number): void {
+  for (let at = from; at < header.byteLength; at++) expectField('reserved byte', header.getUint8(at), 0);
+}
+
+/** A view of `count` floats, which must start at a multiple of four bytes. */
+export function finiteFloats(name: string, bytes: Uint8Array, start: number, count: number): Float32Array {
+  const { buffer, byteOffset } = section(bytes, start, count * 4);
+  const floats = new Float32Array(buffer, byteOffset, count);
+  for (let at = 0; at < count; at++) if (!Number.isFinite(floats[at])) throw new Error(`its ${name} is not finite`);
+  return floats;
 }
 
 /** Reads the fields that every kind has, from the offsets where this kind keeps them. */
@@ -59,22 +77,40 @@ export function centroidBytes({ listCount, dimension }: IvfHeader): number {
   return listCount * dimension * 4;
 }
 
-/** The centroids and the list table, which follow the header. */
-export function directoryBytes(header: IvfHeader): number {
-  return centroidBytes(header) + header.listCount * LIST_ENTRY.bytes;
+// The directory is all that lies between the header and the lists. These are places in it.
+
+export function centroidsEnd(header: IvfHeader): number {
+  return (header.beforeCentroids ?? 0) + centroidBytes(header);
 }
 
-/** How far into a list its ids end and its codes begin. */
-export function codesOffset(header: IvfHeader, list: ListExtent): number {
+export function listTableOffset(header: IvfHeader): number {
+  return centroidsEnd(header) + (header.afterCentroids ?? 0);
+}
+
+export function directoryBytes(header: IvfHeader): number {
+  return listTableOffset(header) + header.listCount * LIST_ENTRY.bytes;
+}
+
+/** How far into a list its prefix and ids begin. */
+export function idsOffset(header: IvfHeader, list: ListExtent): number {
+  return header.hasCodesFirst ? list.count * header.rowBytes : 0;
+}
+
+export function prefixedIdBytes(header: IvfHeader, list: ListExtent): number {
   return header.listPrefixBytes + list.idBytes;
 }
 
+/** The codes among the bytes of a whole list. */
+export function codesOf(header: IvfHeader, list: ListExtent, bytes: Uint8Array): Uint8Array {
+  return section(bytes, header.hasCodesFirst ? 0 : prefixedIdBytes(header, list), list.count * header.rowBytes);
+}
+
 export function listBytes(header: IvfHeader, list: ListExtent): number {
-  return codesOffset(header, list) + list.count * header.rowBytes;
+  return prefixedIdBytes(header, list) + list.count * header.rowBytes;
 }
 
 export function decodeListTable(header: IvfHeader, directory: Uint8Array, fileSize: number): ListExtent[] {
-  const table = viewOf(directory.subarray(centroidBytes(header)));
+  const table = viewOf(directory.subarray(listTableOffset(header)));
   const lists: ListExtent[] = [];
   let end = IVF_HEADER_BYTES + directory.length;
   let vectors = 0;
@@ -94,12 +130,12 @@ export function decodeListTable(header: IvfHeader, directory: Uint8Array, fileSi
   return lists;
 }
 
-/** Decodes the ids from the start of a list: ascending, each a LEB128 distance from the one before. */
+/** Decodes the ids from a list's prefix on: ascending, each a LEB128 distance from the one before. */
 export function decodeIds(header: IvfHeader, list: ListExtent, bytes: Uint8Array, idLimit: number): Int32Array {
   const prefix = viewOf(bytes);
   expectField('length of ids', prefix.getInt32(LIST_PREFIX.idBytes, true), list.idBytes);
   const ids = new Int32Array(list.count);
-  const end = codesOffset(header, list);
+  const end = prefixedIdBytes(header, list);
   let id = Number(prefix.getBigInt64(LIST_PREFIX.firstId, true));
   let at = header.listPrefixBytes;
   for (let row = 0; row < list.count; row++) {
@@ -141,17 +177,24 @@ export function encodeListTable(header: IvfHeader, lists: readonly Omit<ListExte
   return new Uint8Array(table.buffer);
 }
 
-/** A list up to its codes, with the kind's own fields left zero. The ids ascend. */
+/** A list's prefix and ids, with the kind's own fields left zero. The ids ascend. */
 export function encodeIds({ listPrefixBytes }: IvfHeader, ids: Int32Array): Uint8Array {
   const bytes = new Uint8Array(listPrefixBytes + 5 * ids.length);
   let at = listPrefixBytes;
   for (let row = 0; row < ids.length; row++) {
-    let gap = row === 0 ? 0 : ids[row]! - ids[row - 1]!;
-    for (; gap >= 0x80; gap >>>= 7) bytes[at++] = gap | 0x80;
-    bytes[at++] = gap;
+    at = writeVarint(bytes, at, row === 0 ? 0 : ids[row]! - ids[row - 1]!);
   }
   const prefix = viewOf(bytes);
   prefix.setBigInt64(LIST_PREFIX.firstId, BigInt(ids[0] ?? 0), true);
   prefix.setInt32(LIST_PREFIX.idBytes, at - listPrefixBytes, true);
   return bytes.subarray(0, at);
+}
+
+/** Writes LEB128, and returns where it ends. */
+export function writeVarint(bytes: Uint8Array, start: number, value: number): number {
+  let at = start;
+  let rest = value;
+  for (; rest >= 0x80; rest >>>= 7) bytes[at++] = rest | 0x80;
+  bytes[at] = rest;
+  return at + 1;
 }

@@ -2,6 +2,7 @@ import {
   decodeSharedFields,
   encodeSharedFields,
   expectField,
+  expectZeros,
   type IvfHeader,
   LIST_PREFIX,
   type SharedValues,
@@ -18,7 +19,7 @@ const RESERVED_FROM = 32;
 export function decodeFlatHeader(header: DataView): IvfHeader {
   const shared = decodeSharedFields(header, IVF_FLAT_FIELDS);
   expectField('flag word', header.getUint32(IVF_FLAT_FIELDS.flags, true), IVF_FLAT_FLAGS);
-  for (let at = RESERVED_FROM; at < header.byteLength; at++) expectField('reserved byte', header.getUint8(at), 0);
+  expectZeros(header, RESERVED_FROM);
   return flatHeader(shared);
 }
 

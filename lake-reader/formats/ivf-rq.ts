@@ -1,11 +1,5 @@
-import {
-  decodeSharedFields,
-  encodeSharedFields,
-  expectField,
-  type IvfHeader,
-  type SharedValues,
-  viewOf,
-} from './ivf-file.ts';
+import { viewOf } from './bytes.ts';
+import { decodeSharedFields, encodeSharedFields, expectField, type IvfHeader, type SharedValues } from './ivf-file.ts';
 
 // IVF-RQ v1. A row is its rotated residual, quantized to `bits` bits a component. A list holds all its code blocks and
 // then all its factor blocks. A block has 32 rows, or fewer if it is the last, and is never padded.

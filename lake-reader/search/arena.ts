@@ -19,6 +19,7 @@ export class Block {
   readonly evicted: () => void;
   older: Block = this;
   newer: Block = this;
+  pins = 0;
 
   constructor(address: Address, bytes: number, evicted: () => void) {
     this.address = address;
@@ -28,8 +29,8 @@ export class Block {
 }
 
 /**
- * One WebAssembly memory, run as a least-recently-used cache. Any `admit` may evict any block, so a caller uses a block
- * before it admits the next. Growing replaces the views, so they are not to be kept either.
+ * One WebAssembly memory, run as a least-recently-used cache. Any `admit` may evict any block that is not pinned, so a
+ * caller uses a block before it admits the next. Growing replaces the views, so they are not to be kept either.
  */
 export class Arena {
   readonly kernels: Kernels;
@@ -47,6 +48,7 @@ export class Arena {
   readonly #ring = new Block(0, 0, () => {});
   /** Oldest first. */
   readonly #perFilter = new Set<Block>();
+  readonly #pinned = new Set<Block>();
   #perFilterUsed = 0;
 
   constructor(budgetBytes: number) {
@@ -69,7 +71,7 @@ export class Arena {
   admitPerFilter(bytes: number, evicted: () => void): Block {
     for (const oldest of this.#perFilter) {
       if (this.#perFilterUsed + aligned(bytes) <= this.perFilterBytes) break;
-      this.evict(oldest);
+      if (oldest.pins === 0) this.evict(oldest);
     }
     const block = this.admit(bytes, () => {
       this.#perFilter.delete(block);
@@ -82,6 +84,7 @@ export class Arena {
   }
 
   touch(block: Block): void {
+    if (block.pins > 0) return;
     unlink(block);
     block.older = this.#ring.older;
     block.newer = this.#ring;
@@ -89,7 +92,28 @@ export class Arena {
     this.#ring.older = block;
   }
 
+  /** Keeps a block from being evicted to make room, even if that takes the arena past its budget. */
+  pin(block: Block): Block {
+    unlink(block);
+    block.older = block;
+    block.newer = block;
+    block.pins++;
+    this.#pinned.add(block);
+    return block;
+  }
+
+  unpin(block: Block): void {
+    if (block.pins === 0 || --block.pins > 0) return;
+    this.#pinned.delete(block);
+    this.touch(block);
+  }
+
+  unpinAll(): void {
+    if (this.#pinned.size > 0) for (const block of this.#pinned) this.#release(block);
+  }
+
   evict(block: Block): void {
+    this.#release(block);
     unlink(block);
     this.free(block.address, block.bytes);
     block.evicted();
@@ -117,6 +141,10 @@ export class Arena {
     this.#holes.splice(at, 0, freed);
     this.#joinWithNext(at);
     this.#joinWithNext(at - 1);
+  }
+
+  #release(block: Block): void {
+    while (block.pins > 0) this.unpin(block);
   }
 
   #joinWithNext(at: number): void {
@@ -161,11 +189,16 @@ export class Workspace {
     if (bytes > this.#bytes) {
       const size = Math.ceil(bytes * 1.25);
       const address = this.#arena.allocate(size);
-      if (this.#bytes > 0) this.#arena.free(this.#address, this.#bytes);
+      this.release();
       this.#address = address;
       this.#bytes = size;
     }
     return this.#address;
+  }
+
+  release(): void {
+    if (this.#bytes > 0) this.#arena.free(this.#address, this.#bytes);
+    this.#bytes = 0;
   }
 }
 

@@ -79,8 +79,8 @@ describe.each([
 
   test('another kind or version is refused by name', async () => {
     const refusal = (text) => ({ code: 'UNSUPPORTED', message: expect.stringContaining(text) });
-    const pq = changed((file) => file.writeUInt32LE(0x49565051, 0));
-    await expect(search(searcher, [pq], query)).rejects.toMatchObject(refusal('IVPQ'));
+    const hnsw = changed((file) => file.writeUInt32LE(0x4948464c, 0));
+    await expect(search(searcher, [hnsw], query)).rejects.toMatchObject(refusal('IHFL'));
     const later = changed((file) => file.writeUInt32LE(2, 4));
     await expect(search(searcher, [later], query)).rejects.toMatchObject(refusal('version 2'));
   });

@@ -1,4 +1,4 @@
-import { codesOffset } from '../formats/ivf-file.ts';
+import { codesOf } from '../formats/ivf-file.ts';
 import { decodeFlatHeader, IVF_FLAT_MAGIC } from '../formats/ivf-flat.ts';
 import type { Arena } from './arena.ts';
 import { appendSquaredNorms, exactCodeBytes, scanExactly } from './exact-scan.ts';
@@ -13,7 +13,7 @@ export function flatKind(arena: Arena, scan: Scan): IndexKind {
     packedBytes: (header, count) => exactCodeBytes(count, header.dimension),
     pack(header, list, bytes, rowNumbers) {
       const target = codesAddress(rowNumbers, list.count);
-      arena.bytes.set(bytes.subarray(codesOffset(header, list)), target);
+      arena.bytes.set(codesOf(header, list, bytes), target);
       appendSquaredNorms(arena, target, list.count, header.dimension);
     },
     scan(visits) {

@@ -1,25 +1,32 @@
 import type { RowMask } from '../../core/columns/row-mask.ts';
 import { decoding } from '../../core/errors.ts';
+import type { Address } from '../../core/kernels/kernels.ts';
 import {
   centroidBytes,
-  codesOffset,
+  centroidsEnd,
   decodeIds,
   decodeListTable,
   IVF_HEADER_BYTES,
   type IvfHeader,
+  idsOffset,
   listBytes,
+  listTableOffset,
+  prefixedIdBytes,
 } from '../formats/ivf-file.ts';
 import type { Load } from '../loads.ts';
-import { readAhead, readRange, type Storage } from '../storage/storage.ts';
+import { readAhead, type Storage } from '../storage/storage.ts';
 import { type Arena, aligned, type Block } from './arena.ts';
 import type { IndexKind } from './index-kind.ts';
 import { ListMaskCache } from './list-masks.ts';
 import { ListOrder } from './list-order.ts';
+import { rangeLoad } from './range-load.ts';
 import type { IndexSource } from './request.ts';
+import { Residence } from './residence.ts';
 import { groupsOf, rowNumberBytes, type Scan } from './scan.ts';
 import { SiftedLists } from './sifted-lists.ts';
 
 export type IvfList = {
+  readonly number: number;
   readonly offset: number;
   readonly count: number;
   readonly idBytes: number;
@@ -41,18 +48,23 @@ export class IvfIndex {
   readonly header: IvfHeader;
   readonly lists: readonly IvfList[];
   readonly masks: ListMaskCache;
+  /** As `ListVisit` has them. */
+  centroids: Address = 0;
+  model: Address = 0;
+  query: Address = 0;
   readonly #home: IndexHome;
+  readonly #residence: Residence<IvfIndex>;
   readonly #order: ListOrder;
   readonly #sifted = new WeakMap<RowMask, SiftedLists>();
   /** Where the parts of the centroids' block begin, after the centroids themselves, and its size. */
-  readonly #layout: Readonly<{ coarse: number; bounds: number; bytes: number }>;
+  readonly #layout: Readonly<{ coarse: number; bounds: number; model: number; bytes: number }>;
   #orderedFor: Scan | null = null;
   #orderedSerial = 0;
   #centroids: Block | null = null;
-  #blockCount = 0;
 
   constructor(home: IndexHome, source: IndexSource, kind: IndexKind, header: IvfHeader, directory: Uint8Array) {
     this.#home = home;
+    this.#residence = new Residence<IvfIndex>(home.arena, home.resident, this);
     this.path = source.path;
     this.fileSize = source.fileSize;
     this.rowCount = source.rowCount;
@@ -60,21 +72,18 @@ export class IvfIndex {
     this.header = header;
     let groups = 0;
     const extents = decoding(this.path, () => decodeListTable(header, directory, this.fileSize));
-    this.lists = extents.map(({ offset, count, idBytes }) => {
+    this.lists = extents.map(({ offset, count, idBytes }, number) => {
       const firstGroup = groups;
       groups += groupsOf(count);
-      return { offset, count, idBytes, firstGroup, centroidSquare: Number.NaN, block: null };
+      return { number, offset, count, idBytes, firstGroup, centroidSquare: Number.NaN, block: null };
     });
     this.masks = new ListMaskCache(header.listCount, groups);
     this.#order = new ListOrder(header.listCount);
     const { coarseCentroidBytes, coarseQueryBytes } = home.arena.kernels;
     const coarse = aligned(centroidBytes(header));
     const bounds = coarse + aligned(coarseCentroidBytes(header.listCount, header.dimension));
-    this.#layout = {
-      coarse,
-      bounds,
-      bytes: bounds + Math.max(aligned(4 * header.listCount), coarseQueryBytes(header.dimension)),
-    };
+    const model = bounds + aligned(Math.max(4 * header.listCount, coarseQueryBytes(header.dimension)));
+    this.#layout = { coarse, bounds, model, bytes: model + (kind.model?.bytes(header) ?? 0) };
     this.#admitCentroids(directory);
   }
 
@@ -89,11 +98,14 @@ export class IvfIndex {
     const { dimension, listCount } = this.header;
     const { boundCentroids, squaredDistance } = arena.kernels;
     const bounds = address + this.#layout.bounds;
-    arena.touch(this.#centroids!);
-    boundCentroids(scan.coarseQuery, address + this.#layout.coarse, listCount, dimension, bounds);
-    const { indexQuery } = scan;
+    const { model } = this.kind;
+    if (model) arena.pin(this.#centroids!);
+    else arena.touch(this.#centroids!);
+    const query = model ? model.prepare(this.header, this.model) : scan.indexQuery;
+    this.query = query;
+    boundCentroids(scan.coarsen(query), address + this.#layout.coarse, listCount, dimension, bounds);
     this.#order.reset(arena.ints, bounds >>> 2, (list) =>
-      squaredDistance(indexQuery, address + list * dimension * 4, dimension),
+      squaredDistance(query, address + list * dimension * 4, dimension),
     );
     this.#orderedFor = scan;
     this.#orderedSerial = scan.serial;
@@ -107,7 +119,7 @@ export class IvfIndex {
   }
 
   loadCentroids(use: () => void): Load {
-    return this.#load(IVF_HEADER_BYTES, centroidBytes(this.header), (bytes) => {
+    return this.#load(IVF_HEADER_BYTES, listTableOffset(this.header), (bytes) => {
       if (!this.#centroids) this.#admitCentroids(bytes);
       use();
     });
@@ -121,7 +133,8 @@ export class IvfIndex {
 
   /** Reads a list's row numbers without its codes. */
   loadRows(list: IvfList, use: (rows: Int32Array) => void): Load {
-    return this.#load(list.offset, codesOffset(this.header, list), (bytes) => use(this.#decodeRows(list, bytes)));
+    const offset = list.offset + idsOffset(this.header, list);
+    return this.#load(offset, prefixedIdBytes(this.header, list), (bytes) => use(this.#decodeRows(list, bytes)));
   }
 
   /** For a list whose row numbers are being read, and whose codes will be wanted next. */
@@ -137,11 +150,7 @@ export class IvfIndex {
   }
 
   #load(offset: number, bytes: number, use: (bytes: Uint8Array) => void): Load {
-    const fetch = async (): Promise<() => void> => {
-      const content = await readRange(this.#home.storage, this.path, offset, bytes);
-      return () => use(content);
-    };
-    return { bytes, fetch };
+    return rangeLoad(this.#home.storage, this.path, offset, bytes, use);
   }
 
   #decodeRows(list: IvfList, bytes: Uint8Array): Int32Array {
@@ -151,14 +160,15 @@ export class IvfIndex {
   #admitCentroids(bytes: Uint8Array): void {
     const { arena } = this.#home;
     const { dimension, listCount } = this.header;
-    const size = centroidBytes(this.header);
-    this.#centroids = this.#admit(this.#layout.bytes, () => {
+    this.#centroids = this.#residence.admit(this.#layout.bytes, () => {
       // The search under way may yet ask for more of the order, and the block is still intact.
       if (this.#orderedFor?.serial === this.#orderedSerial) this.#order.at(listCount - 1);
       this.#centroids = null;
     });
     const { address } = this.#centroids;
-    arena.bytes.set(bytes.subarray(0, size), address);
+    this.centroids = address;
+    this.model = address + this.#layout.model;
+    arena.bytes.set(bytes.subarray(this.header.beforeCentroids, centroidsEnd(this.header)), address);
     arena.kernels.coarsenCentroids(
       address,
       listCount,
@@ -176,28 +186,21 @@ export class IvfIndex {
           throw new Error(`centroid ${number} is not finite`);
         }
       });
+      this.kind.model?.write(this.header, bytes, address, this.model);
     });
   }
 
   #admitList(list: IvfList, bytes: Uint8Array): void {
-    const rows = this.#decodeRows(list, bytes);
-    list.block = this.#admit(rowNumberBytes(list.count) + this.kind.packedBytes(this.header, list.count), () => {
-      list.block = null;
-    });
+    const rows = this.#decodeRows(list, bytes.subarray(idsOffset(this.header, list)));
+    list.block = this.#residence.admit(
+      rowNumberBytes(list.count) + this.kind.packedBytes(this.header, list.count),
+      () => {
+        list.block = null;
+      },
+    );
     const { address } = list.block;
     this.#home.arena.ints.set(rows, address >>> 2);
-    this.#decoding(() => this.kind.pack(this.header, list, bytes, address));
-  }
-
-  #admit(bytes: number, forget: () => void): Block {
-    const { arena, resident } = this.#home;
-    const block = arena.admit(bytes, () => {
-      forget();
-      if (--this.#blockCount === 0 && resident.get(this.path) === this) resident.delete(this.path);
-    });
-    this.#blockCount++;
-    resident.set(this.path, this);
-    return block;
+    this.#decoding(() => this.kind.pack(this.header, list, bytes, address, this.model));
   }
 
   /** Keeps nothing of a damaged file: a block may be half written, and the file may yet be restored. */

@@ -17,6 +17,16 @@ import type { SiftedLists } from './sifted-lists.ts';
 
 const GROWTH = 1.5;
 
+export function checkIndexFits(
+  { path, header }: Readonly<{ path: string; header: Pick<IvfHeader, 'dimension' | 'metric'> }>,
+  { query, measure }: SearchRequest,
+): void {
+  if (header.dimension !== query.length) throw dimensionMismatch(header.dimension, query.length);
+  if (header.metric !== MEASURES[measure].metric) {
+    throw damagedFile(path, `it ranks by ${header.metric}, but the table declares it for ${measure}`);
+  }
+}
+
 /** One index source's part in a search: which of its lists are probed. */
 export class Probe {
   readonly index: IvfIndex;
@@ -36,18 +46,14 @@ export class Probe {
 
   /** The index's centroids must be resident. */
   constructor(request: SearchRequest, source: number, index: IvfIndex, arena: Arena, scan: Scan) {
-    const { dimension, metric, listCount } = index.header;
-    if (dimension !== request.query.length) throw dimensionMismatch(dimension, request.query.length);
-    if (metric !== MEASURES[request.measure].metric) {
-      throw damagedFile(index.path, `it ranks by ${metric}, but the table declares it for ${request.measure}`);
-    }
+    checkIndexFits(index, request);
     const rows = request.sources[source] as IndexSource;
     this.index = index;
     this.#source = source;
     this.#arena = arena;
     this.#stats = scan.stats;
     this.#order = index.orderLists(scan);
-    this.#width = probeWidth(request, rows, listCount);
+    this.#width = probeWidth(request, rows, index.header.listCount);
     this.#margin = request.probeMargin;
     this.#allowed = rows.allowed;
     this.#masks = rows.allowed && index.masks.of(rows.allowed);
@@ -158,6 +164,10 @@ export class Probe {
       mask: allowedCount === count ? null : this.#masks!.groups,
       firstGroup,
       header: this.index.header,
+      number,
+      centroids: this.index.centroids,
+      model: this.index.model,
+      query: this.index.query,
       centroidSquare,
       centroidDistance: this.#order.distances[number]!,
       allowedCount,

@@ -10,7 +10,7 @@ type Rows = Readonly<{
   allowed: RowMask | null;
 }>;
 
-/** An immutable ivf-rq or ivf-flat file whose ids are row numbers. */
+/** An immutable index file whose ids are row numbers. */
 export type IndexSource = Rows & Readonly<{ kind: 'index'; path: string; fileSize: number }>;
 
 /** A few megabytes of stored vectors, searched exactly. */
@@ -37,7 +37,7 @@ export type SearchRequest = Readonly<{
   widthK: number;
   /** Only rows whose reported distance lies in it are hits. */
   range: DistanceRange | null;
-  /** The fewest lists to probe in each index; null chooses. */
+  /** The fewest lists to probe in each index, or the size of a DiskANN index's search list; null chooses. */
   nprobe: number | null;
   /** `nprobe` was calibrated without a mask, so under one it widens as the automatic width does. */
   calibrated?: boolean;
@@ -45,7 +45,7 @@ export type SearchRequest = Readonly<{
   probeMargin: number;
   /** The rows that the whole query covers, on all backends. It makes the automatic probe width the same on any cluster. */
   totalRows: number;
-  /** Whether IVF-RQ may pass over rows that are very unlikely to be among the nearest, or must score them all. */
+  /** Whether an IVF index may pass over rows that are very unlikely to be among the nearest, or must score them all. */
   bound: 'statistical' | 'deterministic';
   /** One cell that the threads serving a query share, to prune by the best K-th distance that any has found. */
   sharedThreshold: SharedArrayBuffer | null;

@@ -45,6 +45,7 @@ export class Scan {
   /** The query as indexes take it: normalized under a cosine measure. */
   indexQuery: Address = 0;
   #coarseQuery: Address = 0;
+  #coarsenedFrom: Address = 0;
   readonly #arena: Arena;
   readonly #coarseSpace: Workspace;
   readonly #querySpace: Workspace;
@@ -62,7 +63,7 @@ export class Scan {
   start({ query, measure, k, range, bound, sharedThreshold }: SearchRequest, stats: ReadStats): void {
     const size = aligned(query.byteLength);
     this.serial++;
-    this.#coarseQuery = 0;
+    this.#coarsenedFrom = 0;
     this.stats = stats;
     this.measure = MEASURE_CODES[measure];
     this.ranks = range ? this.#ranksOf(range, measure) : ALL_RANKS;
@@ -79,12 +80,13 @@ export class Scan {
     }
   }
 
-  /** The `indexQuery` as centroids are bounded with. */
-  get coarseQuery(): Address {
-    if (this.#coarseQuery === 0) {
+  /** A query of this search as centroids are bounded with, until the next call. */
+  coarsen(query: Address): Address {
+    if (this.#coarsenedFrom !== query) {
       const { coarsenQuery, coarseQueryBytes } = this.#arena.kernels;
       this.#coarseQuery = this.#coarseSpace.reserve(coarseQueryBytes(this.dimension));
-      coarsenQuery(this.indexQuery, this.dimension, this.#coarseQuery);
+      coarsenQuery(query, this.dimension, this.#coarseQuery);
+      this.#coarsenedFrom = query;
     }
     return this.#coarseQuery;
   }

@@ -5,13 +5,11 @@ import type { IvfHeader } from '../formats/ivf-file.ts';
 import { type Load, runLoads } from '../loads.ts';
 import type { Storage } from '../storage/storage.ts';
 import { Arena } from './arena.ts';
-import { flatKind } from './flat-kind.ts';
 import { IndexCache } from './index-cache.ts';
-import type { IndexKind, ListVisit } from './index-kind.ts';
+import type { ListVisit } from './index-kind.ts';
 import { Probe } from './probe.ts';
 import { RangeProbe } from './range-probe.ts';
 import type { Hits, SearchRequest, SearchSource } from './request.ts';
-import { RqKind } from './rq-kind.ts';
 import { Scan } from './scan.ts';
 import { VectorCache } from './vector-cache.ts';
 
@@ -19,17 +17,16 @@ import { VectorCache } from './vector-cache.ts';
 export class VectorSearcher {
   readonly #arena: Arena;
   readonly #scan: Scan;
-  readonly #kinds: readonly IndexKind[];
   readonly #indexes: IndexCache;
   readonly #vectors: VectorCache;
   /** Settles when the last search that was asked for has. */
   #idle: Promise<unknown> = Promise.resolve();
+  readonly #unpin = (): void => this.#arena.unpinAll();
 
   constructor(storage: Storage, budgetBytes: number, arena: Arena = new Arena(budgetBytes)) {
     this.#arena = arena;
     this.#scan = new Scan(arena);
-    this.#kinds = [new RqKind(arena, this.#scan), flatKind(arena, this.#scan)];
-    this.#indexes = new IndexCache(storage, arena, this.#kinds);
+    this.#indexes = new IndexCache(storage, arena, this.#scan);
     this.#vectors = new VectorCache(arena, this.#scan);
   }
 
@@ -41,7 +38,7 @@ export class VectorSearcher {
   /** Searches share their workspaces, so a call waits for those before it. */
   search(request: SearchRequest, stats: ReadStats = emptyReadStats()): Promise<Hits> {
     const hits = this.#idle.then(() => this.#search(request, stats));
-    this.#idle = hits.then(ignore, ignore);
+    this.#idle = hits.then(this.#unpin, this.#unpin);
     return hits;
   }
 
@@ -51,7 +48,8 @@ export class VectorSearcher {
     if (request.query.length === 0) return this.#scan.finish();
 
     const probes: Probe[] = [];
-    const opening = this.#startProbes(request, probes);
+    const graphs: number[] = [];
+    const opening = this.#startProbes(request, probes, graphs);
     if (opening.length > 0) await runLoads(opening);
     if (request.range) await this.#searchRange(request, probes);
     else for (let loads = widen(probes); loads.length > 0; loads = widen(probes)) await runLoads(loads);
@@ -61,16 +59,18 @@ export class VectorSearcher {
     if (!request.range) this.#scanLists(probes, loads);
     this.#scanVectors(request, loads);
     if (loads.length > 0) await runLoads(loads, request.pause);
+    if (graphs.length > 0) await this.#indexes.graphs!.search(request, graphs);
     return this.#scan.finish();
   }
 
-  /** Adds to `probes` at once for an open index, and otherwise from one of the loads that it returns. */
-  #startProbes(request: SearchRequest, probes: Probe[]): Load[] {
+  /** Adds to `probes` or `graphs` at once for an open index, and otherwise from one of the loads that it returns. */
+  #startProbes(request: SearchRequest, probes: Probe[], graphs: number[]): Load[] {
     const loads: Load[] = [];
     request.sources.forEach((source, position) => {
       if (source.kind !== 'index' || allowsNone(source)) return;
       const load = this.#indexes.withCentroids(source, (index) => {
-        probes.push(new Probe(request, position, index, this.#arena, this.#scan));
+        if (index) probes.push(new Probe(request, position, index, this.#arena, this.#scan));
+        else graphs.push(position);
       });
       if (load) loads.push(load);
     });
@@ -91,7 +91,7 @@ export class VectorSearcher {
   }
 
   #scanLists(probes: readonly Probe[], loads: Load[]): void {
-    for (const kind of this.#kinds) {
+    for (const kind of this.#indexes.kinds) {
       const visits: ListVisit<IvfHeader>[] = [];
       for (const probe of probes) if (probe.index.kind === kind) probe.visitLists(visits, loads);
       kind.scan(visits);
@@ -116,5 +116,3 @@ function widen(probes: readonly Probe[]): Load[] {
 function allowsNone({ allowed, rowCount }: SearchSource): boolean {
   return (allowed?.count ?? rowCount) === 0;
 }
-
-function ignore(): void {}

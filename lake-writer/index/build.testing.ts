@@ -1,6 +1,7 @@
 import { columnOf } from '../../core/columns/values.ts';
 import { FLOAT_ARRAY } from '../../core/types.ts';
 import { buildIndex } from './build.ts';
+import { withBuildSettings } from './options.ts';
 
 export const optionsFor = (dimension, overrides = {}) => ({
   column: 'v',
@@ -28,6 +29,13 @@ export function inputOf(vectors, overrides = {}) {
       }
     },
   };
+}
+
+/** `settings` are named as in a table's options, less the type's prefix. */
+export function inputOfKind(vectors, type, metric, settings = {}) {
+  const options = Object.fromEntries(Object.entries(settings).map(([name, value]) => [`${type}.${name}`, `${value}`]));
+  const dimension = vectors.find(Boolean)?.length ?? 4;
+  return inputOf(vectors, withBuildSettings({ column: 'v', type, dimension, metric }, options));
 }
 
 export async function buildInMemory(input) {

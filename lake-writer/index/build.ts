@@ -3,7 +3,7 @@ import type { OutputFile } from '../../lake-reader/storage/storage.ts';
 import { flatCoder } from './flat-coder.ts';
 import { writeIndexFile } from './index-file.ts';
 import { trainCentroids } from './k-means.ts';
-import type { Lists } from './list-coder.ts';
+import type { Build, ListCoder, Lists } from './list-coder.ts';
 import { rqCoder } from './rq-coder.ts';
 import { drawSample } from './sample.ts';
 import { type IndexInput, VectorReader } from './vector-reader.ts';
@@ -16,6 +16,13 @@ const SAMPLE_SEED = 1;
 /** How sure a row is of its nearest centroid: see `assignRows`. */
 const DEVIATIONS = 2.5;
 
+const CODERS = {
+  'ivf-rq': rqCoder,
+  'ivf-flat': flatCoder,
+  'ivf-sq': async (build) => (await import('./sq-coder.ts')).sqCoder(build),
+  'ivf-pq': async (build) => (await import('./pq-coder.ts')).pqCoder(build),
+} satisfies Record<string, (build: Build) => ListCoder | Promise<ListCoder>>;
+
 /**
  * Writes an index whose ids are the input's row numbers, or nothing if every vector is NULL. The caller closes `output`.
  */
@@ -24,6 +31,7 @@ export async function buildIndex(input: IndexInput, output: OutputFile): Promise
   const bench = new Workbench(dimension);
   try {
     const reader = new VectorReader(input, bench);
+    if (type === 'diskann') return await (await import('./graph-build.ts')).buildGraph(input, reader, bench, output);
     const sample = await drawSample(input, reader, bench, seededRandom(SAMPLE_SEED));
     const { listCount } = sample;
     if (listCount === 0) return { vectorCount: 0 };
@@ -31,7 +39,7 @@ export async function buildIndex(input: IndexInput, output: OutputFile): Promise
     const storedCentroids = centroids.finish();
     sample.vectors.clear();
 
-    const coder = type === 'ivf-rq' ? rqCoder(input, bench, centroids) : flatCoder(reader, bench);
+    const coder = await CODERS[type]({ input, reader, bench, centroids, storedCentroids });
     const rowOf = new Int32Array(input.rowCount);
     const listOf = new Int32Array(input.rowCount);
     let vectorCount = 0;
@@ -43,8 +51,9 @@ export async function buildIndex(input: IndexInput, output: OutputFile): Promise
       vectorCount += rows.length;
     });
 
+    await coder.finish?.(listOf);
     const lists = sortIntoLists(rowOf, listOf.subarray(0, vectorCount), listCount);
-    await writeIndexFile(output, { dimension, metric, listCount, vectorCount }, storedCentroids, lists, coder);
+    await writeIndexFile(output, { dimension, metric, listCount, vectorCount }, lists, coder);
     return { vectorCount };
   } finally {
     bench.release();

@@ -36,13 +36,13 @@ export class Centroids {
   }
 
   /** Returns the centroids as a file stores them, and from then on works with exactly those. */
-  finish(): Uint8Array {
+  finish(): Float32Array {
     const { kernels, arena, rotation, dimension, padded, rowBytes, spare } = this.#bench;
-    const stored = new Uint8Array(this.count * dimension * 4);
+    const stored = new Float32Array(this.count * dimension);
     for (let list = 0; list < this.count; list++) {
       const centroid = this.addressOf(list);
       kernels.unrotate(rotation, padded, centroid, spare);
-      stored.set(this.#bench.bytesAt(centroid, dimension * 4), list * dimension * 4);
+      stored.set(this.#bench.floatsAt(centroid, dimension), list * dimension);
       arena.bytes.fill(0, centroid + dimension * 4, centroid + rowBytes);
       kernels.rotate(rotation, padded, centroid, spare);
     }

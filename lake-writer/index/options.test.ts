@@ -48,7 +48,7 @@ test.each([
   [{ [JSON_KEY]: '{"nlist": "4"}', 'ivf-rq.nlist': '8' }, 'INVALID_OPTION', 'in one place'],
   [{ 'fields.v.pk-vector.distance.metric': 'l1' }, 'INVALID_OPTION', "is 'l1'"],
   [{ 'fields.v.pk-vector.index.type': '' }, 'INVALID_OPTION', 'is not set'],
-  [{ 'fields.v.pk-vector.index.type': 'diskann' }, 'UNSUPPORTED', "'diskann'"],
+  [{ 'fields.v.pk-vector.index.type': 'lumina' }, 'UNSUPPORTED', "'lumina'"],
   [{ 'ivf-rq.max-bytes-per-vector': '100' }, 'UNSUPPORTED', 'max-bytes-per-vector'],
 ])('%j is refused with %s', (given, code, text) => {
   expect(() => optionsOf(given)).toThrow(expect.objectContaining({ code, message: expect.stringContaining(text) }));
@@ -69,4 +69,46 @@ test('defaults fill only what the user left out, under whichever name', () => {
 test('the automatic list count', () => {
   const rows = [1, 127, 128, 1000, 9216, 9217, 60_000, 1e6];
   expect(rows.map(automaticListCount)).toEqual([1, 1, 2, 8, 64, 128, 256, 1024]);
+});
+
+const ofKind = (type, given, length = 96) =>
+  optionsOf({ 'fields.v.pk-vector.index.type': type, ...given }, { type: 'VECTOR', element: 'FLOAT', length });
+
+test.each([
+  ['ivf-pq', {}, 96, { pq: { chunks: 24, bits: 8, useOpq: false } }],
+  ['ivf-pq', {}, 30, { pq: { chunks: 6 } }],
+  ['ivf-pq', {}, 32 * 3 + 1, { pq: { chunks: 1 } }],
+  ['ivf-pq', { 'ivf-pq.pq.code-ratio': '0.125', 'ivf-pq.pq.bits': '4' }, 96, { pq: { chunks: 96, bits: 4 } }],
+  ['ivf-pq', { 'fields.v.pq.m': '8', 'ivf-pq.pq.use-opq': 'true' }, 96, { pq: { chunks: 8, useOpq: true } }],
+  ['ivf-pq', { 'ivf-pq.target-recall': '0.9' }, 96, { pq: { useOpq: true } }],
+  ['ivf-pq', { 'ivf-pq.target-recall': '0.9', 'ivf-pq.use-opq': 'false' }, 96, { pq: { useOpq: false } }],
+  [
+    'diskann',
+    {},
+    30,
+    {
+      pq: { chunks: 8, bits: 8 },
+      graph: { maxDegree: 64, listSize: 100, alpha: 1.2, seed: 42, elementBytes: 2, isInterleaved: false },
+    },
+  ],
+  ['diskann', { 'diskann.target-recall': '0.97' }, 96, { graph: { maxDegree: 96, listSize: 200, elementBytes: 4 } }],
+  ['diskann', { 'diskann.build-preset': 'fast_build' }, 96, { graph: { maxDegree: 48, listSize: 64, alpha: 1.15 } }],
+  ['diskann', { 'fields.v.diskann.max-degree': '128' }, 96, { graph: { maxDegree: 128, listSize: 128 } }],
+  ['diskann', { 'diskann.deployment-profile': 'local_storage' }, 96, { graph: { isInterleaved: true } }],
+])('%s with %j and %i dimensions gives %j', (type, given, length, expected) => {
+  expect(ofKind(type, given, length)).toMatchObject(expected);
+});
+
+test.each([
+  ['ivf-pq', { 'ivf-pq.pq.m': '7' }, 96, 'pq.m must divide 96'],
+  ['ivf-pq', { 'ivf-pq.pq.bits': '4' }, 9, 'be even'],
+  ['ivf-pq', { 'ivf-pq.pq.bits': '5' }, 96, "Use '4' or '8'"],
+  ['ivf-pq', { 'ivf-pq.pq.code-ratio': '0.5' }, 96, 'at most 0.25'],
+  ['ivf-pq', { 'ivf-pq.use-opq': 'true' }, 8192, 'at most 4096 dimensions'],
+  ['diskann', {}, 1025, 'at most 1024 dimensions'],
+  ['diskann', { 'diskann.build-search-list-size': '10' }, 96, 'from 64 to'],
+  ['diskann', { 'diskann.alpha': '0.9' }, 96, 'diskann.alpha'],
+  ['diskann', { 'diskann.storage-layout': 'interleaved', 'diskann.raw-vector-encoding': 'f32' }, 1024, 'exceed a page'],
+])('%s with %j and %i dimensions is refused', (type, given, length, text) => {
+  expect(() => ofKind(type, given, length)).toThrow(text);
 });

@@ -8,16 +8,14 @@ import {
   rqCodeBytes,
   rqHeader,
 } from '../../lake-reader/formats/ivf-rq.ts';
-import type { Centroids } from './centroids.ts';
-import type { ListCoder } from './list-coder.ts';
-import type { IndexInput } from './vector-reader.ts';
-import type { Workbench } from './workbench.ts';
+import type { Build, ListCoder } from './list-coder.ts';
 
 const MEASURE_OF = { l2: L2, inner_product: INNER_PRODUCT, cosine: COSINE_DISTANCE } as const;
 const PIECE_BYTES = 64 * KiB;
 
 /** Encodes rows as they are scanned, and holds their codes until the lists are written. */
-export function rqCoder({ options, rowCount }: IndexInput, bench: Workbench, centroids: Centroids): ListCoder {
+export function rqCoder({ input, bench, centroids, storedCentroids }: Build): ListCoder {
+  const { options, rowCount } = input;
   const { kernels, padded, window, spare } = bench;
   const { bits, dimension, metric } = options;
   const layout = rqHeader({ dimension, metric, listCount: centroids.count, vectorCount: 0 }, bits, DEFAULT_SEED);
@@ -47,9 +45,9 @@ export function rqCoder({ options, rowCount }: IndexInput, bench: Workbench, cen
       store.append(bench.bytesAt(encoded, count * rowBytes));
     },
 
-    header(shared) {
+    head(shared) {
       const fields = { ...layout, ...shared };
-      return { fields, bytes: encodeRqHeader(fields) };
+      return { fields, sections: [encodeRqHeader(fields), storedCentroids] };
     },
 
     *pieces({ starts, ordinals }, list, prefix) {

@@ -18,7 +18,6 @@ export type Sample = Readonly<{
   listCount: number;
 }>;
 
-/** Draws rows at random from the whole input, and draws again while too many turn out to be NULL. */
 export async function drawSample(
   { options, rowCount }: IndexInput,
   reader: VectorReader,
@@ -30,18 +29,36 @@ export async function drawSample(
   const capacity = Math.min(rowCount, 2 * wanted);
   const vectors = bench.createStore(bench.rowBytes, capacity);
   const magnitudes = new Float32Array(capacity);
-  const rows = shuffle(sequence(rowCount), random);
-  let drawn = 0;
-  for (; drawn < rowCount && vectors.count < 0.75 * wanted; drawn = Math.min(drawn + wanted, rowCount)) {
-    await reader.take(rows.subarray(drawn, drawn + wanted).sort(), ({ length }) => {
-      magnitudes.set(reader.magnitudes, vectors.count);
-      reader.rotate();
-      vectors.append(bench.bytesAt(bench.window, length * bench.rowBytes));
-    });
-  }
+  const drawn = await drawRows(rowCount, reader, wanted, random, (count) => {
+    magnitudes.set(reader.magnitudes, vectors.count);
+    reader.rotate();
+    vectors.append(bench.bytesAt(bench.window, count * bench.rowBytes));
+  });
   const order = shuffle(withoutOutliers(magnitudes.subarray(0, vectors.count)), random);
   const listCount = order.length && Math.min(listsFor((rowCount * vectors.count) / drawn), order.length);
   return { vectors, order, listCount };
+}
+
+/**
+ * Draws rows at random from the whole input, and draws again while too many turn out to be NULL. It visits fewer than
+ * twice the `wanted` vectors, and returns the number of rows drawn.
+ */
+export async function drawRows(
+  rowCount: number,
+  reader: VectorReader,
+  wanted: number,
+  random: () => number,
+  visit: (count: number) => void,
+): Promise<number> {
+  const rows = shuffle(sequence(rowCount), random);
+  let drawn = 0;
+  for (let found = 0; drawn < rowCount && found < 0.75 * wanted; drawn = Math.min(drawn + wanted, rowCount)) {
+    await reader.take(rows.subarray(drawn, drawn + wanted).sort(), ({ length }) => {
+      found += length;
+      visit(length);
+    });
+  }
+  return drawn;
 }
 
 function sampleSize(listCount: number, rowBytes: number): number {
@@ -55,11 +72,11 @@ function withoutOutliers(magnitudes: Float32Array): Int32Array {
   return sequence(magnitudes.length).filter((row) => magnitudes[row]! <= limit);
 }
 
-function sequence(length: number): Int32Array {
+export function sequence(length: number): Int32Array {
   return new Int32Array(length).map((_, at) => at);
 }
 
-function shuffle(values: Int32Array, random: () => number): Int32Array {
+export function shuffle(values: Int32Array, random: () => number): Int32Array {
   for (let at = values.length - 1; at > 0; at--) {
     const other = Math.floor(random() * (at + 1));
     const moved = values[other]!;

@@ -51,10 +51,11 @@ export class VectorReader {
     }
   }
 
-  // These three are for a visitor.
+  // These are for a visitor.
 
-  get vectors(): Uint8Array {
-    return this.#bench.bytesAt(this.#vectors, this.#count * this.#bench.dimension * 4);
+  /** Of the vectors, which lie one after another. */
+  get address(): Address {
+    return this.#vectors;
   }
 
   /** The largest absolute element of each vector; 1 for one that was normalized. */

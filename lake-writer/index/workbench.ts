@@ -1,7 +1,7 @@
 import type { Address, Kernels } from '../../core/kernels/kernels.ts';
 import { KiB, MiB } from '../../core/limits.ts';
 import { DEFAULT_SEED, paddedDimension } from '../../lake-reader/formats/ivf-rq.ts';
-import { Arena } from '../../lake-reader/search/arena.ts';
+import { Arena, Workspace } from '../../lake-reader/search/arena.ts';
 import { RowStore } from './row-store.ts';
 
 /** A window stays in the processor's cache from one kernel to the next. */
@@ -53,6 +53,12 @@ export class Workbench {
     const store = new RowStore(rowBytes, capacity);
     this.#releases.push(() => store.clear());
     return store;
+  }
+
+  createWorkspace(): Workspace {
+    const workspace = new Workspace(this.arena);
+    this.#releases.push(() => workspace.release());
+    return workspace;
   }
 
   // These views hold until the next allocation.

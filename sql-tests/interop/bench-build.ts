@@ -23,7 +23,7 @@ import {
   WORDNET_GLOSSES,
   withPeer,
 } from './benchmarking.ts';
-import { buildIndexFile, indexSource, inputOfFloats, pickRows } from './index-input.ts';
+import { buildIndexFile, indexSource, inputOfFloats, pickRows, type Times, timed } from './index-input.ts';
 import type { LineProcess } from './line-process.ts';
 import type { BuiltIndex, IndexBuild } from './protocol.ts';
 import { withScratchFolder } from './setup.ts';
@@ -35,14 +35,6 @@ const BITS = 4;
 const BUCKET_COUNTS = [1, 8, 32];
 
 type Bucket = Readonly<{ source: IndexSource; rowOf(id: number): number }>;
-type Times = Pick<BuiltIndex, 'elapsedMs' | 'cpuMs'>;
-
-async function timed(work: () => Promise<unknown>): Promise<Times> {
-  const [started, cpuStarted] = [performance.now(), process.cpuUsage()];
-  await work();
-  const { user, system } = process.cpuUsage(cpuStarted);
-  return { elapsedMs: performance.now() - started, cpuMs: (user + system) / 1000 };
-}
 
 async function measureSearch(
   folder: string,

@@ -18,9 +18,9 @@ import { buildIndexFile, indexSource } from './index-input.ts';
 import type { LineProcess } from './line-process.ts';
 import { cached } from './setup.ts';
 
-const FILE = 'index';
+export const FILE = 'index';
 
-/** An ivf-rq file that Grebe built. */
+/** A folder with one index. */
 export type IndexFile = Readonly<{ label: string; folder: string }>;
 
 /** Near the square root, as upstream chooses. */
@@ -89,7 +89,7 @@ export function searcherContender(data: Vectors, files: readonly IndexFile[]): C
   return {
     name: 'Grebe',
     ladders: laddersOver(data, files),
-    async pass(queries, { k }, { index, nprobe }) {
+    async pass(queries, { k }, { index = files[0]!.label, nprobe }) {
       const { searcher, sources } = opened.find(({ label }) => label === index)!;
       const { answers, times } = await timeEach(
         queries.map((query) => Float32Array.from(query)),

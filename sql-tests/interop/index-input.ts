@@ -45,3 +45,12 @@ export async function buildIndexFile(folder: string, path: string, input: IndexI
   });
   return indexSource(folder, path, input.rowCount);
 }
+
+export type Times = Readonly<{ elapsedMs: number; cpuMs: number }>;
+
+export async function timed(work: () => Promise<unknown>): Promise<Times> {
+  const [started, cpuStarted] = [performance.now(), process.cpuUsage()];
+  await work();
+  const { user, system } = process.cpuUsage(cpuStarted);
+  return { elapsedMs: performance.now() - started, cpuMs: (user + system) / 1000 };
+}

@@ -4,11 +4,11 @@ import { largestLane, roundToIntegers, sumOfIntegerLanes, sumOfLanes } from './l
 // the few that may be nearest then need measuring. Four centroids make a group: their facts, then their bytes.
 
 /** What is known of a rounded vector. In a group each field has a lane for each centroid. */
-const STEP: usize = 0;
-const SQUARE: usize = 16;
+export const STEP: usize = 0;
+export const SQUARE: usize = 16;
 /** No farther than this from the vector that it stands for. */
 const ERROR: usize = 32;
-const FACT_BYTES: usize = 48;
+export const FACT_BYTES: usize = 48;
 const GROUP: usize = 4;
 /** Covers the rounding of floats, here and in the true distance. */
 const SLACK: f32 = 1e-4;
@@ -30,7 +30,7 @@ export function coarseQueryBytes(dimension: usize): usize {
 }
 
 /** Writes a vector as 16-bit integers up to `limit`, at `out`, which has room for it as floats. */
-function round(vector: usize, dimension: usize, limit: f32, facts: usize, out: usize): void {
+export function round(vector: usize, dimension: usize, limit: f32, facts: usize, out: usize): void {
   const bytes = paddedOf(dimension) * 4;
   memory.copy(out, vector, 4 * dimension);
   memory.fill(out + 4 * dimension, 0, bytes - 4 * dimension);

@@ -34,7 +34,7 @@ export function squaredDistance(a: usize, b: usize, dimension: usize): f32 {
   return inline.always(sumOfTerms(L2, a, b, dimension));
 }
 
-function dot(a: usize, b: usize, dimension: usize): f32 {
+export function dot(a: usize, b: usize, dimension: usize): f32 {
   return inline.always(sumOfTerms(INNER_PRODUCT, a, b, dimension));
 }
 

@@ -10,7 +10,7 @@ function magnitudeOf(row: usize, dimension: usize): f32 {
   return largestLane(largest);
 }
 
-function scale(row: usize, dimension: usize, factor: f32): void {
+export function scale(row: usize, dimension: usize, factor: f32): void {
   const end = row + dimension * 4;
   for (const factors = f32x4.splat(factor); row + 16 <= end; row += 16) {
     v128.store(row, f32x4.mul(v128.load(row), factors));

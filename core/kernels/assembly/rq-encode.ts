@@ -1,6 +1,6 @@
-import { INNER_PRODUCT, L2 } from '../constants';
+import { GROUP_ROWS, INNER_PRODUCT, L2 } from '../constants';
 import { largestLane, roundToIntegers, sumOfLanes } from './lanes';
-import { factorFields } from './rq-list';
+import { FACTOR_BYTES, factorFields, signFactorsOf } from './rq-list';
 
 // An encoded row is its bit planes, sign first, and then its factors. With r the residual and c the centroid, both
 // rotated, the code y has half-integer components, and r is close to a multiple of it.
@@ -225,5 +225,29 @@ export function encodeRqRows(
   for (let row: usize = 0; row < count; row++, out += encodedRowBytes(padded, bits)) {
     const centroid = centroids + load<u32>(lists + row * 4) * padded * 4;
     encodeRow(measure, rows + row * padded * 4, centroid, padded, bits, out, spare);
+  }
+}
+
+/** Writes just the signs of a rotated row and their factors, to one lane of a resident sign group. */
+export function sketchRow(
+  measure: i32,
+  row: usize,
+  centroid: usize,
+  padded: usize,
+  group: usize,
+  lane: usize,
+  spare: usize,
+): void {
+  const residual = changetype<Residual>(spare);
+  const components = componentsOf(residual);
+  takeResidual(residual, row, centroid, padded * 4);
+  for (let byte: usize = 0; byte < padded / 8; byte++) {
+    const eight = components + byte * 32;
+    const negative = i32x4.bitmask(v128.load(eight)) | (i32x4.bitmask(v128.load(eight, 16)) << 4);
+    store<u8>(group + byte * GROUP_ROWS + lane, u8(~negative));
+  }
+  writeFactors(measure, residual, true, components);
+  for (let field: usize = 0; field < 3; field++) {
+    store<f32>(signFactorsOf(group, padded) + field * FACTOR_BYTES + lane * 4, load<f32>(components + field * 4));
   }
 }

@@ -1,4 +1,5 @@
 import {
+  CACHE_LINE_BYTES,
   CANDIDATE_BYTES,
   COSINE_DISTANCE,
   GROUP_ROWS,
@@ -24,10 +25,9 @@ class Survivor {
 }
 
 const PREFETCH_ROWS: usize = 64;
-const CACHE_LINE_BYTES: usize = 64;
 
 /** Index estimates are squared L2, the negated dot product, or 1 - cosine. */
-function reportedValue(measure: i32, estimate: f32): f32 {
+export function reportedValue(measure: i32, estimate: f32): f32 {
   if (measure === L2) return sqrt(max(estimate, 0));
   if (measure === L2_SQUARED) return max(estimate, 0);
   if (measure === INNER_PRODUCT) return -estimate;
@@ -36,7 +36,7 @@ function reportedValue(measure: i32, estimate: f32): f32 {
 }
 
 /** No estimate above this is reported at `threshold` or nearer. It allows for the rounding in `reportedValue`. */
-function estimateCeiling(measure: i32, threshold: i32): f32 {
+export function estimateCeiling(measure: i32, threshold: i32): f32 {
   if (threshold === LAST_RANK) return f32.POSITIVE_INFINITY;
   const value = valueOfRank(measure, threshold);
   if (measure === L2) return value * value * 1.000001;

@@ -31,3 +31,21 @@ export function transposeBits(bytes: v128): v128 {
   const eights = inline.always(swapBits(fours, 0x00000000f0f0f0f0, 28));
   return i8x16.shuffle(eights, eights, 0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15);
 }
+
+/** Transposes `rows` x `columns` bytes. It reads up to 15 bytes past them, and `spare` holds two tiles. */
+export function transposeCodes(from: usize, rows: usize, columns: usize, to: usize, spare: usize): void {
+  for (let top: usize = 0; top < rows; top += 16) {
+    const height = min<usize>(16, rows - top);
+    for (let left: usize = 0; left < columns; left += 16) {
+      for (let row: usize = 0; row < height; row++) {
+        v128.store(spare + row * 16, v128.load(from + (top + row) * columns + left));
+      }
+      transposeBytes(spare);
+      for (let column: usize = 0; column < min<usize>(16, columns - left); column++) {
+        const target = to + (left + column) * rows + top;
+        if (height === 16) v128.store(target, v128.load(spare + column * 16));
+        else for (let row: usize = 0; row < height; row++) store<u8>(target + row, load<u8>(spare + column * 16 + row));
+      }
+    }
+  }
+}

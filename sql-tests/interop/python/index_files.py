@@ -29,6 +29,7 @@ def build_index(request):
         "dimension": str(request["dimension"]),
         "metric": request["metric"],
     }
+    options.update(request.get("options", {}))
     if "nlist" in request:
         options["nlist"] = str(request["nlist"])
     else:
@@ -55,13 +56,20 @@ def allow_list(ids):
     return BitMap64(ids).serialize()
 
 
+def search_params(reader, k, width):
+    """A width is the lists to probe, or the size of DiskANN's search list."""
+    if width is None:
+        return SearchParams.automatic(k)
+    return SearchParams.diskann(k, width) if reader.index_type == "diskann" else SearchParams.ivf(k, width)
+
+
 def search_index(request):
     k = request["k"]
-    params = SearchParams.ivf(k, request["nprobe"]) if "nprobe" in request else SearchParams.automatic(k)
     allowed = allow_list(request.get("allowedIds"))
     reply = {"ids": [], "distances": [], "elapsedMs": []}
     with VectorIndexReader(InMemoryInput(request["indexFile"])) as reader:
         reader.optimize_for_search()
+        params = search_params(reader, k, request.get("nprobe"))
         for query in read_vectors(request["queriesFile"], reader.dimension):
             started = time.perf_counter()
             ids, distances = reader.search(query, params, allowed)

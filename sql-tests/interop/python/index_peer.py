@@ -3,13 +3,16 @@
 from functools import cache
 
 import oracle
-from index_files import InMemoryInput
-from paimon_vindex import SearchParams, VectorIndexReader
+from index_files import InMemoryInput, search_params
+from paimon_vindex import VectorIndexReader
 from timed_passes import timed_pass
 
 
 class ResidentInput(InMemoryInput):
     """Keeps each range that it has served, which leaves only the library's own copy in a timed read."""
+
+    # Has DiskANN plan its reads for memory.
+    estimated_random_read_latency_nanos = 1
 
     def __init__(self, path):
         super().__init__(path)
@@ -28,7 +31,7 @@ def open_reader(path):
 
 def time_pass(request):
     reader = open_reader(request["indexFile"])
-    params = SearchParams.ivf(request["k"], request["setting"]["nprobe"])
+    params = search_params(reader, request["k"], request["setting"]["nprobe"])
     return timed_pass(
         request,
         lambda query: reader.search(query[0], params)[0],

@@ -1,0 +1,159 @@
+import { GROUP_ROWS, INFINITE_RANK } from '../../core/kernels/constants.ts';
+import type { Address } from '../../core/kernels/kernels.ts';
+import type { IvfHeader } from '../formats/ivf-file.ts';
+import type { RqHeader } from '../formats/ivf-rq.ts';
+import { type Arena, Workspace } from './arena.ts';
+import type { ListVisit } from './index-kind.ts';
+import { codesAddress, groupsOf, type Scan } from './scan.ts';
+
+/** The rotation under which a list's signs are taken. */
+export type SignedHeader = IvfHeader & Pick<RqHeader, 'padded' | 'seed'>;
+
+/** Lists are bounded together up to this many rows, whose bounds then fit the processor's cache. */
+const BATCH_ROWS = 65_536;
+/** For a large k they take more, since a threshold from few rows would let many others be scored for nothing. */
+const BATCH_ROWS_PER_HIT = 64;
+const MOST_BATCH_ROWS = 2 ** 21;
+/** Rows scored first for each one wanted, since the lowest bounds are not quite the lowest estimates. */
+const FIRST_ROUND = 1.5;
+
+/**
+ * Scans lists whose codes start with sign groups. The first pass bounds every row from its signs. The second scores the
+ * rows with the lowest bounds, which brings the threshold close to its final value, and then whichever others can still
+ * reach it.
+ */
+export abstract class TwoPassKind<Header extends SignedHeader> {
+  readonly sifting = {
+    groupBytes: ({ padded }: Header): number => this.arena.kernels.siftedGroupBytes(padded),
+    write: (visit: ListVisit<Header>, target: Address): void => {
+      const { address, count, allowedCount, header } = visit;
+      this.hasSigns(visit, true);
+      const mask = this.running.maskOf(visit);
+      this.arena.kernels.siftRqList(codesAddress(address, count), count, mask, allowedCount, header.padded, target);
+    },
+  };
+  protected readonly arena: Arena;
+  protected readonly running: Scan;
+  /** The query as `prepareRqQuery` leaves it, for the lists being scanned. */
+  protected signQuery: Address = 0;
+  readonly #planSpace: Workspace;
+  readonly #rotatedSpace: Workspace;
+  readonly #querySpace: Workspace;
+  readonly #boundSpace: Workspace;
+  #plannedFor: Header | null = null;
+  #preparedSerial = 0;
+  #preparedFrom: Address = 0;
+
+  constructor(arena: Arena, scan: Scan) {
+    this.arena = arena;
+    this.running = scan;
+    this.#planSpace = new Workspace(arena);
+    this.#rotatedSpace = new Workspace(arena);
+    this.#querySpace = new Workspace(arena);
+    this.#boundSpace = new Workspace(arena);
+  }
+
+  /** Scores the rows whose bound is within `cutoff` and the threshold. Each visit has `boundCount` bounds. */
+  protected abstract refine(visits: readonly ListVisit<Header>[], firstBound: Address, cutoff: number): void;
+
+  /** Whether the list's sign groups are written. If it `insists`, they are. */
+  protected abstract hasSigns(visit: ListVisit<Header>, insists: boolean): boolean;
+
+  /** Whether `refine` can take lists of both at once. */
+  protected abstract refinesAlike(a: Header, b: Header): boolean;
+
+  scan(visits: readonly ListVisit<Header>[]): void {
+    for (let start = 0, end = 0; start < visits.length; start = end) {
+      const first = visits[start]!;
+      const { missing } = this.running.top;
+      const mostRows = Math.min(Math.max(BATCH_ROWS, BATCH_ROWS_PER_HIT * missing), MOST_BATCH_ROWS);
+      let rows = 0;
+      while (end < visits.length && rows < mostRows && this.#scansAlike(first, visits[end]!)) {
+        rows += boundCount(visits[end++]!);
+      }
+      this.#prepareQuery(first);
+      this.#scanBatch(visits.slice(start, end), rows);
+    }
+  }
+
+  /** The part of an estimate that depends on the centroid c alone: |q-c|^2, half of that, or -<q,c>. */
+  protected listTerm({ header, centroidDistance, centroidSquare }: ListVisit<Header>): number {
+    if (header.metric === 'l2') return centroidDistance;
+    if (header.metric === 'cosine') return centroidDistance / 2;
+    return (centroidDistance - centroidSquare - this.running.querySquare) / 2;
+  }
+
+  protected planOf(header: Header): Address {
+    const { kernels } = this.arena;
+    const plan = this.#planSpace.reserve(kernels.rotationBytes(header.padded));
+    if (this.#plannedFor === null || !rotateAlike(this.#plannedFor, header)) {
+      kernels.planRotation(plan, header.dimension, header.padded, header.seed);
+      this.#preparedSerial = 0;
+    }
+    this.#plannedFor = header;
+    return plan;
+  }
+
+  #scansAlike(a: ListVisit<Header>, b: ListVisit<Header>): boolean {
+    if (a.query !== b.query) return false;
+    return a.header === b.header || (rotateAlike(a.header, b.header) && this.refinesAlike(a.header, b.header));
+  }
+
+  #scanBatch(visits: readonly ListVisit<Header>[], rows: number): void {
+    const { top, bound } = this.running;
+    const bounds = this.#boundSpace.reserve(rows * 4);
+    // The bounds are likely rather than certain, so only scoring every row is sure to lose none.
+    const isSelective = 2 * top.missing < rows;
+    const prunes = bound === 'statistical' && (top.threshold < INFINITE_RANK || isSelective);
+    this.#bound(visits, bounds, prunes);
+    if (prunes && isSelective && top.missing > 0) {
+      const cutoff = this.arena.kernels.cutoffFor(bounds, rows, Math.ceil(FIRST_ROUND * top.missing));
+      this.refine(visits, bounds, cutoff);
+      top.tighten();
+    }
+    this.refine(visits, bounds, Number.POSITIVE_INFINITY);
+  }
+
+  #bound(visits: readonly ListVisit<Header>[], firstBound: Address, prunes: boolean): void {
+    const { boundRqList, skipBounds } = this.arena.kernels;
+    let bounds = firstBound;
+    for (const visit of visits) {
+      const { sifted, centroidDistance } = visit;
+      const count = boundedRows(visit);
+      const isBounded = prunes && this.hasSigns(visit, false);
+      const mask = sifted ? 0 : this.running.maskOf(visit);
+      const list = sifted || codesAddress(visit.address, count);
+      if (isBounded) boundRqList(this.signQuery, list, count, mask, this.listTerm(visit), centroidDistance, bounds);
+      else skipBounds(count, mask, bounds);
+      bounds += boundCount(visit) * 4;
+    }
+  }
+
+  #prepareQuery({ header, query }: ListVisit<Header>): void {
+    const { arena } = this;
+    const { dimension, padded } = header;
+    const plan = this.planOf(header);
+    if (this.#preparedSerial === this.running.serial && this.#preparedFrom === query) return;
+
+    const rotated = this.#rotatedSpace.reserve(2 * padded * 4);
+    this.signQuery = this.#querySpace.reserve(arena.kernels.rqQueryBytes(padded));
+    arena.bytes.copyWithin(rotated, query, query + dimension * 4);
+    arena.bytes.fill(0, rotated + dimension * 4, rotated + padded * 4);
+    arena.kernels.rotate(plan, padded, rotated, rotated + padded * 4);
+    arena.kernels.prepareRqQuery(this.signQuery, rotated, padded);
+    this.#preparedSerial = this.running.serial;
+    this.#preparedFrom = query;
+  }
+}
+
+function rotateAlike(a: SignedHeader, b: SignedHeader): boolean {
+  return a === b || (a.dimension === b.dimension && a.seed === b.seed);
+}
+
+export function boundedRows({ sifted, allowedCount, count }: ListVisit<IvfHeader>): number {
+  return sifted ? allowedCount : count;
+}
+
+export function boundCount(visit: ListVisit<IvfHeader>): number {
+  return groupsOf(boundedRows(visit)) * GROUP_ROWS;
+}
