@@ -55,11 +55,15 @@ export async function measureRecall(context: Context, table: TableState, options
     const problem = `${info.name} has too few distinct vectors in ${index.column} to take queries from.`;
     throw new GrebeError('INVALID_ARGUMENT', `${problem} Load more rows first.`);
   }
-  const rows: Value[][] = [];
-  for (const choice of [DEFAULT, ...swept, EXACT]) {
+  const indexed = [DEFAULT, ...swept];
+  // An untimed round reads the lists that a choice is the first to need. Exact search has had one.
+  for (const choice of indexed) for (const trial of trials) await trial.search(k, choice);
+  // Exact search goes apart, since it may push those lists out of the cache.
+  const figures = [...(await figuresOf(trials, k, indexed)), ...(await figuresOf(trials, k, [EXACT]))];
+  const rows = [...indexed, EXACT].map((choice, at): Value[] => {
     const search = choice === DEFAULT ? 'default' : choice === EXACT ? 'exact' : 'index';
-    rows.push([search, choice.ivf_nprobe, choice.refine_factor, ...(await figuresOf(trials, k, choice))]);
-  }
+    return [search, choice.ivf_nprobe, choice.refine_factor, ...figures[at]!];
+  });
   const result = rowsResult(COLUMNS, rows);
   return { ...result, stats: { ...result.stats, snapshotId: table.snapshot?.id ?? null } };
 }
@@ -78,17 +82,21 @@ function indexOf({ name, vectorIndexes }: TableInfo, column: string | undefined)
   throw new GrebeError('INVALID_ARGUMENT', `${name} has no vector index${column ? ` on ${column}` : ''}. ${remedy}`);
 }
 
-async function figuresOf(trials: readonly Trial[], k: number, choice: Choice): Promise<number[]> {
-  // An untimed round reads the lists that this choice is the first to need. Exact search has had one.
-  if (choice !== EXACT) for (const trial of trials) await trial.search(k, choice);
-  const times: number[] = [];
-  let recalls = 0;
-  for (const trial of trials) {
-    const started = performance.now();
-    const found = await trial.search(k, choice);
-    times.push(performance.now() - started);
-    recalls += trial.recall(found, k);
+/** The choices take turns, each on a different query, so that warming up and other load slow them all alike. */
+async function figuresOf(trials: readonly Trial[], k: number, choices: readonly Choice[]): Promise<number[][]> {
+  const runs = choices.map((choice) => ({ choice, times: [] as number[], recalls: 0 }));
+  for (let round = 0; round < trials.length; round++) {
+    for (const [at, run] of runs.entries()) {
+      const trial = trials[(round + 2 * at) % trials.length]!;
+      const started = performance.now();
+      const found = await trial.search(k, run.choice);
+      run.times.push(performance.now() - started);
+      run.recalls += trial.recall(found, k);
+    }
   }
-  const figures = [recalls / trials.length, percentile(times, 0.5), percentile(times, 0.99)];
-  return figures.map((figure) => Number(figure.toFixed(4)));
+  return runs.map(({ times, recalls }) =>
+    [recalls / trials.length, percentile(times, 0.5), percentile(times, 0.99)].map((figure) =>
+      Number(figure.toFixed(4)),
+    ),
+  );
 }
