@@ -28,10 +28,14 @@ export type Block = RowRange &
     vectors?: VectorPage;
   }>;
 
-export async function readBytes(file: FileHandle, offset: number, length: number): Promise<Uint8Array> {
+export function requireWithinFile(file: FileHandle, offset: number, length: number): void {
   if (!(offset >= 0 && length >= 0 && offset + length <= file.size)) {
     throw damagedFile(file.path, `it refers to ${length} bytes at offset ${offset}, beyond its end`);
   }
+}
+
+export async function readBytes(file: FileHandle, offset: number, length: number): Promise<Uint8Array> {
+  requireWithinFile(file, offset, length);
   return readRange(file.storage, file.path, offset, length);
 }
 

@@ -10,7 +10,8 @@ import type { Spans } from '../storage/storage.ts';
 import { joinBranches } from './assemble.ts';
 import type { Block, ColumnChunk, RowRange } from './column-chunk.ts';
 import type { Shape } from './shape.ts';
-import { locateVectors, readVectors } from './vector-page.ts';
+import { locateVectors, readVectors, type VectorPage } from './vector-page.ts';
+import { readVectorRange } from './vector-range.ts';
 import type { VectorTarget } from './vector-target.ts';
 import { type ZoneMap, zoneMapOf } from './zones.ts';
 
@@ -40,6 +41,13 @@ export class ColumnReader {
   read(start: number, end: number, stats: ReadStats = UNCOUNTED, keep = true): Promise<Column> {
     return this.#eachLeaf(async (chunks) => {
       const blocks = await blocksBetween(chunks, start, end);
+      const pages = this.#isVector && start < end ? await vectorPagesOf(blocks) : [];
+      if (pages.length > 0 && pages.every((page) => page !== null)) {
+        const vectors = await readVectorRange(pages, start, end);
+        stats.pagesRead += pages.length;
+        stats.vectorBytesRead += vectors.children[0]!.values.byteLength;
+        return [vectors];
+      }
       return Promise.all(
         blocks.map(async (block) => {
           const column = await (keep ? block.chunk.cached(block, stats) : block.chunk.decode(block));
@@ -70,10 +78,7 @@ export class ColumnReader {
   ): Promise<Load[]> {
     const chunks = this.#leaves[0]!;
     const located = await rowsByBlock(chunks, rows);
-    // Scattered rows have a page each, and a promise for each would cost more than reading them.
-    const pages = located.every(([block]) => block.vectors)
-      ? located.map(([block]) => block.vectors)
-      : await Promise.all(located.map(([block]) => locateVectors(block)));
+    const pages = await vectorPagesOf(located.map(([block]) => block));
     const spans: Spans = { offsets: [], places: [], lengths: [] };
     const loads: Load[] = [];
     let done = 0;
@@ -155,6 +160,13 @@ export class ColumnReader {
     if (branches[0]!.length === 0) return nullColumn(this.#shape.type, 0);
     return decoding(this.#leaves[0]![0]!.file.path, () => joinBranches(this.#shape, branches.map(concatColumns)));
   }
+}
+
+/** Scattered rows have a page each, and a promise for each would cost more than reading them. */
+async function vectorPagesOf(blocks: readonly Block[]): Promise<(VectorPage | null)[]> {
+  return blocks.every((block) => block.vectors)
+    ? blocks.map((block) => block.vectors!)
+    : Promise.all(blocks.map(locateVectors));
 }
 
 function decodingLoad(

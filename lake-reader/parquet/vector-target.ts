@@ -1,5 +1,6 @@
 import { type Column, fixedColumn, listColumn } from '../../core/columns/column.ts';
 import { damagedFile } from '../../core/errors.ts';
+import { freshBuffer } from '../../core/fresh-buffers.ts';
 import { FLOAT, type SqlType } from '../../core/types.ts';
 import { addSpan, type Spans } from '../storage/storage.ts';
 import type { ListRows } from './assemble.ts';
@@ -16,7 +17,7 @@ export class VectorTarget {
 
   constructor(type: SqlType, dimension: number, rowCount: number) {
     // Not zeroed: only the rows that are filled are kept.
-    this.floats = new Float32Array(Buffer.allocUnsafeSlow(4 * dimension * rowCount).buffer);
+    this.floats = new Float32Array(freshBuffer(4 * dimension * rowCount));
     this.#type = type;
     this.#dimension = dimension;
     this.#nulls = new Uint8Array(rowCount).fill(1);

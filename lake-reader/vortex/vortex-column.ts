@@ -2,6 +2,7 @@ import { firstWhere } from '../../core/binary-search.ts';
 import { type Column, fixedColumn, listColumn } from '../../core/columns/column.ts';
 import { mapConcurrently } from '../../core/concurrency.ts';
 import { decoding } from '../../core/errors.ts';
+import { freshBuffer } from '../../core/fresh-buffers.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
 import { FLOAT, type SqlType } from '../../core/types.ts';
 import type { RowRange } from '../parquet/column-chunk.ts';
@@ -62,7 +63,7 @@ export class VortexColumn {
 
   async #assemble(pieces: readonly Piece[], rowCount: number, stats: ReadStats | undefined): Promise<Column> {
     const { storage, path } = this.#source.file;
-    const bits = new Int32Array(rowCount * this.#dimension);
+    const bits = new Int32Array(freshBuffer(4 * rowCount * this.#dimension));
     let marks: Uint8Array | null = null;
     await mapConcurrently(pieces, filesAtOnce(storage, path), async (piece) => {
       const { segment, start, end, place } = piece;
