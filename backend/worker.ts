@@ -1,5 +1,6 @@
 import { move, transferableSymbol, valueSymbol, workerData } from 'piscina';
 import { buffersOf } from '../core/columns/batch.ts';
+import { isFresh } from '../core/fresh-buffers.ts';
 import type { Task, TaskResult } from './task.ts';
 import { TaskRunner } from './task-runner.ts';
 
@@ -7,9 +8,10 @@ const runner = await TaskRunner.open(workerData);
 
 export default async function runTask(task: Task): Promise<TaskResult> {
   const result = await runner.run(task);
-  // Only a fetch is sure to have made its buffers afresh. A scan's may be cached pages, which must stay.
-  if (!('batches' in result) || task.fragment.source.kind !== 'fetch' || result.batches.length === 0) return result;
-  const spare = buffersOf(result.batches);
+  if (!('batches' in result)) return result;
+  // A fetch makes all of its buffers afresh. A scan's may be cached pages, which must stay.
+  const spare = buffersOf(result.batches).filter((buffer) => task.fragment.source.kind === 'fetch' || isFresh(buffer));
+  if (spare.length === 0) return result;
   const batches = result.batches.with(-1, { ...result.batches.at(-1)!, spare });
   return move({ [transferableSymbol]: spare, [valueSymbol]: { ...result, batches } }) as unknown as TaskResult;
 }
