@@ -1,0 +1,195 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { scratchWarehouse } from '../../cluster.testing.ts';
+import { Nodes, until } from '../../nodes.ts';
+import { cached, fingerprint, INTEROP, pythonEnvironment, REPOSITORY, run } from '../setup.ts';
+
+const HERE = join(INTEROP, 'mysql');
+const PASSWORD = 'a-password-to-look-for';
+const ENDLESS = 'SELECT sum(a.n * b.n * c.n * d.n) FROM numbers a, numbers b, numbers c, numbers d';
+const nodes = new Nodes(scratchWarehouse());
+let [server, openServer] = [];
+
+const shellArguments = (port = server.mysqlPort) => [
+  '--no-defaults',
+  '-h127.0.0.1',
+  `-P${port}`,
+  '-uadmin',
+  `-p${PASSWORD}`,
+];
+const shell = (...args) => run('mariadb', [...shellArguments(), ...args]);
+
+beforeAll(async () => {
+  const flags = ['--mysql-port=0', '--threads=1'];
+  [server, openServer] = await Promise.all([
+    nodes.start('serve', flags, { GREBE_ADMIN_PASSWORD: PASSWORD }),
+    nodes.start('serve', flags),
+  ]);
+  await shell(
+    '-e',
+    `CREATE DATABASE shop; USE shop;
+     CREATE TABLE items (id BIGINT, name VARCHAR(20) COMMENT 'it''s shown', v VECTOR<FLOAT, 2>, PRIMARY KEY (id)) COMMENT 'For sale';
+     INSERT INTO items VALUES (1, 'a', [0, 0]), (2, 'b', [3, 4]), (3, 'c', [1, 0.5]);
+     CREATE TABLE numbers (n INT);
+     INSERT INTO numbers VALUES ${Array.from({ length: 1000 }, (_, n) => `(${n})`)}`,
+  );
+});
+afterAll(() => nodes.close());
+
+describe('the MariaDB shell', () => {
+  test('queries, and reports errors', async () => {
+    expect(
+      await shell('internal.shop', '-e', 'SELECT name, v FROM items ORDER BY l2_distance(v, [3, 3]) LIMIT 2'),
+    ).toBe('name\tv\nb\t[3, 4]\nc\t[1, 0.5]\n');
+    expect(await shell('shop', '-e', 'status')).toMatch(/Current database:\s+shop.*Server version:\s+8\.0\.99 Grebe/s);
+    await expect(shell('-e', 'SELECT * FROM nothing')).rejects.toThrow('ERROR 1146 (42S02)');
+  });
+
+  test.each([[[]], [['--skip-ssl']]])('with %j puts no password on the wire', async (flags) => {
+    const sent = [];
+    const relay = createServer((client) =>
+      client
+        .on('data', (bytes) => sent.push(bytes))
+        .pipe(connect(server.mysqlPort, '127.0.0.1'))
+        .pipe(client),
+    );
+    onTestFinished(() => relay.close());
+    await once(relay.listen(0, '127.0.0.1'), 'listening');
+    expect(await run('mariadb', [...shellArguments(relay.address().port), ...flags, '-Ne', 'SELECT 40 + 2'])).toBe(
+      '42\n',
+    );
+    expect(Buffer.concat(sent).includes('40 + 2')).toBe(flags.length > 0);
+    expect(Buffer.concat(sent).includes(PASSWORD)).toBe(false);
+  });
+
+  test('cancels at Ctrl-C', async () => {
+    const child = spawn('mariadb', [...shellArguments(), 'shop', '-e', ENDLESS]);
+    const complaint = text(child.stderr);
+    await until(async () => (await shell('-e', 'SHOW PROCESSLIST')).includes('sum(a.n'));
+    child.kill('SIGINT');
+    expect(await complaint).toContain('ERROR 1317');
+  });
+});
+
+describe('Python', () => {
+  async function seenBy(client) {
+    const python = await pythonEnvironment('mysql-clients', join(HERE, 'requirements.txt'));
+    return JSON.parse(
+      await run(python, [join(HERE, 'python_clients.py'), client, String(server.mysqlPort), 'admin', PASSWORD]),
+    );
+  }
+
+  test('PyMySQL searches, streams, and reads back each type as it wrote it', async () => {
+    expect(await seenBy('pymysql')).toEqual({
+      near: [
+        [2, '[3, 4]'],
+        [3, '[1, 0.5]'],
+      ],
+      inserted: 2,
+      rollback: 1196,
+      read: 2,
+      changed: [],
+      streamed: 20 * 499_500,
+    });
+  });
+
+  test('SQLAlchemy reflects, and pandas reads and writes', async () => {
+    expect(await seenBy('sqlalchemy')).toEqual({
+      near: [
+        [1, '[0, 0]'],
+        [3, '[1, 0.5]'],
+      ],
+      index: [0, 1],
+      schemas: expect.arrayContaining(['default', 'shop']),
+      has: [true, false],
+      warnings: [expect.stringContaining('`v` vector'), "Did not recognize type 'vector' of column 'v'"],
+      columns: [
+        ['id', 'BIGINT', true, false, null],
+        ['name', 'VARCHAR(20)', false, true, "it's shown"],
+        ['v', 'NULL', false, true, null],
+      ],
+      comment: 'For sale',
+      selected: ['c'],
+    });
+  });
+});
+
+test.each([
+  ['ServerPreparedStatement', 'useServerPrepStmts=true&emulateUnsupportedPstmts=false'],
+  [
+    'ServerPreparedStatement',
+    'useCursorFetch=true&defaultFetchSize=1&sslMode=DISABLED&allowPublicKeyRetrieval=true&useInformationSchema=false',
+  ],
+  ['ClientPreparedStatement', 'rewriteBatchedStatements=true'],
+])('Connector/J works with a %s under %s', async (statement, options) => {
+  const pom = join(HERE, 'pom.xml');
+  const jars = await cached('connector-j', fingerprint([pom]), async (folder) => {
+    await run('mvn', [
+      '--batch-mode',
+      '--quiet',
+      '--file',
+      pom,
+      `-DoutputDirectory=${folder}`,
+      'dependency:copy-dependencies',
+    ]);
+  });
+  const url = `jdbc:mysql://127.0.0.1:${server.mysqlPort}/shop?user=admin&password=${PASSWORD}&${options}`;
+  const printed = await run('java', [
+    '-Dfile.encoding=UTF-8',
+    '-cp',
+    join(jars, '*'),
+    join(HERE, 'JdbcClient.java'),
+    url,
+  ]);
+  const typed = `[[true, -9223372036854775808, 0.1, 12345678901234567890.0123456789, it's \\ é, 00ff27, 2024-02-29, 1969-12-31T23:59:59.000001, 01:02:03], [${Array(9).fill('null').join(', ')}]]`;
+  expect(
+    Object.fromEntries(
+      printed
+        .trim()
+        .split('\n')
+        .map((line) => line.split(/: (.*)/, 2)),
+    ),
+  ).toEqual({
+    statement,
+    'near [0, 0]': '[[1, [0, 0]], [3, [1, 0.5]]]',
+    'near [3, 4]': '[[2, [3, 4]], [3, [1, 0.5]]]',
+    typed,
+    'typed, prepared': typed,
+    streamed: '[[100000]]',
+    deleted: '1',
+    rollback: expect.stringContaining('undid nothing'),
+    state: '[true, true, 2]',
+    'max rows': '[[1]]',
+    timeout: expect.stringMatching(/^MySQL(Timeout|QueryInterrupted)Exception/),
+    catalogs: expect.stringContaining('[default], [shop]'),
+    tables: '[[items, TABLE]]',
+    columns: expect.stringMatching(/^\[\[id, -5, NO\], \[name, 12, YES\], \[v, -?\d+, YES\]\]$/),
+    types: expect.stringMatching(/\[BIGINT, 19\].*\[DECIMAL, 30\].*\[DATETIME, 26\]/),
+    key: '[[id, 1]]',
+    indexes: '[[PRIMARY, id]]',
+    'foreign keys': '[]',
+    'referring keys': '[]',
+    procedures: '[]',
+    keywords: 'true',
+    user: 'admin@127.0.0.1',
+  });
+});
+
+test("the example of a Doris script runs once its table is Paimon's", () => {
+  const env = { ...process.env, QUERY_PORT: String(openServer.mysqlPort), HTTP_PORT: openServer.url.port };
+  const example = (...args) =>
+    spawnSync(join(REPOSITORY, 'examples', 'doris', 'run.sh'), args, { env, encoding: 'utf8' });
+  expect(example('doris-table.sql')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('does not support INDEX clauses'),
+  });
+  const { status, stdout, stderr } = example();
+  expect([status, stderr]).toEqual([0, '']);
+  expect(stdout).toMatch(
+    /"NumberLoadedRows":6.*\| sleeping bag +\| 75\.50 \|\n\| camping stove \| 42\.00 \|.*\[\["camping stove"\],\["kettle"\]\]/s,
+  );
+});
