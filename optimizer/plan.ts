@@ -228,8 +228,10 @@ export function inputsOf(plan: Plan): Plan[] {
 }
 
 /** Every node, each before its inputs. */
-export function nodesOf(plan: Plan): Plan[] {
-  return [plan, ...inputsOf(plan).flatMap(nodesOf)];
+export function nodesOf(plan: Plan, found: Plan[] = []): Plan[] {
+  found.push(plan);
+  for (const input of inputsOf(plan)) nodesOf(input, found);
+  return found;
 }
 
 export function readsTable(plan: Plan): plan is TableRead {

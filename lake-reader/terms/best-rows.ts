@@ -78,23 +78,17 @@ class BestRows {
     const kth = this.#kth;
     summed.sum(window, allowed, kth);
     const { rows, sums, count } = summed;
-    for (let at = 0; at < count; at++) kth.offer(sums[rows[at]!]!);
+    kth.offerAll(sums, count);
     const least = kth.value;
     for (let at = 0; at < count; at++) {
       // Adding 0 makes one zero of the two.
-      const score = Math.fround(sums[rows[at]!]!) + 0;
+      const score = Math.fround(sums[at]!) + 0;
       if (reaches(score, least)) this.#keep(base + window.start + rows[at]!, score);
     }
   }
 
   /** The rows that have no term of the query score 0, or NULL if they are NULL vectors. */
-  addUnscored(
-    { isRunning }: WindowSums,
-    window: Window,
-    allowed: RowMask | null,
-    base: number,
-    hasNulls: boolean,
-  ): void {
+  addUnscored(summed: WindowSums, window: Window, allowed: RowMask | null, base: number, hasNulls: boolean): void {
     const { start, end, segments } = window;
     if (this.#kth.value > 0) return;
     const rows = allowed?.rowsBetween(start, end);
@@ -102,7 +96,7 @@ class BestRows {
       const row = rows ? rows[at]! : at;
       if (hasNulls && segments[0]!.nulls[row] === 1) {
         if (this.#withoutScore.length < this.#mostTies) this.#withoutScore.push(base + start + row);
-      } else if (isRunning[row] !== 1) {
+      } else if (!summed.isRunning(row)) {
         this.#zeros++;
         this.#kth.offer(0);
         this.#keep(base + start + row, 0);

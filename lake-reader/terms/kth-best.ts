@@ -1,4 +1,4 @@
-/** The k-th highest of the scores offered, from a heap of the highest k. NaN is passed over. */
+/** The k-th highest of the scores offered, as 32-bit floats, from a heap of the highest k. NaN is passed over. */
 export class KthBest {
   readonly k: number;
   readonly #heap: Float32Array;
@@ -13,9 +13,14 @@ export class KthBest {
     return this.#heap[0]!;
   }
 
-  offer(score: number): void {
+  offerAll(scores: Float64Array, count: number): void {
+    for (let at = 0, least = this.value; at < count; at++) if (scores[at]! > least) least = this.offer(scores[at]!);
+  }
+
+  /** Gives the new k-th. */
+  offer(score: number): number {
     const heap = this.#heap;
-    if (!(score > heap[0]!)) return;
+    if (!(score > heap[0]!)) return heap[0]!;
     let at = 0;
     for (let child = 1; child < heap.length; child = 2 * at + 1) {
       if (child + 1 < heap.length && heap[child + 1]! < heap[child]!) child++;
@@ -24,5 +29,6 @@ export class KthBest {
       at = child;
     }
     heap[at] = score;
+    return heap[0]!;
   }
 }

@@ -3,7 +3,7 @@ import { RowMask } from '../../core/columns/row-mask.ts';
 import type { Call, Expr } from '../../core/expressions/expr.ts';
 import { type ColumnMatch, isColumnMatch, queryOf } from '../../core/expressions/matches.ts';
 import { phraseTest, type TextQuery } from '../../core/text/text-query.ts';
-import { type Postings, postingsAt, seek, type TermFile } from './postings.ts';
+import { type Postings, postingsAt, SEEK_RATIO, seek, type TermFile } from './postings.ts';
 
 /** The stored rows of a file for which a condition made of MATCHes is `wanted`. Where it is NULL it is neither. */
 export async function matchedRows(source: TermFile, condition: Expr, wanted = true): Promise<RowMask> {
@@ -48,9 +48,6 @@ function listsOfMatches(postings: Postings, query: TextQuery): Uint16Array[] {
   const holdsPhrase = phraseTest(query, words);
   return [withAll.filter((row) => holdsPhrase(items, offsets[row]!, offsets[row + 1]!))];
 }
-
-/** A list this many times longer than the other is searched, not walked. */
-export const SEEK_RATIO = 12;
 
 function sharedRows(few: Uint16Array, many: Uint16Array): Uint16Array {
   const shared = new Uint16Array(few.length);

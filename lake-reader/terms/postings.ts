@@ -56,6 +56,9 @@ export function keyTerms(keys: ArrayLike<number>, nulls: Uint8Array | null = nul
   return fixedColumn(DOUBLE, new Float64Array(keys), nulls);
 }
 
+/** A list this many times longer than the rows wanted from it is searched, not walked. */
+export const SEEK_RATIO = 12;
+
 /** The first place from `from` up to `to` whose row is `row` or later. Not `firstWhere`, which would make a closure for each. */
 export function seek(rows: Uint16Array, from: number, to: number, row: number): number {
   let low = from;

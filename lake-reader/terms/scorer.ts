@@ -25,6 +25,8 @@ export type Scorer = Readonly<{
 /** The postings of one term within a window. `bound` is the most that one adds, or NaN if some may subtract. */
 export type TermList = Readonly<{
   postings: Postings;
+  /** Its number there. */
+  term: number;
   from: number;
   to: number;
   factor: number;
@@ -79,12 +81,13 @@ export async function nextWindow(source: TermFile, scorer: Scorer, previous: Win
     if (number === NO_KEY) continue;
     const postings = segments[column]!;
     const { rows, firsts, peaks } = postings;
-    const from = seek(rows, firsts[number]!, firsts[number + 1]!, start - postings.start);
-    const to = seek(rows, from, firsts[number + 1]!, end - postings.start);
+    let [from, to] = [firsts[number]!, firsts[number + 1]!];
+    if (start > postings.start) from = seek(rows, from, to, start - postings.start);
+    if (end < postings.end) to = seek(rows, from, to, end - postings.start);
     const { slope } = scorer.columns[column]!;
     // A text is at least as long as its repeats of one word.
     const bound = factor >= 0 ? gain(factor, slope, peaks[number]!, peaks[number]!) : Number.NaN;
-    lists.push({ postings, from, to, factor, slope, bound });
+    lists.push({ postings, term: number, from, to, factor, slope, bound });
   }
   return { start, end, segments, lists };
 }
@@ -93,10 +96,20 @@ export function gain(factor: number, slope: Slope, weight: number, length: numbe
   return slope === null ? factor * weight : (factor * weight) / (weight + K1 * (1 - B) + slope * length);
 }
 
+/** Counting a word in a text this short is quicker than searching the word's list. */
+const SHORT_TEXT_WORDS = 48;
+
 /** What the list adds to the score of a row of the file. */
-export function gainOfRow({ postings, from, to, factor, slope }: TermList, fileRow: number): number {
-  const { start, rows, weights, offsets } = postings;
+export function gainOfRow({ postings, term, from, to, factor, slope }: TermList, fileRow: number): number {
+  const { start, rows, weights, items, offsets } = postings;
   const row = fileRow - start;
+  const first = offsets[row]!;
+  const length = offsets[row + 1]! - first;
+  if (slope !== null && length <= SHORT_TEXT_WORDS) {
+    let count = 0;
+    for (let at = first; at < first + length; at++) count += Number(items[at] === term);
+    return count && gain(factor, slope, count, length);
+  }
   const at = seek(rows, from, to, row);
-  return at < to && rows[at] === row ? gain(factor, slope, weights[at]!, offsets[row + 1]! - offsets[row]!) : 0;
+  return at < to && rows[at] === row ? gain(factor, slope, weights[at]!, length) : 0;
 }
