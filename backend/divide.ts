@@ -42,7 +42,7 @@ export function divide(division: Division): Iterable<Job> {
   if (source.kind === 'scan')
     return reduces(division.request.fragment.operators) ? joined(scanJobs(division)) : scanJobs(division);
   if (source.kind === 'terms' || source.kind === 'wordCounts') return termJobs(division);
-  return source.kind === 'fetch' ? fetchJobs(division, source.addresses) : searchJobs(division, source);
+  return source.kind === 'fetch' ? fetchJobs(division, source) : searchJobs(division, source);
 }
 
 function taskOf(
@@ -102,11 +102,12 @@ function* joined(jobs: Iterable<Job>): Iterable<Job> {
   for (const thread of [...open.keys()]) yield close(thread);
 }
 
-function* fetchJobs(division: Division, addresses: Float64Array): Iterable<Job> {
+function* fetchJobs(division: Division, source: Fragment['source'] & { kind: 'fetch' }): Iterable<Job> {
+  const { addresses } = source;
   const { request, homeOf } = division;
   const step = Math.ceil(BATCH_BYTES / 2 / typesRead(division).reduce((sum, type) => sum + estimateBytes(type), 0));
   for (let start = 0; start < addresses.length; start += step) {
-    const task = taskOf(request, {}, { kind: 'fetch', addresses: addresses.slice(start, start + step) });
+    const task = taskOf(request, {}, { ...source, addresses: addresses.slice(start, start + step) });
     yield { thread: homeOf(request.units[0]!), pinned: false, task };
   }
 }

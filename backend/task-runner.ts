@@ -13,6 +13,7 @@ import type { Lake } from '../lake-reader/scan/data-file-reader.ts';
 import { fetchRows } from '../lake-reader/scan/fetch.ts';
 import type { PlacedView } from '../lake-reader/scan/rows.ts';
 import { TableColumns } from '../lake-reader/scan/table-columns.ts';
+import { takeRows } from '../lake-reader/scan/take.ts';
 import { VectorSearcher } from '../lake-reader/search/searcher.ts';
 import { DiskCache } from '../lake-reader/storage/disk-cache.ts';
 import { filesAtOnce } from '../lake-reader/storage/storage.ts';
@@ -81,6 +82,7 @@ export class TaskRunner {
       case 'wordCounts':
         return yield await runWordCounts(searching, source);
       case 'fetch':
+        if (source.isTake) return yield* takeRows(this.#lake, views, source.addresses, columns, stats);
         return yield {
           rowCount: source.addresses.length,
           columns: await fetchRows(this.#lake, views, source.addresses, columns, stats),

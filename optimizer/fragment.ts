@@ -34,8 +34,8 @@ export type Fragment = Readonly<{
     | SearchSource
     | TermSource
     | WordCountSource
-    /** The rows at these addresses, in this order. */
-    | Readonly<{ kind: 'fetch'; addresses: Float64Array }>;
+    /** The rows at these addresses, in this order. A take stands for a scan, so it leaves out the deleted ones. */
+    | Readonly<{ kind: 'fetch'; addresses: Float64Array; isTake?: boolean }>;
   columns: readonly ColumnId[];
   filter: Expr | null;
   operators: readonly (Operator | Probe)[];

@@ -7,6 +7,7 @@ import { pauseUntil } from '../../core/pause.ts';
 import { type Fragment, fragmentOf, reduces } from '../../optimizer/fragment.ts';
 import { pipelineOf } from '../../optimizer/pipeline.ts';
 import { type Gather, outputsOf, type Plan, type TableRead } from '../../optimizer/plan.ts';
+import { asTake } from '../cluster/row-ids.ts';
 import { sharedCandidates } from './candidates.ts';
 import type { Execution } from './execution.ts';
 import { type Execute, prepareJoin, whyNotSent } from './join.ts';
@@ -43,6 +44,8 @@ export async function* gatherRows(
   const table = context.catalog.placed(scan.table);
   const shares = sharesOf(context, table, table.select(scan.partitionFilter, scan.filter));
   let fragment = fragmentOf(scan, onBackends, outputsOf(sent), queries);
+  // The batches of several backends could not be merged by address, since each would span many units.
+  if (shares.length === 1) fragment = asTake(fragment, scan.table, shares[0]!.units);
   if (scan.scoring?.kind === 'bm25' && shares.length > 0 && !countsItself(scan, shares))
     fragment = { ...fragment, wordCounts: await snapshotCounts(execution, gather, scan) };
   const { signal } = context.cancel;
