@@ -107,7 +107,7 @@ function bindFunction(node: FunctionCall, names: Names, depth: number): Expr {
   if (name === 'score') {
     if (names.score && args.length === 0) return names.score;
     const problem =
-      "score() takes no arguments, and needs the WHERE of its SELECT to MATCH a table's own STRING column.";
+      "score() takes no arguments, and needs the WHERE of its SELECT to MATCH a table's own STRING column against constant words.";
     throw locatedError(names.source, at, 'INVALID_ARGUMENT', `${problem} Write WHERE column MATCH_ANY 'words'.`);
   }
   if (REFUSED_AGGREGATES.has(name)) throw unsupported(names.source, at, `the aggregate function ${name}()`);

@@ -68,7 +68,6 @@ export function bindRoutes(vectorRoutes: Expression, textRoutes: Expression, sea
 function itemsOf(node: Expression, maker: 'array' | 'named_struct', { names }: Searched): readonly Expression[] {
   if (node.kind === 'function' && node.name === maker && (maker === 'array' || node.args.length % 2 === 0))
     return node.args;
-  if (node.kind === 'constant' && maker === 'array' && names.source.tokens[node.at]!.numbers?.length === 0) return [];
   const message = "These are not routes. Write array(named_struct('key', value, ..), ..), or array() for none.";
   throw locatedError(names.source, node.at, 'INVALID_ARGUMENT', message);
 }

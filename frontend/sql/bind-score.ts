@@ -1,5 +1,5 @@
 import { bindCall } from '../../core/expressions/bind-call.ts';
-import { type Call, columnRef, type Expr } from '../../core/expressions/expr.ts';
+import { type Call, columnRef, columnsUsedBy, type Expr } from '../../core/expressions/expr.ts';
 import { type ColumnMatch, isMatchOperator } from '../../core/expressions/matches.ts';
 import { SCORE } from '../../core/operators/scan-columns.ts';
 import { idsOf, type Plan } from '../../optimizer/plan.ts';
@@ -7,6 +7,7 @@ import { inlined } from '../../optimizer/rules/inline-projections.ts';
 import { usesAny } from '../../optimizer/rules/push-filters.ts';
 import { bindExpression, type Names } from './bind-expression.ts';
 import type { Binding } from './binding.ts';
+import type { Correlated } from './correlated.ts';
 import type { Expression, Operation } from './syntax.ts';
 import type { Source } from './tokens.ts';
 
@@ -16,13 +17,15 @@ export function mentionsScore({ tokens }: Source): boolean {
 
 /**
  * Has the tables of a FROM clause score their rows for the MATCHes of its WHERE, and gives the value of `score()`: the
- * sum over those tables. Null if WHERE has no MATCH, or one on anything but a table's own text column.
+ * sum over those tables. Null if WHERE has no MATCH, or one of anything but a table's own text column and
+ * words that are the same for all its rows.
  */
 export function withScore(
   from: Plan,
   where: Expression,
   names: Names,
   binding: Binding,
+  correlated: Correlated,
 ): Readonly<{ plan: Plan; score: Expr }> | null {
   const own = idsOf(from);
   const open = new Set(
@@ -30,7 +33,8 @@ export function withScore(
       .map((node) => bindExpression(node, names))
       .filter((expr) => expr.kind === 'call'),
   );
-  if ([...open].some(({ args }) => args[0]!.kind !== 'column' || usesAny(args[1]!, own))) return null;
+  const varies = (words: Expr): boolean => [...columnsUsedBy([words])].some((id) => own.has(id) || correlated.has(id));
+  if ([...open].some(({ args }) => args[0]!.kind !== 'column' || varies(args[1]!))) return null;
   const scores: Expr[] = [];
   const take = (plan: Plan): Call[] => [...open].filter((match) => usesAny(match, idsOf(plan)) && open.delete(match));
 

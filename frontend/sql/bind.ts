@@ -43,7 +43,7 @@ export async function bindSelect(select: Select, around: Place, role: 'root' | '
   const correlated = new Correlated(place.binding);
   const names = hasSubqueries ? await namesWith(scope, select.subqueries, correlated) : scope;
   const scored =
-    select.where && mentionsScore(place.source) && withScore(from.plan, select.where, names, place.binding);
+    select.where && mentionsScore(place.source) && withScore(from.plan, select.where, names, place.binding, correlated);
   const rowNames = scored ? { ...names, score: scored.score } : names;
   return new Clauses(scope, rowNames, correlated, new Windows(place, select.windows)).bind(
     select,

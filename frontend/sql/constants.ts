@@ -4,7 +4,7 @@ import { coerce, numberLiteral } from '../../core/expressions/coerce.ts';
 import { type Literal, literal } from '../../core/expressions/expr.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { isNumberList } from '../../core/text/parse.ts';
-import { BIGINT, BOOLEAN, BYTES, DATE, DOUBLE, FLOAT_ARRAY, INT, NULL, STRING, TIME } from '../../core/types.ts';
+import { BIGINT, BOOLEAN, BYTES, DATE, DOUBLE, FLOAT, FLOAT_ARRAY, INT, NULL, STRING, TIME } from '../../core/types.ts';
 import type { Token } from './tokens.ts';
 
 // The typed values of literals and parameters.
@@ -21,12 +21,16 @@ export function writtenConstant(token: Token): Literal | undefined {
     case 'string':
       return literal(token.text, STRING);
     case 'number':
-      return numberLiteral(token.text)!;
+      return writtenNumber(token.text);
     case 'numbers':
       return numberList(token.numbers!, /[.e]/i.test(token.text));
     default:
       return WORD_CONSTANTS.get(token.key);
   }
+}
+
+export function writtenNumber(text: string): Literal {
+  return /f$/i.test(text) ? literal(Math.fround(Number.parseFloat(text)), FLOAT) : numberLiteral(text)!;
 }
 
 /** The words that make a value of another type from the string after them. */

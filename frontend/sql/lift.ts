@@ -1,7 +1,6 @@
 import { GrebeError } from '../../core/errors.ts';
-import { numberLiteral } from '../../core/expressions/coerce.ts';
 import type { Literal } from '../../core/expressions/expr.ts';
-import { parameterConstant, prefixedConstant, TYPE_PREFIXES, writtenConstant } from './constants.ts';
+import { parameterConstant, prefixedConstant, TYPE_PREFIXES, writtenConstant, writtenNumber } from './constants.ts';
 import { Cursor } from './cursor.ts';
 import { withPlainCalls } from './keyword-calls.ts';
 import { readCastTarget } from './read-type.ts';
@@ -77,7 +76,7 @@ function pushConstant(tokens: Token[], token: Token, constant: Literal): void {
   const previous = tokens.at(-1);
   if (token.kind === 'number' && previous?.key === '-' && awaitsOperand(tokens.at(-2), tokens.at(-3))) {
     // With its sign, the least BIGINT is a BIGINT.
-    tokens[tokens.length - 1] = constantToken(token, previous.start, numberLiteral(`-${token.text}`)!);
+    tokens[tokens.length - 1] = constantToken(token, previous.start, writtenNumber(`-${token.text}`));
   } else if (constant.type.kind === 'string' && previous && TYPE_PREFIXES.has(previous.key)) {
     const typed = prefixedConstant(previous.key, constant.value as string);
     tokens[tokens.length - 1] = constantToken(token, previous.start, typed);

@@ -14,7 +14,8 @@ export type Lexeme = Readonly<{
 
 /** Letters, digits, `_`, `$`, and whatever is neither ASCII nor space. */
 const WORD = /[^\s\0-#%-/:-@[-^`{-\x7f]+/y;
-const NUMBER = /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy;
+/** As in Spark, `f` after a fraction makes a FLOAT. */
+const NUMBER = /\d*\.\d+(?:e[+-]?\d+)?f|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy;
 // There is no `>>`, which would swallow the end of a nested type.
 const SYMBOL = /<=>|<[=><]|[>=!]=|&&|\|\||->|=>|::|@@|./suy;
 const NUMBER_LIST = /[-+\d.eE,\s]+/y;
