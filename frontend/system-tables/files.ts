@@ -1,6 +1,7 @@
 import { formatValue } from '../../core/text/format.ts';
 import { BIGINT, BOOLEAN, INT, type SqlType, STRING, type Value } from '../../core/types.ts';
 import { decodeBinaryRow } from '../../lake-reader/formats/binary-row.ts';
+import { viewOf } from '../../lake-reader/formats/bytes.ts';
 import type { BucketRef, DataFileMeta, ManifestEntry } from '../../lake-reader/formats/manifest.ts';
 import { fieldsNamed, type StoredField, sqlTypeOf, type TableSchema } from '../../lake-reader/formats/schema.ts';
 import { deletionRanges } from '../../lake-reader/table/buckets.ts';
@@ -14,6 +15,8 @@ import { indexedRowsOf, rowsIn } from '../../lake-reader/table/scan-unit.ts';
 import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
 import { listingOf, type SystemTable, TIMESTAMP, timestampOf } from './listing.ts';
 
+/** `_ROW_ID` and `_SEQUENCE_NUMBER` */
+const TRACKING_COLUMNS = 2;
 const FILE_SOURCES = ['APPEND', 'COMPACT'];
 const DELETION_RANGES: SqlType = {
   kind: 'array',
@@ -34,9 +37,10 @@ async function liveFiles({ path, snapshot }: TableState, warehouse: Warehouse): 
 }
 
 function textsOf(row: Uint8Array, fields: readonly StoredField[]): (string | null)[] {
-  // pypaimon gives a vector or blob file empty statistics, whatever columns it names.
-  if (row.every((byte) => byte === 0)) return fields.map(() => null);
-  const types = fields.map((field) => sqlTypeOf(field.type) ?? STRING);
+  // Statistics may be empty whatever columns a file names, or go on with those of row tracking.
+  const types = Array.from({ length: Math.min(viewOf(row).getInt32(0), fields.length + TRACKING_COLUMNS) }, (_, at) =>
+    fields[at] ? (sqlTypeOf(fields[at].type) ?? STRING) : BIGINT,
+  );
   return decodeBinaryRow(row, types).map((value, at) => (value === null ? null : formatValue(value, types[at]!)));
 }
 

@@ -10,6 +10,8 @@ import { type FileRange, intersectRanges } from './ranges.ts';
 import { rangesThatMayMatch } from './statistics.ts';
 import { ROW_ID } from './versions.ts';
 
+const MOST_TAKEN_ROWS = 4096;
+
 /** The rows of a range that are in `live` and pass `filter`, as positions in the file. No other row is evaluated. */
 export async function selectRows(
   reader: DataFileReader,
@@ -33,7 +35,10 @@ export async function selectRows(
   const selections = (await pagesThatMayMatch(reader, range, filter, names)).map(async (pages) =>
     select(keys ? await rowsWithKeys(reader, pages, keys, stats) : pages),
   );
-  return joined(await Promise.all(selections));
+  const parts = await Promise.all(selections);
+  // Consecutive rows are read by the page, but listed ones each for itself.
+  const isFewIds = names.includes(ROW_ID.name) && parts.length === 1 && countOf(parts[0]!) <= MOST_TAKEN_ROWS;
+  return parts.length === 1 && !isFewIds ? parts[0]! : listed(parts);
 }
 
 async function pagesThatMayMatch(
@@ -84,8 +89,7 @@ function shifted(rows: Int32Array, by: number): Int32Array {
   return rows;
 }
 
-function joined(parts: readonly RowSelection[]): RowSelection {
-  if (parts.length === 1) return parts[0]!;
+function listed(parts: readonly RowSelection[]): Int32Array {
   const rows = new Int32Array(parts.reduce((sum, part) => sum + countOf(part), 0));
   let filled = 0;
   for (const part of parts) {

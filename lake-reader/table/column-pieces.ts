@@ -10,7 +10,10 @@ type Schemas = Pick<TableDescription, 'fileSchemas'>;
 
 /** The columns that a file holds, in its order and under the names of its own schema. */
 export function writtenFields(schema: TableSchema, columns: readonly string[] | null): readonly StoredField[] {
-  if (columns) return columns.flatMap((name) => schema.fields.find((field) => field.name === name) ?? []);
+  if (columns) {
+    const byName = new Map(schema.fields.map((field) => [field.name, field]));
+    return columns.flatMap((name) => byName.get(name) ?? []);
+  }
   if (!isEnabled(schema, 'data-evolution.write-cols-optimization.enabled')) return schema.fields;
   const inline = [...listOption(schema, 'blob-descriptor-field'), ...listOption(schema, 'blob-view-field')];
   return schema.fields.filter(({ name, type }) =>
@@ -20,8 +23,12 @@ export function writtenFields(schema: TableSchema, columns: readonly string[] | 
   );
 }
 
+const knownFields = new WeakMap<Member, readonly StoredField[]>();
+
 export function fieldsOf({ fileSchemas }: Schemas, member: Member): readonly StoredField[] {
-  return writtenFields(fileSchemas.find(({ id }) => id === member.schemaId)!, member.columns);
+  if (!knownFields.has(member))
+    knownFields.set(member, writtenFields(fileSchemas.find(({ id }) => id === member.schemaId)!, member.columns));
+  return knownFields.get(member)!;
 }
 
 /** The files of a row range that hold a column, newest first. */

@@ -172,6 +172,9 @@ test('an index that Java updates a column under is not used for those rows', asy
     range(0, 200).map((id) => [embed(id, 'b')]),
   );
   await expectRightSearches(java, 'updated', 'v', 'l2_distance', 400);
+  // One file now holds the old vectors and the new, and nothing tells them apart.
+  await java.compactGroups({ ...table, options: { 'compaction.min.file-num': '2' } });
+  await expectRightSearches(java, 'updated', 'v', 'l2_distance', 0);
 });
 
 test('the shards of partitions serve their own rows', async () => {
@@ -242,14 +245,18 @@ test('statistics of partial files are matched to their columns, in whatever orde
 test('a table that only tracks rows gives their ids', async () => {
   await java.create(ref('tracked'), {
     columns: columnsOf({ s: 'STRING' }),
-    options: { 'row-tracking.enabled': 'true' },
+    options: { 'row-tracking.enabled': 'true', 'compaction.min.file-num': '2' },
   });
   for (const from of [0, 5])
     await java.write(
       ref('tracked'),
       range(from, from + 5).map((id) => [id, `s${id}`]),
     );
+  await java.compactGroups(ref('tracked'));
+  await java.write(ref('tracked'), [[10, 'late']]);
   await expectSameHistory(java, 'tracked');
+  expect(await cluster.column('SELECT first_row_id FROM tracked$files')).toEqual([null, 10]);
+  expect(await cluster.column('SELECT id FROM tracked WHERE _ROW_ID IN (1, 7, 10) ORDER BY id')).toEqual([1, 7, 10]);
 });
 
 test('blobs are read through the placeholders of an update', async () => {

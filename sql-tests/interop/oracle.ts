@@ -174,7 +174,7 @@ export class JavaOracle {
     return this.#process.call('writeColumns', { ...table, firstRowId, columns, rows });
   }
 
-  /** Compacts the normal and blob files of a data-evolution table. */
+  /** Compacts the normal and blob files of a table that tracks rows. */
   compactGroups(table: TableRef): Promise<Committed> {
     return this.#process.call('compactGroups', table);
   }

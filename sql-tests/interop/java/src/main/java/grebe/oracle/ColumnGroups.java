@@ -4,6 +4,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.append.AppendCompactCoordinator;
+import org.apache.paimon.append.AppendCompactTask;
 import org.apache.paimon.append.dataevolution.DataEvolutionCompactCoordinator;
 import org.apache.paimon.append.dataevolution.DataEvolutionCompactTask;
 import org.apache.paimon.append.dataevolution.DataEvolutionCompactionCommitPreparation;
@@ -16,6 +18,7 @@ import org.apache.paimon.index.IndexFileMeta;
 import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataIncrement;
+import org.apache.paimon.operation.BaseAppendFileStoreWrite;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.reader.RecordReader;
 import org.apache.paimon.table.FileStoreTable;
@@ -48,12 +51,27 @@ final class ColumnGroups {
 
     static Writes.Committed compact(JsonNode request) throws Exception {
         FileStoreTable table = Tables.open(request);
+        if (!table.coreOptions().dataEvolutionEnabled()) {
+            return compactTracked(table);
+        }
         Snapshot snapshot = table.snapshotManager().latestSnapshot();
         List<CommitMessage> messages = new ArrayList<>();
         for (DataEvolutionCompactTask task : new DataEvolutionCompactCoordinator(table, true, false, snapshot).plan()) {
             messages.add(task.doCompact(table, "oracle"));
         }
         messages.addAll(new DataEvolutionCompactionCommitPreparation(table, snapshot).prepare(messages));
+        return commit(table, messages);
+    }
+
+    /** Rewrites the files of a table that only tracks rows. The new ones store their rows' ids. */
+    private static Writes.Committed compactTracked(FileStoreTable table) throws Exception {
+        var write = (BaseAppendFileStoreWrite) table.store().newWrite("oracle");
+        write.withWriteType(SpecialFields.rowTypeWithRowTracking(table.rowType()));
+        List<CommitMessage> messages = new ArrayList<>();
+        for (AppendCompactTask task : new AppendCompactCoordinator(table, false).run()) {
+            messages.add(task.doCompact(table, write));
+        }
+        write.close();
         return commit(table, messages);
     }
 
