@@ -4,6 +4,7 @@ import { batchAgainstSingles } from './bench-query-batch.ts';
 import { filtersBesideLanceDb } from './bench-query-filters.ts';
 import { bytesRead, millionRows, planChoice } from './bench-query-phases.ts';
 import { recallTargets } from './bench-query-recall.ts';
+import { textBesideLanceDb } from './bench-query-text.ts';
 import { machine } from './benchmarking.ts';
 
 /** Each prints what it measured as a table. */
@@ -14,6 +15,7 @@ const CASES: ReadonlyMap<string, () => Promise<void>> = new Map([
   ['plans', planChoice],
   ['batch', batchAgainstSingles],
   ['recall-target', recallTargets],
+  ['text', textBesideLanceDb],
 ]);
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : [...CASES.keys()];
