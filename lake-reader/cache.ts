@@ -8,10 +8,12 @@ export const PER_FILTER_SHARE = 1 / 8;
 
 /** Things decoded from immutable files, under one byte budget. A failed load is not remembered. */
 export class LoadingCache {
+  readonly budgetBytes: number;
   readonly #entries: LRUCache<string | object, object>;
   readonly #loading = new Map<string | object, Promise<object>>();
 
   constructor(budgetBytes: number) {
+    this.budgetBytes = budgetBytes;
     this.#entries = new LRUCache({ maxSize: Math.max(1, Math.floor(budgetBytes)) });
   }
 
