@@ -13,6 +13,7 @@ export type NodeOptions = Partial<Admission> &
   Readonly<{
     warehouse: string;
     allowWarehouse?: readonly string[];
+    allowBlobs?: readonly string[];
     memory: number;
     threads?: number;
     cacheDir?: string;
@@ -24,13 +25,14 @@ export const DISK_CACHE_BYTES: number = 8 * GiB;
 export async function localBackend(options: NodeOptions, role: Role = 'backend'): Promise<LocalBackend> {
   const { warehouse, allowWarehouse = [], memory, threads, cacheDir, cacheSize = DISK_CACHE_BYTES } = options;
   // Refuses a bad location here rather than in every thread.
-  await openStorage(warehouse);
+  await Promise.all([warehouse, ...(options.allowBlobs ?? [])].map((location) => openStorage(location)));
   const plan = planMemory(role, memory, threads);
   workingMemory.budgetBytes = plan.queries;
   const isRemote = [warehouse, ...allowWarehouse].some((location) => S3_URI.test(location));
   return new LocalBackend({
     warehouse,
     allowedWarehouses: allowWarehouse,
+    allowedBlobs: options.allowBlobs,
     cacheBytes: plan.caches,
     diskCache: isRemote ? openDiskCache(cacheDir, cacheSize) : null,
     threads: plan.threads,
@@ -43,6 +45,7 @@ export async function frontendEngine(options: NodeOptions, cluster: Cluster, rol
   workingMemory.budgetBytes = queries;
   return new Engine(await openStorage(warehouse), cluster, {
     allowedWarehouses: allowWarehouse,
+    allowedBlobs: options.allowBlobs,
     cacheBytes,
     maxRunning,
     maxQueued,

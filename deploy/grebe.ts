@@ -8,7 +8,6 @@ import { parseBoolean } from '../core/text/parse.ts';
 import { ROLES } from '../frontend/access/roles.ts';
 import { FORMAT_NAMES } from '../lake-writer/load/formats.ts';
 import { benchCommand } from './bench/command.ts';
-import { tuneCollector } from './collector.ts';
 import { addExamples } from './examples.ts';
 import {
   addCommonFlags,
@@ -35,7 +34,11 @@ import { printableLines } from './shell/printable.ts';
 const program = new Command('grebe')
   .description('Vector Top-K in SQL, straight from Apache Paimon tables')
   .version(createRequire(import.meta.url)('#package').version)
-  .hook('preAction', (_, command) => tuneCollector(command.opts().memory));
+  .hook('preAction', async (_, command) => {
+    // A change of V8's flags voids the compiled code that Node keeps of its own modules, and a mere client gains nothing.
+    if (command.name() !== 'sql' || !(targetOf(command).target instanceof URL))
+      (await import('./collector.ts')).tuneCollector(command.opts().memory);
+  });
 
 for (const command of serverCommands()) program.addCommand(command);
 

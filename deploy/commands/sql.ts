@@ -1,12 +1,15 @@
 import { type ConnectionOptions, openConnection } from '../client/open.ts';
 import { Session } from '../client/session.ts';
 import type { OutputFormat } from '../shell/formats.ts';
-import { OutputClosed, Printer } from '../shell/printer.ts';
+import { isOutputClosed, Printer } from '../shell/printer.ts';
 import { runScript, type Script } from '../shell/script.ts';
 
 export type SqlOptions = ConnectionOptions &
   Script &
   Readonly<{ database?: string; format: OutputFormat; history: string }>;
+
+/** As for a program that SIGPIPE has ended. */
+const CLOSED_PIPE_STATUS = 141;
 
 /** Runs a script, or prompts for statements if there is only a terminal to read. */
 export async function sql(options: SqlOptions): Promise<void> {
@@ -27,11 +30,9 @@ export async function sql(options: SqlOptions): Promise<void> {
     const { Shell } = await import('../shell/interactive.ts');
     await new Shell(new Printer(session, format, screen), screen, history).run();
   } catch (error) {
-    if (!(error instanceof OutputClosed)) throw error;
-    process.exitCode = OutputClosed.STATUS;
+    if (!isOutputClosed(error)) throw error;
+    process.exitCode = CLOSED_PIPE_STATUS;
   } finally {
     await connection.close();
   }
 }
-
-export { openConnection as connect };

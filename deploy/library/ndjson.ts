@@ -1,7 +1,7 @@
 import { GrebeError } from '../../core/errors.ts';
 import { KiB, LIMITS } from '../../core/limits.ts';
 import { ByteSink } from '../../frontend/replies/byte-sink.ts';
-import { writeFloats } from '../../frontend/replies/json-values.ts';
+import { writeFloatList } from '../../frontend/replies/float-list.ts';
 import { bufferOf } from '../../lake-reader/formats/bytes.ts';
 
 const CHUNK_BYTES = 256 * KiB;
@@ -28,7 +28,7 @@ function write(value: unknown, sink: ByteSink, row: number, depth: number): void
   else if (typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean') sink.ascii(`${value}`);
   else if (value instanceof Float32Array) {
     sink.ascii('[');
-    writeFloats(value, 0, value.length, sink);
+    writeFloatList(value, 0, value.length, sink);
     sink.ascii(']');
   } else if (value instanceof Uint8Array) sink.text(`"${bufferOf(value).toString('base64')}"`);
   else if (value instanceof Date) sink.ascii(`"${value.toJSON() ?? value}"`);

@@ -1,7 +1,6 @@
 import type { Column } from '../../core/columns/column.ts';
 import { bytesAt } from '../../core/columns/values.ts';
-import { plainText } from '../../frontend/replies/json-values.ts';
-import { bufferOf } from '../../lake-reader/formats/bytes.ts';
+import { textReader } from '../../frontend/replies/json-values.ts';
 import type { Row, Value } from './types.ts';
 
 type Reader<T = Value> = (row: number) => T;
@@ -34,17 +33,14 @@ function presentReader(column: Column, mayShare: boolean): Reader {
   switch (type.kind) {
     case 'boolean':
       return (row) => values[row] === 1;
-    case 'string': {
-      const text = bufferOf(values as Uint8Array);
-      return (row) => text.toString('utf8', offsets[row], offsets[row + 1]);
-    }
     case 'bytes':
       return (row) => new Uint8Array(bytesAt(column, row));
+    case 'string':
     case 'decimal':
     case 'date':
     case 'time':
     case 'timestamp':
-      return (row) => plainText(column, row);
+      return textReader(column);
     case 'array':
       return arrayReader(column, mayShare);
     case 'map': {

@@ -4,7 +4,7 @@ import { GrebeError } from '../../core/errors.ts';
 import { OUTPUT_FORMATS } from './formats.ts';
 import { HISTORY_ENTRIES, History } from './history.ts';
 import { printable, printableLines } from './printable.ts';
-import { OutputClosed, type Printer } from './printer.ts';
+import { isOutputClosed, type Printer } from './printer.ts';
 import { StatementSplitter, type TypedStatement } from './statements.ts';
 
 const HELP = `End a statement with ; for a table, or with \\G for one line a value and whole vectors.
@@ -112,7 +112,7 @@ export class Shell {
     try {
       await this.#printer.run({ sql }, this.#running, ending === '\\G' ? 'vertical' : undefined);
     } catch (thrown) {
-      if (thrown instanceof OutputClosed) throw thrown;
+      if (isOutputClosed(thrown)) throw thrown;
       const { code, message, position } = GrebeError.from(thrown);
       console.error(printableLines(`${code}: ${message}`));
       if (position) console.error(pointer(sql.split('\n')[position.line - 1] ?? '', position.column));

@@ -7,10 +7,9 @@ import type { Session } from '../client/session.ts';
 import type { OutputFormat } from './formats.ts';
 import { printableLines } from './printable.ts';
 
-/** The reader of standard output has gone, as `head` does once it has its lines. */
-export class OutputClosed extends Error {
-  /** As for a program that SIGPIPE has ended. */
-  static readonly STATUS = 141;
+/** Whether the reader of standard output has gone, as `head` does once it has its lines. */
+export function isOutputClosed(error: unknown): boolean {
+  return ['EPIPE', 'ECONNRESET'].includes((error as NodeJS.ErrnoException | undefined)?.code ?? '');
 }
 
 /** Runs statements and streams their results to standard output. */
@@ -88,9 +87,9 @@ async function print(chunks: AsyncIterable<string | Uint8Array>, signal: AbortSi
 
 function write(chunk: string | Uint8Array): Promise<void> {
   return new Promise((resolve, reject) => {
-    process.stdout.write(chunk, (error?: NodeJS.ErrnoException | null) => {
+    process.stdout.write(chunk, (error) => {
       if (!error) resolve();
-      else if (error.code === 'EPIPE' || error.code === 'ECONNRESET') reject(new OutputClosed());
+      else if (isOutputClosed(error)) reject(error);
       else reject(new GrebeError('STORAGE_ERROR', `Cannot write the output: ${messageOf(error)}. Send it elsewhere.`));
     });
   });

@@ -1,13 +1,12 @@
 import { type Column, layoutOf } from '../../core/columns/column.ts';
-import { wordsOf } from '../../core/columns/select.ts';
 import { bytesAt, valueAt } from '../../core/columns/values.ts';
-import { FLOAT_TEXT_BYTES, writeFloat } from '../../core/text/float-digits.ts';
 import { formatValue } from '../../core/text/format.ts';
 import { bufferOf } from '../../lake-reader/formats/bytes.ts';
 import { ByteSink } from './byte-sink.ts';
+import { writeFloatList } from './float-list.ts';
+import { scalarWriter, type ValueWriter } from './scalar-text.ts';
 
-/** Appends one row of a column. */
-export type ValueWriter = (row: number) => void;
+export type { ValueWriter };
 
 const QUOTE = 34;
 const COMMA = 44;
@@ -41,23 +40,17 @@ function presentWriter(column: Column, sink: ByteSink): ValueWriter {
   const { type, values, offsets, children } = column;
   switch (type.kind) {
     case 'boolean':
-      return (row) => sink.ascii(values[row] ? 'true' : 'false');
     case 'tinyint':
     case 'smallint':
     case 'int':
-      return (row) => writeInteger(values[row] as number, sink);
-    case 'bigint': {
-      const words = wordsOf(values);
-      return (row) => {
-        const value = words[2 * row + 1]! * 2 ** 32 + (words[2 * row]! >>> 0);
-        if (Number.isSafeInteger(value)) writeInteger(value, sink);
-        else sink.ascii(String(values[row]));
-      };
-    }
+    case 'bigint':
+      return scalarWriter(column, sink);
     case 'float':
-      return (row) => writeFloats(values as Float32Array, row, row + 1, sink);
-    case 'double':
-      return (row) => sink.ascii(Number.isFinite(values[row]) ? String(values[row]) : `"${values[row]}"`);
+    case 'double': {
+      const bare = scalarWriter(column, sink);
+      const quoted = quotedWriter(bare, sink);
+      return (row) => (Number.isFinite(values[row]) ? bare(row) : quoted(row));
+    }
     case 'string':
       return (row) => writeString(values as Uint8Array, offsets[row]!, offsets[row + 1]!, sink);
     case 'bytes':
@@ -73,8 +66,16 @@ function presentWriter(column: Column, sink: ByteSink): ValueWriter {
         type.fields.map((field) => field.name),
       );
     default:
-      return (row) => sink.ascii(`"${formatValue(valueAt(column, row), type)}"`);
+      return quotedWriter(scalarWriter(column, sink), sink);
   }
+}
+
+function quotedWriter(write: ValueWriter, sink: ByteSink): ValueWriter {
+  return (row) => {
+    sink.byte(QUOTE);
+    write(row);
+    sink.byte(QUOTE);
+  };
 }
 
 type ItemsWriter = (start: number, end: number) => void;
@@ -96,7 +97,7 @@ function spanWriter(
 function itemsWriter(items: Column, sink: ByteSink): ItemsWriter {
   const { values } = items;
   if (values instanceof Float32Array && items.nulls === null)
-    return (start, end) => writeFloats(values, start, end, sink);
+    return (start, end) => writeFloatList(values, start, end, sink);
   return eachItem(jsonWriter(items, sink), sink);
 }
 
@@ -118,8 +119,8 @@ function entryWriter(entries: Column, sink: ByteSink): ValueWriter {
   };
 }
 
-/** A value's text where JSON's quoting does not apply: a map's key or a CSV cell. */
-export function plainText(column: Column, row: number): string | null {
+/** A value's text where JSON's quoting does not apply: a map's key, or bytes in a cell. */
+function plainText(column: Column, row: number): string | null {
   const value = valueAt(column, row);
   if (value === null) return null;
   return column.type.kind === 'bytes'
@@ -129,41 +130,20 @@ export function plainText(column: Column, row: number): string | null {
 
 /** The text of each cell of a column, with nested values as JSON. */
 export function textReader(column: Column): (row: number) => string | null {
-  if (['fixed', 'bytes'].includes(layoutOf(column.type))) return (row) => plainText(column, row);
+  const { type, nulls, values, offsets } = column;
+  if (type.kind === 'bytes') return (row) => plainText(column, row);
+  if (type.kind === 'string') {
+    const text = bufferOf(values);
+    return (row) => (nulls?.[row] ? null : text.toString('utf8', offsets[row], offsets[row + 1]));
+  }
   const sink = new ByteSink();
-  const write = jsonWriter(column, sink);
+  const write = layoutOf(type) === 'fixed' ? scalarWriter(column, sink) : jsonWriter(column, sink);
   return (row) => {
-    if (column.nulls?.[row]) return null;
+    if (nulls?.[row]) return null;
     sink.length = 0;
     write(row);
     return sink.bytes.toString('utf8', 0, sink.length);
   };
-}
-
-function writeInteger(value: number, sink: ByteSink): void {
-  sink.reserve(17);
-  const { bytes } = sink;
-  if (value < 0) bytes[sink.length++] = 45;
-  let rest = Math.abs(value);
-  const start = sink.length++;
-  for (let bound = 10; bound <= rest; bound *= 10) sink.length++;
-  for (let place = sink.length - 1; place >= start; place--) {
-    const tens = Math.floor(rest / 10);
-    bytes[place] = 48 + (rest - tens * 10);
-    rest = tens;
-  }
-}
-
-export function writeFloats(values: Float32Array, start: number, end: number, sink: ByteSink): void {
-  sink.reserve((end - start) * (FLOAT_TEXT_BYTES + 1));
-  const { bytes } = sink;
-  let filled = sink.length;
-  for (let at = start; at < end; at++) {
-    const value = values[at]!;
-    if (at > start) bytes[filled++] = COMMA;
-    filled = Number.isFinite(value) ? writeFloat(value, bytes, filled) : filled + bytes.write(`"${value}"`, filled);
-  }
-  sink.length = filled;
 }
 
 const ESCAPES = Array.from({ length: BACKSLASH + 1 }, (_, byte) =>
