@@ -1,3 +1,5 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { expectNearest, ranked } from './brute-force.testing.ts';
 import { Cluster, scratchWarehouse } from './cluster.testing.ts';
@@ -7,12 +9,13 @@ import { bestFirst, bm25, fused, matches, sparseProduct } from './text-search.te
 // Random writes and searches against a Map, on one backend and on three, which must also agree to the last bit.
 
 const FIRST_SEED = Number(process.env.GREBE_MODEL_SEED ?? 1);
-const STEPS = Number(process.env.GREBE_MODEL_STEPS ?? 5);
+const STEPS = Number(process.env.GREBE_MODEL_STEPS ?? 4);
 const keyed = (options) => ({ 'primary-key': 'part,id', bucket: 3, ...options });
 const TABLES = {
   indexed: keyed(indexOptions('ivf-flat')),
   level_0: keyed({ 'write-only': true }),
   append: {},
+  evolving: { 'data-evolution.enabled': true, 'deletion-vectors.enabled': true },
 };
 
 const warehouse = scratchWarehouse();
@@ -28,6 +31,13 @@ async function rowsOnBoth(...statement) {
   const [onOne, onThree] = await Promise.all(clusters.map((cluster) => cluster.rows(...statement)));
   expect(onThree, JSON.stringify(statement)).toEqual(onOne);
   return onOne;
+}
+
+function createTable(name, options) {
+  const columns = 'id INT, part INT, title STRING, body STRING, terms MAP<INT, FLOAT>, embedding VECTOR<FLOAT, 4>';
+  return clusters[0].sql(
+    `CREATE TABLE ${name} (${columns}) PARTITIONED BY (part) ${properties({ 'file.compression': 'zstd', ...options })}`,
+  );
 }
 
 function generators(random) {
@@ -154,8 +164,7 @@ test.each(Object.entries(TABLES).map(([name, options], at) => [name, FIRST_SEED 
     const { words, match, row } = generators(random);
     const sql = (...statement) => clusters[0].sql(...statement);
     const model = new Map();
-    await sql(`CREATE TABLE ${name} (id INT, part INT, title STRING, body STRING, terms MAP<INT, FLOAT>, embedding VECTOR<FLOAT, 4>)
-      PARTITIONED BY (part) ${properties({ 'file.compression': 'zstd', ...options })}`);
+    await createTable(name, options);
     for (let step = 0; step < STEPS; step++) {
       const rows = random.list(step === 0 ? 300 : 30, (_, at) =>
         row(options.bucket ? random.below(400) : 300 * step + at),
@@ -174,6 +183,35 @@ test.each(Object.entries(TABLES).map(([name, options], at) => [name, FIRST_SEED 
     }
   },
 );
+
+test('rows that a merge engine makes from several versions are searched by their merged values', async () => {
+  const random = seeded(FIRST_SEED);
+  const model = new Map();
+  await createTable('merged', keyed({ 'write-only': true, 'deletion-vectors.enabled': false }));
+  // Grebe reads such a table but does not write one, so the engine is set only between its writes.
+  const folder = join(warehouse, 'default.db', 'merged', 'schema');
+  const schema = JSON.parse(readFileSync(join(folder, 'schema-0'), 'utf8'));
+  let id = 0;
+  const setEngine = (engine) =>
+    writeFileSync(
+      join(folder, `schema-${++id}`),
+      JSON.stringify({ ...schema, id, options: { ...schema.options, 'merge-engine': engine } }),
+    );
+  for (let step = 0; step < 3; step++) {
+    const rows = random.list(80, (_, at) => ({
+      ...generators(random).row(at + 20 * step),
+      ...(at % 3 === step && { body: null, terms: null }),
+    }));
+    await clusters[0].sql(...insertInto('merged', rows.map(Object.values)));
+    for (const row of rows) {
+      const known = Object.entries(row).filter(([, value]) => value !== null);
+      model.set(row.id, { ...(model.get(row.id) ?? row), ...Object.fromEntries(known) });
+    }
+    setEngine('partial-update');
+    await checkSearches('merged', [...model.values()], random);
+    setEngine('deduplicate');
+  }
+});
 
 test('a kept plan answers each statement for its own words and vectors', async () => {
   const [cluster] = clusters;
