@@ -32,6 +32,11 @@ export const DEFINITIONS = {
   ivf_nprobe: { expects: 'a whole number >= 1', byDefault: null, parse: numberFrom(1, 2 ** 31, true) } as Definition<
     number | null
   >,
+  diskann_l_search: {
+    expects: 'a whole number >= 1',
+    byDefault: null,
+    parse: numberFrom(1, 2 ** 31, true),
+  } as Definition<number | null>,
   refine_factor: {
     expects: '0 (off) or a number >= 1',
     byDefault: null,
@@ -119,6 +124,7 @@ export function searchSettings(settings: Settings): SearchSettings {
   return {
     useIndex: settings.use_vector_index,
     nprobe: settings.ivf_nprobe,
+    searchList: settings.diskann_l_search,
     refineFactor: settings.refine_factor,
     bound: settings.vector_bound,
   };
