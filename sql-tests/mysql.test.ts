@@ -136,6 +136,14 @@ describe('prepared statements', () => {
     expect(await client.value('SELECT count(*) FROM items')).toBe(3);
   });
 
+  test('keep the database that they were prepared in', async () => {
+    const client = await open(server, { database: 'shop' });
+    const statement = await client.prepare('SELECT count(*) FROM items');
+    await client.query('USE `default`');
+    expect(Object.values((await statement.execute([]))[0][0])).toEqual([3]);
+    expect(await client.value('SELECT database()')).toBe('default');
+  });
+
   test('are limited in number, and closing one makes room', async () => {
     const client = await open(server);
     const prepared = [];
@@ -216,6 +224,8 @@ describe('a connection', () => {
       'SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED',
       "/*!40103 SET TIME_ZONE='+00:00' */",
       '/* ping */',
+      '/*!999999\\- for later versions */',
+      'SELECT 1 FROM DUAL',
     ])
       await client.query(sql);
     await client.ping();

@@ -1,9 +1,11 @@
 import { GrebeError } from '../../core/errors.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { loggedError } from '../../core/log.ts';
+import { type Pause, pauseUntil } from '../../core/pause.ts';
 import { STRING } from '../../core/types.ts';
 import { sqlTypeOf } from '../../lake-reader/formats/schema.ts';
 import type { Engine } from '../engine.ts';
+import type { Result } from '../result.ts';
 import { type Source, syntaxError } from '../sql/tokens.ts';
 import { beginColumn, writeColumns } from './columns.ts';
 import { splitRequest, withParameters } from './driver-tokens.ts';
@@ -31,6 +33,7 @@ export class MysqlConnection {
   readonly #engine: Engine;
   readonly #gate: Gate;
   readonly #login: Login;
+  readonly #pause: Pause;
   readonly #prepared = new PreparedStatements();
   #session!: MysqlSession;
   #allowsScripts = false;
@@ -45,6 +48,7 @@ export class MysqlConnection {
     this.#engine = engine;
     this.#gate = gate;
     this.#login = new Login(wire, gate);
+    this.#pause = pauseUntil(wire.closed);
     wire.closed.addEventListener('abort', () => this.#cancel?.abort(wire.closed.reason));
   }
 
@@ -65,7 +69,7 @@ export class MysqlConnection {
         this.#isBusy = true;
         await this.#answer(request);
         this.#cancel = undefined;
-        await wire.flush();
+        await this.#flush();
         this.#isBusy = false;
         this.#session.idleSince = performance.now();
       }
@@ -76,6 +80,12 @@ export class MysqlConnection {
       this.#prepared.closeAll();
       this.#close();
     }
+  }
+
+  /** Also gives way to others, since a run of commands that need no I/O never would. */
+  async #flush(): Promise<void> {
+    await this.#wire.flush();
+    await this.#pause();
   }
 
   /** Closes as soon as no command is under way. */
@@ -106,10 +116,10 @@ export class MysqlConnection {
     this.#wire.out.ok(this.#ending());
   }
 
-  #runner(): StatementRunner {
+  #runner(database?: string): StatementRunner {
     this.#wire.closed.throwIfAborted();
     this.#cancel = new AbortController();
-    return new StatementRunner(this.#engine, this.#session, this.#cancel);
+    return new StatementRunner(this.#engine, this.#session, this.#cancel, database);
   }
 
   #ending(flags = 0): Ending {
@@ -146,13 +156,9 @@ export class MysqlConnection {
       case COMMAND.prepare:
         return this.#prepare(request.text());
       case COMMAND.execute: {
-        const { id, sql, params, wantsCursor } = this.#prepared.bind(request);
-        return this.#run(
-          withParameters(statementsOf(sql, false)[0]!, params),
-          binaryRows,
-          0,
-          wantsCursor ? id : undefined,
-        );
+        const { id, sql, database, params, wantsCursor } = this.#prepared.bind(request);
+        const result = await this.#runner(database).run(withParameters(statementsOf(sql, false)[0]!, params));
+        return this.#send(result, binaryRows, 0, wantsCursor ? id : undefined);
       }
       case COMMAND.fetch:
         return this.#fetch(request.integer(4), request.integer(4));
@@ -191,15 +197,14 @@ export class MysqlConnection {
     const statements = statementsOf(sql, this.#allowsScripts);
     for (const [at, statement] of statements.entries()) {
       const moreFollow = at + 1 < statements.length;
-      await this.#run(statement, textRows, moreFollow ? STATUS.moreResults : 0);
-      if (moreFollow) await this.#wire.flush();
+      await this.#send(await this.#runner().run(statement), textRows, moreFollow ? STATUS.moreResults : 0);
+      if (moreFollow) await this.#flush();
     }
   }
 
   /** A failure puts an error in place of the last packet, so the rows before it never look whole. */
-  async #run(statement: Source, format: RowFormat, status = 0, cursorId?: number): Promise<void> {
+  async #send(result: Result, format: RowFormat, status = 0, cursorId?: number): Promise<void> {
     const { out } = this.#wire;
-    const result = await this.#runner().run(statement);
     const { columns, stats } = result;
     const rows = new RowStream(result, format, this.#wire, this.#cancel!);
     // Most of the work comes before the first row, and a driver's timeout covers only the execution, not a fetch.
@@ -230,7 +235,7 @@ export class MysqlConnection {
     const statement = statementsOf(sql, false)[0]!;
     const parameters = statement.tokens.filter(({ key }) => key === '?').map(() => ({ name: '?', type: STRING }));
     const columns = await this.#runner().describe(statement);
-    const id = this.#prepared.add(sql, parameters.length);
+    const id = this.#prepared.add(sql, this.#session.database, parameters.length);
     const fillerAndWarningBytes = 3;
     out.begin().integer(MARK.ok, 1).integer(id, 4).integer(columns.length, 2).integer(parameters.length, 2);
     out.integer(0, fillerAndWarningBytes).end();

@@ -13,12 +13,20 @@ export type ConnectionValues = Readonly<{
   call(name: string): Literal | undefined;
 }>;
 
-/** A statement that a dump has wrapped whole in a comment, for servers from some version on. */
-const VERSIONED_STATEMENT = /^\s*\/\*!\d*((?:(?!\*\/).)*)\*\/[\s;]*$/s;
+/** SERVER_VERSION as such a comment writes it. */
+const VERSION_NUMBER = 80_099;
+
+/** Dumps wrap a whole statement in a comment that only servers from some version on read. */
+function unwrapped(text: string): string {
+  const [opening, version] = /^\s*\/\*!(\d*)/.exec(text) ?? [];
+  const end = opening ? text.indexOf('*/') : -1;
+  const isWhole = end >= 0 && !/[^\s;]/.test(text.slice(end + 2));
+  return isWhole && Number(version) <= VERSION_NUMBER ? text.slice(opening!.length, end) : text;
+}
 
 /** The statements of a request. */
 export function splitRequest(text: string): Source[] {
-  const { sql, tokens } = tokenize(VERSIONED_STATEMENT.exec(text)?.[1] ?? text);
+  const { sql, tokens } = tokenize(unwrapped(text));
   const statements: Source[] = [];
   for (let [start, at] = [0, 0]; at <= tokens.length; at++) {
     if (at < tokens.length && tokens[at]!.key !== ';') continue;
@@ -51,11 +59,7 @@ export function withConnectionValues(source: Source, values: ConnectionValues): 
   const cursor = new Cursor(source);
   const tokens: Token[] = [];
   for (let token = cursor.peek(); token; token = cursor.peek()) {
-    // Connector/J names the collation that text has anyway.
-    if (token.key === 'collate' && cursor.peek(1)?.text === COLLATION) {
-      cursor.at += 2;
-      continue;
-    }
+    if (acceptFiller(cursor)) continue;
     const { at } = cursor;
     try {
       const constant = token.key === '' ? undefined : readValue(cursor, values);
@@ -67,6 +71,13 @@ export function withConnectionValues(source: Source, values: ConnectionValues): 
     }
   }
   return { sql: source.sql, tokens };
+}
+
+/** Two words that change nothing: the collation that text has anyway, or the FROM of a pool's health check. */
+function acceptFiller(cursor: Cursor): boolean {
+  const { key } = cursor.peek()!;
+  if (key === 'collate') return cursor.accept('collate', COLLATION);
+  return key === 'from' && cursor.peek(2)?.key !== '.' && cursor.accept('from', 'dual');
 }
 
 function readValue(cursor: Cursor, values: ConnectionValues): Literal | undefined {

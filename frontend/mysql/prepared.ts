@@ -16,10 +16,18 @@ const PIECE_BYTES = 128;
 const MOST_CURSORS = 16;
 const CURSOR_FLAGS = 0b111;
 
-export type Execution = Readonly<{ id: number; sql: string; params: Literal[]; wantsCursor: boolean }>;
+export type Execution = Readonly<{
+  id: number;
+  sql: string;
+  database: string;
+  params: Literal[];
+  wantsCursor: boolean;
+}>;
 
 type Prepared = {
   readonly sql: string;
+  /** As in MySQL, a later USE does not change which tables it names. */
+  readonly database: string;
   readonly parameterCount: number;
   /** A client sends them again only when they change. */
   types: number[] | null;
@@ -38,7 +46,7 @@ export class PreparedStatements {
   #heldBytes = 0;
 
   /** Returns its id. */
-  add(sql: string, parameterCount: number): number {
+  add(sql: string, database: string, parameterCount: number): number {
     if (parameterCount > MOST_PARAMETERS)
       throw new GrebeError('LIMIT_EXCEEDED', 'The statement has more than 65,535 ? marks. Split it.');
     if (this.#open.size >= LIMITS.preparedStatements) {
@@ -47,7 +55,15 @@ export class PreparedStatements {
     }
     if (!this.#hold(sql.length)) throw tooMuchHeld();
     this.#lastId = (this.#lastId + 1) >>> 0;
-    this.#open.set(this.#lastId, { sql, parameterCount, types: null, longData: new Map(), longBytes: 0, fault: null });
+    this.#open.set(this.#lastId, {
+      sql,
+      database,
+      parameterCount,
+      types: null,
+      longData: new Map(),
+      longBytes: 0,
+      fault: null,
+    });
     return this.#lastId;
   }
 
@@ -91,7 +107,7 @@ export class PreparedStatements {
       const iterationCountBytes = 4;
       request.bytes(iterationCountBytes);
       const params = prepared.parameterCount > 0 ? readParameters(request, prepared) : [];
-      return { id, sql: prepared.sql, params, wantsCursor };
+      return { id, sql: prepared.sql, database: prepared.database, params, wantsCursor };
     } finally {
       this.reset(id);
     }

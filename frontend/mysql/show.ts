@@ -1,6 +1,7 @@
 import { literal } from '../../core/expressions/expr.ts';
 import { BIGINT, INT, STRING } from '../../core/types.ts';
 import { isNullable, type TableSchema } from '../../lake-reader/formats/schema.ts';
+import type { Warehouse } from '../../lake-reader/table/warehouse.ts';
 import { type DatabaseName, isInformationSchema, qualify } from '../catalogs/names.ts';
 import { likeResult, settingRows, VARIABLE_COLUMNS } from '../catalogs/show.ts';
 import type { Result } from '../result.ts';
@@ -150,8 +151,11 @@ function acceptDatabase(cursor: Cursor): Partial<DatabaseName> {
   return acceptFrom(cursor) ? cursor.databaseName() : {};
 }
 
-async function open(name: Partial<DatabaseName>, { engine, session }: StatementRunner) {
-  const { catalog, database } = qualify(name, session.database);
+async function open(
+  name: Partial<DatabaseName>,
+  { engine, database: current }: StatementRunner,
+): Promise<Readonly<{ database: string; warehouse: Warehouse }>> {
+  const { catalog, database } = qualify(name, current);
   return { database, warehouse: (await engine.warehouses.open(catalog)).warehouse };
 }
 

@@ -46,9 +46,12 @@ function isPlainIndex({ tokens }: Source): boolean {
 export class StatementRunner {
   readonly engine: Engine;
   readonly session: MysqlSession;
+  /** For tables named without one. */
+  readonly database: string;
   readonly #caller: Caller;
 
-  constructor(engine: Engine, session: MysqlSession, cancel: AbortController) {
+  constructor(engine: Engine, session: MysqlSession, cancel: AbortController, database = session.database) {
+    this.database = database;
     this.engine = engine;
     this.session = session;
     this.#caller = { user: session.user, cancel, address: session.address, connectionId: session.id };
@@ -118,12 +121,16 @@ export class StatementRunner {
   }
 
   #parse(source: Source): Statement {
-    return parseTokens(withConnectionValues(source, this.session), [], sessionValues(this.session));
+    return parseTokens(
+      withConnectionValues(source, this.session),
+      [],
+      sessionValues({ database: this.database, settings: this.session.settings }),
+    );
   }
 
   async #execute(statement: Statement, sql: string): Promise<Result> {
-    const { session } = this;
-    const { database, transaction } = session;
+    const { session, database } = this;
+    const { transaction } = session;
     const writes = isWrite(statement);
     if (writes && (transaction.isReadOnly ?? session.get('transaction_read_only'))) {
       const message = 'The transaction is READ ONLY. End it, or SET SESSION TRANSACTION READ WRITE.';
@@ -132,7 +139,8 @@ export class StatementRunner {
     const milliseconds = statement.kind === 'query' ? Number(session.get('max_execution_time')) : 0;
     const settings = milliseconds > 0 ? { ...session.settings, query_timeout: milliseconds / 1000 } : session.settings;
     const result = await this.engine.execute({ sql, params: [], database, settings }, this.#caller, statement);
-    Object.assign(session, result.session);
+    if (statement.kind === 'use') session.database = result.session!.database;
+    else if (result.session) session.settings = result.session.settings;
     if (result.notice) session.warn(result.notice);
     if (writes) transaction.noteWrite();
     // Some drivers skip a COMMIT or a ROLLBACK unless the status says that there is something to end.
@@ -159,7 +167,7 @@ export class StatementRunner {
       tokens: [{ kind: 'word', text: 'SELECT', key: 'select', start, end: start } as const, ...expression],
     };
     const result = await this.engine.execute(
-      { ...this.session, sql: textOf(source), params: [] },
+      { database: this.database, settings: this.session.settings, sql: textOf(source), params: [] },
       this.#caller,
       this.#parse(source),
     );
