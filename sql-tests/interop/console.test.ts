@@ -145,6 +145,14 @@ test('100,000 rows are walked and sorted by keyboard, with few of them drawn, an
   for (const key of ['F6', 'Control+End']) await page.keyboard.press(key);
   expect(await page.locator('#active-cell').innerText()).toBe('99999');
   expect(await page.getByRole('row').count()).toBeLessThan(50);
+  for (const pixels of [-100, -3000, 200]) {
+    const before = await ui.column('n');
+    await page.locator('.grid').evaluate((grid, by) => grid.scrollBy(0, by), pixels);
+    await expect.poll(() => ui.column('n'), { timeout: 30_000 }).not.toEqual(before);
+    const numbers = await page.getByRole('rowheader').allInnerTexts();
+    const first = Number(numbers[0].replace(',', '')) - 1;
+    expect(await ui.column('n')).toEqual(numbers.map((_, at) => String(first + at)));
+  }
   for (const key of ['o', 'o', 'ArrowDown']) await page.keyboard.press(key);
   expect(await page.locator('#active-cell').innerText()).toBe('99998');
 

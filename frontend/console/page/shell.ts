@@ -1,9 +1,10 @@
 import { catalogTree } from './catalog-tree.ts';
 import { clusterPage } from './cluster-page.ts';
 import { catalogEvents } from './data/catalog.ts';
-import { displayName, shortName, type TableName } from './data/names.ts';
+import { displayName, type TableName } from './data/names.ts';
 import { brand } from './login.ts';
 import { History } from './query/history.ts';
+import { previewSql } from './query/preview.ts';
 import { Workbench } from './query/workbench.ts';
 import { tablePage } from './table/table-page.ts';
 import { themeSwitch } from './theme.ts';
@@ -11,8 +12,6 @@ import { fill, h } from './ui/dom.ts';
 import { type IconName, icon } from './ui/icons.ts';
 import { splitter } from './ui/splitter.ts';
 import { iconButton, tabs } from './ui/widgets.ts';
-
-const PREVIEW_ROWS = 100;
 
 /** The frame around the pages. The address says which is shown: `#query`, `#cluster` or `#table?catalog=..`. */
 export function showConsole(user: string): void {
@@ -27,10 +26,9 @@ export function showConsole(user: string): void {
     return workbench;
   };
   const actions = {
-    run: (sql: string) => toWorkbench().run(sql),
+    run: (sql: string): Promise<void> => toWorkbench().run(sql),
     insert: (text: string) => toWorkbench().editor.insert(text),
-    preview: (name: TableName) =>
-      actions.run(`SELECT * FROM ${shortName(name, workbench.database)} LIMIT ${PREVIEW_ROWS}`),
+    preview: async (name: TableName): Promise<void> => actions.run(await previewSql(name, workbench.database)),
     open: (name: TableName) => location.assign(`#table?${new URLSearchParams(name)}`),
   };
 

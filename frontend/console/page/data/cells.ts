@@ -1,7 +1,8 @@
+import { KiB } from '../../../../core/limits.ts';
 import type { Result } from './result.ts';
 
 const SHOWN_ELEMENTS = 3;
-const SHOWN_CHARACTERS = 300;
+const LINE_BYTES = 1000;
 
 export function isNumeric(type: string): boolean {
   return /^(TINYINT|SMALLINT|INT|BIGINT|FLOAT|DOUBLE|DECIMAL)\b/.test(type);
@@ -19,18 +20,25 @@ export function foldedVector(list: string): Readonly<{ text: string; length: num
   return { text: `[${elements.slice(0, SHOWN_ELEMENTS).map(brief).join(', ')}, …]`, length: elements.length };
 }
 
+/** The size of a BYTES cell that is too long to read as base64. Padding is counted, which is lost in the rounding. */
+export function longBytes(result: Result, row: number, column: number): number | undefined {
+  const encoded = result.jsonBytes(row, column);
+  return result.columns[column]!.type === 'BYTES' && encoded > 4 * KiB ? (encoded * 3) / 4 : undefined;
+}
+
 /** As much of a cell as one line can show. */
-export function oneLine(text: string): string {
-  return text.slice(0, SHOWN_CHARACTERS).replace(/\r?\n/g, ' ↵ ');
+export function oneLine(result: Result, row: number, column: number): string | null {
+  return result.excerpt(row, column, LINE_BYTES)?.replace(/\r?\n/g, ' ↵ ') ?? null;
 }
 
 /** The row numbers, ordered by one column. As in SQL, NULL is the least value and NaN the greatest. */
 export function sortedRows(result: Result, column: number, isDescending: boolean): Uint32Array {
   const { type } = result.columns[column]!;
+  const [isExact, isNumber] = [/^(BIGINT|DECIMAL)/.test(type), isNumeric(type)];
   const keyOf = (text: string): string | number | bigint => {
     // A column's decimals all have the same scale.
-    if (/^(BIGINT|DECIMAL)/.test(type)) return BigInt(text.replace('.', ''));
-    return isNumeric(type) ? Number(text) : text;
+    if (isExact) return BigInt(text.replace('.', ''));
+    return isNumber ? Number(text) : text;
   };
   const ranks = new Int8Array(result.rowCount);
   const keys = Array.from({ length: result.rowCount }, (_, row) => {

@@ -80,3 +80,14 @@ test('only a long vector is folded', () => {
   expect(foldedVector('[1,2,3]')).toBeUndefined();
   expect(foldedVector('[0.123456,0,null,4,5,6,7]')).toEqual({ text: '[0.123, 0, null, …]', length: 7 });
 });
+
+test('an excerpt is the start of the text, wherever it is cut', () => {
+  const text = 'é"\\\u0001😀\n'.repeat(3);
+  const result = resultOf(['a STRING'], JSON.stringify([[text]]));
+  for (let bytes = 1; bytes < result.jsonBytes(0, 0); bytes++) {
+    const excerpt = result.excerpt(0, 0, bytes);
+    expect(excerpt).toBe(`${text.slice(0, excerpt.length - 1)}…`);
+    expect(Buffer.byteLength(JSON.stringify(excerpt))).toBeGreaterThan(bytes - 6);
+  }
+  expect(result.excerpt(0, 0, 1000)).toBe(text);
+});

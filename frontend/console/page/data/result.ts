@@ -20,6 +20,9 @@ const CLOSE = 93;
 /** The reply, its rows, a row. */
 const CELL_DEPTH = 3;
 
+/** Of a JSON string that may be cut inside an escape. */
+const WHOLE_CHARACTERS = /^(?:[^\\]|\\u\w{4}|\\[^u])*/;
+
 const utf8 = new TextDecoder();
 
 /**
@@ -103,14 +106,31 @@ export class Result {
 
   /** A cell as the server wrote it. */
   json(row: number, column: number): string {
+    return this.#text(...this.#span(row, column));
+  }
+
+  jsonBytes(row: number, column: number): number {
+    const [start, end] = this.#span(row, column);
+    return end - start;
+  }
+
+  #span(row: number, column: number): [start: number, end: number] {
     const mark = row * (this.columns.length + 1) + column;
-    return this.#text(this.#marks[mark]! + 1, this.#marks[mark + 1]!);
+    return [this.#marks[mark]! + 1, this.#marks[mark + 1]!];
   }
 
   /** A string without its quotes, and any other value as JSON. */
   text(row: number, column: number): string | null {
     const json = this.json(row, column);
     return json === 'null' ? null : json.startsWith('"') ? JSON.parse(json) : json;
+  }
+
+  /** Like `text`, but a longer cell is cut and ends in an ellipsis. What is left out costs nothing. */
+  excerpt(row: number, column: number, mostBytes: number): string | null {
+    const [start, end] = this.#span(row, column);
+    if (end - start <= mostBytes) return this.text(row, column);
+    const cut = this.#text(start, start + mostBytes).replace(/\ufffd$/, '');
+    return `${cut.startsWith('"') ? JSON.parse(`${WHOLE_CHARACTERS.exec(cut)![0]}"`) : cut}…`;
   }
 
   records<Row>(): Row[] {

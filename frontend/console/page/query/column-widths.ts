@@ -1,10 +1,11 @@
-import { isNumeric, isVector, oneLine } from '../data/cells.ts';
+import { isNumeric, isVector, longBytes, oneLine } from '../data/cells.ts';
 import type { Result } from '../data/result.ts';
 import { clamp } from '../ui/dom.ts';
 
 export const LEAST_WIDTH = 56;
 const MOST_WIDTH = 560;
 const VECTOR_WIDTH = 290;
+const SIZE_WIDTH = 70;
 const PADDING = 28;
 const SAMPLED_ROWS = 40;
 
@@ -20,7 +21,9 @@ export function columnWidths(result: Result): number[] {
   const rows = Array.from({ length: count }, (_, at) => Math.round((at * (result.rowCount - 1)) / (count - 1 || 1)));
   return result.columns.map(({ name, type }, column) => {
     const cellWidth = (row: number): number =>
-      measure(oneLine(result.text(row, column) ?? 'NULL'), '13px', isNumeric(type) ? '--mono' : '--sans');
+      longBytes(result, row, column)
+        ? SIZE_WIDTH
+        : measure(oneLine(result, row, column) ?? 'NULL', '13px', isNumeric(type) ? '--mono' : '--sans');
     const cells = isVector(type) ? [VECTOR_WIDTH - PADDING] : rows.map(cellWidth);
     const heading = [measure(`${name} ↑`, '600 13px', '--sans'), measure(type.slice(0, 24), '11px', '--mono')];
     return Math.ceil(clamp(Math.max(...heading, ...cells) + PADDING, LEAST_WIDTH, MOST_WIDTH));

@@ -1,10 +1,10 @@
 import { firstWhere } from '../../../../core/binary-search.ts';
-import { foldedVector, isNumeric, isVector, oneLine, sortedRows } from '../data/cells.ts';
+import { foldedVector, isNumeric, isVector, longBytes, oneLine, sortedRows } from '../data/cells.ts';
 import type { Result } from '../data/result.ts';
 import { type Child, clamp, drag, fill, h } from '../ui/dom.ts';
-import { whole } from '../ui/format.ts';
+import { bytesText, whole } from '../ui/format.ts';
 import { icon } from '../ui/icons.ts';
-import { copy } from '../ui/widgets.ts';
+import { chip, copy } from '../ui/widgets.ts';
 import { columnWidths, LEAST_WIDTH } from './column-widths.ts';
 
 /** Rows are numbered as in the result, however the grid is sorted. */
@@ -33,6 +33,7 @@ export class Grid {
   #edges: number[] = [];
   #sort: Readonly<{ column: number; isDescending: boolean; rows: Uint32Array }> | null = null;
   #active = { line: 0, column: 0 };
+  #drawn: Readonly<{ start: number; end: number; columns: string }> | null = null;
   #isComplete = false;
   #canFindSimilar = false;
 
@@ -53,20 +54,24 @@ export class Grid {
         tabindex: 0,
         style,
         ...aria,
-        onscroll: () => this.#draw(),
+        onscroll: () => this.#follow(),
         onkeydown: (event) => this.#onKey(event),
       },
       this.#header,
       this.#body,
     );
-    new ResizeObserver(() => this.#draw()).observe(this.element);
+    new ResizeObserver(() => this.#follow()).observe(this.element);
   }
 
   /** Takes in the rows that have arrived. */
   update(isComplete: boolean): void {
     this.#isComplete = isComplete;
-    if (isComplete || this.#widths.length === 0) this.#widths = columnWidths(this.#result);
-    this.#layOut();
+    this.element.ariaRowCount = String(this.#result.rowCount + 1);
+    this.#body.style.height = `${this.#result.rowCount * ROW_HEIGHT}px`;
+    if (isComplete || this.#widths.length === 0) {
+      this.#widths = columnWidths(this.#result);
+      this.#layOut();
+    } else this.#follow();
   }
 
   offerSimilar(): void {
@@ -78,26 +83,37 @@ export class Grid {
     this.#edges = [GUTTER_WIDTH];
     for (const width of this.#widths) this.#edges.push(this.#edges.at(-1)! + width);
     this.element.style.setProperty('--width', `${this.#edges.at(-1)}px`);
-    this.element.ariaRowCount = String(this.#result.rowCount + 1);
-    this.#body.style.height = `${this.#result.rowCount * ROW_HEIGHT}px`;
     this.#draw();
   }
 
   #draw(): void {
+    this.#drawn = null;
+    this.#follow();
+  }
+
+  /** Draws what has come into view. Lines that were there already are left alone, which keeps scrolling smooth. */
+  #follow(): void {
     const { scrollTop, scrollLeft, clientHeight, clientWidth } = this.element;
-    const firstLine = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS);
-    const endLine = Math.min(this.#result.rowCount, Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS);
+    const start = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS);
+    const end = Math.min(this.#result.rowCount, Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS);
     const columnAt = (x: number): number => firstWhere(0, this.#widths.length, (at) => this.#edges[at + 1]! > x);
     const columns = range(columnAt(scrollLeft), Math.min(this.#widths.length, columnAt(scrollLeft + clientWidth) + 2));
-    fill(
-      this.#header,
-      h('div', { class: 'gutter' }),
-      columns.map((column) => this.#heading(column)),
-    );
-    fill(
-      this.#body,
-      range(firstLine, endLine).map((line) => this.#line(line, columns)),
-    );
+    const lines = (from: number, to: number): HTMLElement[] => range(from, to).map((line) => this.#line(line, columns));
+    const last = this.#drawn;
+    this.#drawn = { start, end, columns: columns.join() };
+    if (last?.columns !== this.#drawn.columns || start >= last.end || end <= last.start) {
+      fill(
+        this.#header,
+        h('div', { class: 'gutter' }),
+        columns.map((column) => this.#heading(column)),
+      );
+      fill(this.#body, lines(start, end));
+      return;
+    }
+    for (let line = last.start; line < start; line++) this.#body.firstChild!.remove();
+    for (let line = end; line < last.end; line++) this.#body.lastChild!.remove();
+    this.#body.prepend(...lines(start, last.start));
+    this.#body.append(...lines(last.end, end));
   }
 
   #place(column: number): Record<string, unknown> {
@@ -170,10 +186,12 @@ export class Grid {
   }
 
   #content(row: number, column: number): Child {
-    const text = this.#result.text(row, column);
+    const text = oneLine(this.#result, row, column);
     if (text === null) return h('span', { class: 'null' }, 'NULL');
-    const folded = isVector(this.#result.columns[column]!.type) && foldedVector(text);
-    return folded ? h('span', { class: 'vector' }, h('small', {}, folded.length), folded.text) : oneLine(text);
+    const bytes = longBytes(this.#result, row, column);
+    if (bytes) return chip(bytesText(bytes));
+    const folded = isVector(this.#result.columns[column]!.type) && foldedVector(this.#result.json(row, column));
+    return folded ? h('span', { class: 'vector' }, h('small', {}, folded.length), folded.text) : text;
   }
 
   #rowAt(line: number): number {

@@ -1,33 +1,30 @@
-import { foldedVector, isVector } from '../data/cells.ts';
+import { foldedVector, isVector, longBytes } from '../data/cells.ts';
 import type { Result } from '../data/result.ts';
 import { type Child, h, svg } from '../ui/dom.ts';
-import { counted, sum, whole } from '../ui/format.ts';
-import { copy, iconButton } from '../ui/widgets.ts';
+import { bytesText, counted, sum } from '../ui/format.ts';
+import { chip, copy, iconButton } from '../ui/widgets.ts';
 
-const SHOWN_CHARACTERS = 20_000;
+const SHOWN_BYTES = 20_000;
 
 /** Every value of one row, unfolded. */
 export function rowValues(result: Result, row: number): HTMLElement {
   const fields = result.columns.map(({ name, type }, column) => {
-    const text = result.text(row, column);
-    const copyButton = text !== null && iconButton('copy', `Copy ${name}`, () => copy(text));
-    return [h('dt', {}, h('b', {}, name), h('small', {}, type), copyButton), h('dd', {}, value(text, type))];
+    const copyButton = iconButton('copy', `Copy ${name}`, () => copy(result.text(row, column) ?? ''));
+    return [h('dt', {}, h('b', {}, name), h('small', {}, type), copyButton), h('dd', {}, value(result, row, column))];
   });
   return h('dl', { class: 'values' }, fields);
 }
 
-function value(text: string | null, type: string): Child {
+function value(result: Result, row: number, column: number): Child {
+  const text = result.excerpt(row, column, SHOWN_BYTES);
   if (text === null) return h('span', { class: 'null' }, 'NULL');
-  const rest = text.length - SHOWN_CHARACTERS;
-  const shown = [
-    text.slice(0, SHOWN_CHARACTERS),
-    rest > 0 && h('small', {}, ` … copy it for the other ${whole(rest)} characters`),
-  ];
-  if (!isVector(type) || !foldedVector(text)) return shown;
-  const elements = (JSON.parse(text) as unknown[]).map(Number);
+  const bytes = longBytes(result, row, column);
+  if (bytes) return chip(bytesText(bytes));
+  if (!isVector(result.columns[column]!.type) || !foldedVector(text)) return text;
+  const elements = (JSON.parse(result.json(row, column)) as unknown[]).map(Number);
   const norm = Math.sqrt(sum(elements, (element) => element ** 2));
   const summary = `${counted(elements.length, 'dimension')}, length ${Number(norm.toPrecision(4))}`;
-  return [vectorPlot(elements), h('details', {}, h('summary', {}, summary), h('code', {}, shown))];
+  return [vectorPlot(elements), h('details', {}, h('summary', {}, summary), h('code', {}, text))];
 }
 
 /** A stroke for each element, up or down from zero. */

@@ -6,7 +6,8 @@ import { type Child, h } from '../ui/dom.ts';
 import { whole } from '../ui/format.ts';
 import { icon } from '../ui/icons.ts';
 import { button, card, chip, figures, later, note, table, tabs } from '../ui/widgets.ts';
-import { bucketsOf, bucketsView, storageFigures } from './buckets.ts';
+import { bucketsOf, bucketsView, hasRowIds, storageFigures } from './buckets.ts';
+import { columnGroupsView } from './column-groups.ts';
 import { recallForm } from './recall-form.ts';
 
 export type TableActions = Readonly<{ preview(table: TableName): void; run(sql: string): void }>;
@@ -27,7 +28,30 @@ export function tablePage(name: TableName, actions: TableActions, signal: AbortS
     const [fields, buckets] = await Promise.all([columns(name), bucketsOf(name, signal)]);
     const indexed = fields.filter(({ metric }) => metric).map((field) => field.name);
     const { list, panel } = tabs({
-      Overview: () => h('div', {}, card('Columns', columnsView(fields)), card('Buckets', bucketsView(buckets))),
+      Overview: () =>
+        h(
+          'div',
+          {},
+          card('Columns', columnsView(fields)),
+          hasRowIds(buckets) &&
+            card(
+              'Column files',
+              later(
+                columnGroupsView(
+                  name,
+                  fields.map((field) => field.name),
+                  signal,
+                ),
+              ),
+            ),
+          card(
+            'Buckets',
+            bucketsView(
+              buckets,
+              fields.some(({ isKey }) => isKey),
+            ),
+          ),
+        ),
       ...(indexed.length > 0 && {
         Recall: () => card('Recall against latency', recallForm(name, indexed, actions.run, signal)),
       }),

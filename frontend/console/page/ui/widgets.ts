@@ -79,7 +79,7 @@ export function legend(entries: readonly Readonly<{ colour: string; label: Child
 
 /** By heading: a cell's content, and a class for the whole column. */
 export type Columns<Row> = Readonly<
-  Record<string, readonly [cell: (row: Row) => Child, look?: 'number' | 'wide' | 'code']>
+  Record<string, readonly [cell: (row: Row) => Child, look?: 'number' | 'wide' | 'code' | 'chips']>
 >;
 
 export function table<Row>(rows: readonly Row[], columns: Columns<Row>): HTMLElement {
