@@ -2,6 +2,7 @@ import { Command, type Option } from 'commander';
 import { LOOPBACK } from '../core/http/access.ts';
 import { LIMITS } from '../core/limits.ts';
 import {
+  allowBlobs,
   allowWarehouse,
   backends,
   cacheDir,
@@ -24,6 +25,7 @@ function listOf<T>(parse: (text: string) => T): (text: string, earlier?: T[]) =>
 const forServer = (defaultPort: number): Option[] => [
   warehouse().makeOptionMandatory(),
   allowWarehouse(),
+  allowBlobs(),
   flag('--host <address>', 'the address to listen on; beyond loopback it needs credentials').default(LOOPBACK),
   port(defaultPort),
   flag('--allow-host <name>', 'answer only to loopback and these names; separate several with commas').argParser(

@@ -37,6 +37,7 @@ export async function serve(options: FrontendOptions & Readonly<{ backends: numb
     'cache-size': Math.max(64 * MiB, Math.floor(cacheSize / backends)),
   });
   for (const location of options.allowWarehouse ?? []) flags.push(['allow-warehouse', location]);
+  for (const location of options.allowBlobs ?? []) flags.push(['allow-blobs', location]);
   const clusterSecret = randomBytes(24).toString('base64url');
   const start = (_: unknown, at: number): Promise<URL> => {
     const own = cacheDir === undefined ? flags : [...flags, ['cache-dir', join(cacheDir, String(at))]];
