@@ -23,8 +23,8 @@ export async function optimizeFor(context: Context, bound: Plan): Promise<Plan> 
   // The first pass finds the searches. The second meets them again in the same order.
   const wanted: (() => Promise<Partial<SearchSettings>> | null)[] = [];
   const noting: SettingsFor = (scan, { column, measure, approximate }, k) => {
-    const { useIndex, nprobe, refineFactor } = asked(scan);
-    const isOpen = approximate && useIndex && nprobe === null && refineFactor === null;
+    const { useIndex, nprobe, searchList, refineFactor } = asked(scan);
+    const isOpen = approximate && useIndex && nprobe === null && !searchList && refineFactor === null;
     const hasIndex = scan.table.vectorIndexes.some(
       (index) => index.column === column && index.metric === MEASURES[measure].metric,
     );

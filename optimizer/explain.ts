@@ -183,7 +183,9 @@ function searchDetails({ search }: VectorSearch, { rows, indexedRows }: ScanSumm
     ];
   }
   return [
-    `search: index ${index.type}, nprobe=${index.nprobe ?? 'auto'}, ${index.bound} bound`,
+    index.type === 'diskann'
+      ? `search: index diskann, l_search=${index.nprobe ?? 'auto'}`
+      : `search: index ${index.type}, nprobe=${index.nprobe ?? 'auto'}, ${index.bound} bound`,
     ...bounds,
     // Doris's markers, which scripts look for.
     ...(Number.isFinite(k) ? [`ANN SORT INFO: ${target}`, `ANN SORT LIMIT: ${k}`] : []),

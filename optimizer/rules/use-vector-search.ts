@@ -8,6 +8,7 @@ import {
   literal,
   sameExpr,
 } from '../../core/expressions/expr.ts';
+import { isVectorIndexType } from '../../core/index-types.ts';
 import { exprsOf, type Operator, type TopK } from '../../core/operators/operator.ts';
 import { DISTANCE, nearestFirst } from '../../core/operators/scan-columns.ts';
 import { BOOLEAN } from '../../core/types.ts';
@@ -24,7 +25,6 @@ import { keeping, outputsOf, type Scan, type Search, type VectorIndexInfo, type 
 import { probeCount, probeMargin, refineFactor, type SearchSettings, type SettingsFor } from '../search-settings.ts';
 import { filtering } from './push-filters.ts';
 
-const SEARCHABLE_INDEXES = ['ivf-rq', 'ivf-flat'];
 const EXACT_DISTANCE = columnRef('$exact', DISTANCE.type);
 
 /** What a pipeline asks of one distance: the k nearest rows, those in a range, or the k nearest of those. */
@@ -185,7 +185,7 @@ function usableIndex(
     return settings.recallTarget ? 'recall_target needs an exact search' : 'use_vector_index is off';
   const index = table.vectorIndexes.find((each) => each.column === column);
   if (!index) return `${column} has no vector index`;
-  if (!SEARCHABLE_INDEXES.includes(index.type)) return `${index.type} indexes are not supported`;
+  if (!isVectorIndexType(index.type)) return `${index.type} indexes are not supported`;
   const { metric, nearest } = MEASURES[measure];
   if (index.metric !== metric) return `the index ranks by ${index.metric}, the query by ${metric}`;
   // That term would test exact values while the result showed estimates, some of which fail it.
