@@ -14,6 +14,13 @@ import { targetColumns } from '../lake-writer/target.ts';
 import { type Role, requireRole, type User } from './access/roles.ts';
 import { requireChangeable } from './catalogs/names.ts';
 import type { Context } from './context.ts';
+import {
+  createGlobalIndex,
+  dropGlobalIndex,
+  type IndexName,
+  materializeDeletionVectors,
+  type Scope,
+} from './dataset-procedures.ts';
 import { partitionsMatching } from './insert.ts';
 import { measureRecall, type SweepOptions } from './recall/measure-recall.ts';
 import { type Result, rowsResult } from './result.ts';
@@ -44,14 +51,36 @@ export const PROCEDURES: Readonly<Record<string, Procedure>> = {
   compact: {
     role: 'write',
     parameters: { partitions: STRING, compact_strategy: STRING },
-    async run({ catalog }, table, args) {
-      const { writer } = catalog.warehouses.of(table);
+    async run(context, table, args) {
+      const { maintenance, selects } = scopeOf(context, table, args);
       const scope = String(args.compact_strategy ?? 'full').toLowerCase();
       if (scope !== 'full' && scope !== 'minor')
         throw new GrebeError('INVALID_ARGUMENT', `compact_strategy is '${scope}'. Use 'full' or 'minor'.`);
-      const selects = args.partitions ? inPartitions(table, args.partitions as string) : () => true;
-      return countsResult({ compacted_buckets: await writer.maintenance.compact(table, scope, selects) });
+      return countsResult({ compacted_buckets: await maintenance.compact(table, scope, selects) });
     },
+  },
+  create_global_index: {
+    role: 'write',
+    parameters: { index_column: STRING, index_type: STRING, partitions: STRING, options: STRING },
+    run: async (context, table, args) =>
+      doneResult(await createGlobalIndex(scopeOf(context, table, args), indexOf(args), String(args.options ?? ''))),
+  },
+  drop_global_index: {
+    role: 'write',
+    parameters: { index_column: STRING, index_type: STRING, partitions: STRING, dry_run: BOOLEAN },
+    async run(context, table, args) {
+      const count = await dropGlobalIndex(scopeOf(context, table, args), indexOf(args), args.dry_run === true);
+      const columns = [
+        { name: 'result', type: BOOLEAN },
+        { name: 'dropped_file_count', type: BIGINT },
+      ];
+      return rowsResult(columns, [[true, BigInt(count)]]);
+    },
+  },
+  materialize_deletion_vectors: {
+    role: 'write',
+    parameters: { partitions: STRING },
+    run: async (context, table, args) => doneResult(await materializeDeletionVectors(scopeOf(context, table, args))),
   },
   expire_snapshots: {
     role: 'admin',
@@ -151,8 +180,19 @@ function tagOf({ tag }: Arguments): string {
   throw new GrebeError('INVALID_ARGUMENT', "The procedure needs a tag. Write tag => 'name'.");
 }
 
-function doneResult(): Result {
-  return rowsResult([{ name: 'result', type: BOOLEAN }], [[true]]);
+function scopeOf({ catalog }: Context, table: TableState, { partitions }: Arguments): Scope {
+  const { maintenance } = catalog.warehouses.of(table).writer;
+  return { maintenance, table, selects: partitions ? inPartitions(table, partitions as string) : () => true };
+}
+
+function indexOf({ index_column: column, index_type: type }: Arguments): IndexName {
+  if (column && type) return { column: column as string, type: (type as string).trim().toLowerCase() };
+  const remedy = "Write index_column => 'name', index_type => 'ivf-rq'.";
+  throw new GrebeError('INVALID_ARGUMENT', `The procedure needs an index's column and type. ${remedy}`);
+}
+
+function doneResult(notice?: string): Result {
+  return { ...rowsResult([{ name: 'result', type: BOOLEAN }], [[true]]), ...(notice && { notice }) };
 }
 
 function countsResult(counts: Readonly<Record<string, number>>): Result {

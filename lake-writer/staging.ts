@@ -56,3 +56,9 @@ export class Staging {
     return change;
   }
 }
+
+/** Work whose files are written. `applyTo` throws a conflict if it no longer fits the table. */
+export type Prepared = Readonly<{ count: number; applyTo(latest: TableState): Promise<Change> }>;
+
+/** Enough to keep a large cluster busy; backends queue the rest. */
+export const PARALLEL_JOBS = 256;

@@ -39,7 +39,7 @@ export type Write = Readonly<{
 /** Changes to rows that are named by their ids. */
 export type Revision = Pick<Write, 'idempotencyKey' | 'labels' | 'signal'> &
   Readonly<{
-    /** Called again, with the newer state, if only the files that hold the rows change before the commit. */
+    /** Called again, with the newer state, if the rows get other ids before the commit. */
     changes(table: TableState): AsyncIterable<RowChange>;
   }>;
 
@@ -105,18 +105,11 @@ export class TableWriter {
 
   /** It takes its turn only to commit, so that a long backfill holds up neither inserts nor other backfills. */
   revise(base: TableState, revision: Revision): Promise<WriteOutcome> {
-    const inTurn: InTurn = (work) => this.#turns.take(base.path, work);
-    return this.maintenance.pausedDuring(base, () =>
-      // A second attempt keeps the turn throughout, so that of many small updates each gets through.
-      despiteConflicts((attempt) =>
-        attempt === 1
-          ? this.#revise(base, revision, inTurn)
-          : inTurn(() => this.#revise(base, revision, ALREADY_IN_TURN)),
-      ),
-    );
+    return this.maintenance.pausedDuring(base, () => despiteConflicts(() => this.#revise(base, revision)));
   }
 
-  async #revise(base: TableState, revision: Revision, inTurn: InTurn): Promise<WriteOutcome> {
+  async #revise(base: TableState, revision: Revision): Promise<WriteOutcome> {
+    const inTurn: InTurn = (work) => this.#turns.take(base.path, work);
     const { signal, labels, idempotencyKey: key } = revision;
     const table = await inTurn(() => latestOf(this.#warehouse, base));
     let earlier = await this.#earlierLoad(table, revision);

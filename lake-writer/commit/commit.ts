@@ -215,10 +215,10 @@ async function baseManifests(
 }
 
 /** Does `work` again, from the start, for as long as it fails on a conflict. */
-export async function despiteConflicts<T>(work: (attempt: number) => Promise<T>): Promise<T> {
+export async function despiteConflicts<T>(work: () => Promise<T>): Promise<T> {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await work(attempt);
+      return await work();
     } catch (error) {
       if (!isConflict(error) || error instanceof LostRace || attempt === LIMITS.commitAttempts) throw error;
     }

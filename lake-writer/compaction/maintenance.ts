@@ -3,35 +3,38 @@ import { GrebeError, isMissingFile } from '../../core/errors.ts';
 import { log } from '../../core/log.ts';
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
 import { type Bucket, bucketsByKey } from '../../lake-reader/table/buckets.ts';
+import { hasColumnGroups } from '../../lake-reader/table/options.ts';
 import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
 import { expireSnapshots } from '../cleanup/expire-snapshots.ts';
-import { commit, conflict, despiteConflicts, isConflict, latestOf } from '../commit/commit.ts';
+import { type Change, commit, conflict, despiteConflicts, isConflict, latestOf } from '../commit/commit.ts';
+import { wasRolledBack } from '../commit/history.ts';
 import { whyNotMaintained } from '../commit/ledger.ts';
+import { tidyRanges } from '../evolution/tidy.ts';
 import type { JobRunner } from '../jobs/job.ts';
 import { requireWritable } from '../schema/writable.ts';
-import { Staging } from '../staging.ts';
+import { PARALLEL_JOBS, type Prepared, Staging } from '../staging.ts';
 import { Compaction, indexFilesAfter } from './compaction.ts';
 import { type CompactionPlan, planAppendMerge, planFull, planLevel0, planLevelMerge } from './policy.ts';
 
 type Planner = (schema: TableSchema, bucket: Bucket) => CompactionPlan | null;
 
+/** Null if there is nothing to do. */
+type Prepare = (staging: Staging) => Promise<Prepared | null>;
+
 type Round = Readonly<{
-  planner: Planner;
+  prepare: Prepare;
   /** Done of Grebe's own accord, and so only while no other engine compacts the table. */
   automatic: boolean;
   /** Runs beside this process's writes, and takes its turn only to commit. */
   inBackground: boolean;
 }>;
 
-/** Enough to keep a large cluster busy; backends queue the rest. */
-const PARALLEL_BUCKETS = 256;
-
 /** Compacts the buckets for which the planner has a plan, and commits nothing. */
 export async function compactBuckets(
   staging: Staging,
   buckets: readonly Bucket[],
   planner: Planner,
-  width = PARALLEL_BUCKETS,
+  width = PARALLEL_JOBS,
 ): Promise<Compaction[]> {
   const planned = buckets.flatMap((bucket) => {
     const plan = planner(staging.table.schema, bucket);
@@ -41,6 +44,25 @@ export async function compactBuckets(
   for await (const done of inOrder(planned, width, ({ bucket, plan }) => Compaction.run(staging, bucket, plan)))
     compactions.push(done);
   return compactions;
+}
+
+function compacting(planner: Planner, width?: number): Prepare {
+  return async (staging) => {
+    const compactions = await compactBuckets(staging, staging.table.buckets, planner, width);
+    const applyTo = async (latest: TableState): Promise<Change> => {
+      const buckets = bucketsByKey(latest.buckets);
+      const changes = await Promise.all(
+        compactions.map((compaction) => compaction.applyTo(latest, buckets.get(compaction.key))),
+      );
+      return {
+        kind: 'COMPACT',
+        added: changes.flatMap((change) => change.added),
+        removed: changes.flatMap((change) => change.removed),
+        indexFiles: indexFilesAfter(latest, changes),
+      };
+    };
+    return compactions.length > 0 ? { count: compactions.length, applyTo } : null;
+  };
 }
 
 /** Keeps tables compacted, indexed and free of old snapshots. */
@@ -69,7 +91,9 @@ export class Maintenance {
     const remedy = `Grebe reads them, but other engines may not until CALL sys.compact(table => '${table.name}') or their own compaction.`;
     try {
       if (isKeyTable)
-        await despiteConflicts(() => this.#round(table, { planner: planLevel0, automatic: true, inBackground: false }));
+        await despiteConflicts(() =>
+          this.#round(table, { prepare: compacting(planLevel0), automatic: true, inBackground: false }),
+        );
       const reason = await whyNotMaintained(this.#warehouse, await this.#warehouse.table(table.database, table.table));
       if (reason)
         return isKeyTable
@@ -85,17 +109,28 @@ export class Maintenance {
 
   /** What `CALL sys.compact` does, to the buckets that `selects`. Returns how many it changed. */
   compact(table: TableState, scope: 'full' | 'minor', selects: (bucket: Bucket) => boolean): Promise<number> {
+    const options = { isFull: scope === 'full', selects, width: PARALLEL_JOBS };
     const planner: Planner = (schema, bucket) => {
       if (!selects(bucket)) return null;
       if (schema.primaryKeys.length === 0) return planAppendMerge(schema, bucket, scope === 'full');
       return (scope === 'full' ? planFull : planLevel0)(schema, bucket);
     };
+    const prepare: Prepare = hasColumnGroups(table.schema)
+      ? (staging) => tidyRanges(this.#warehouse, staging, options)
+      : compacting(planner);
     return this.#turns.take(table.path, () =>
-      despiteConflicts(() => this.#round(table, { planner, automatic: false, inBackground: false })),
+      despiteConflicts(() => this.#round(table, { prepare, automatic: false, inBackground: false })),
     );
   }
 
-  /** Keeps the table's row ranges as they are, unless asked, since joining them would make `work` begin again. */
+  /** Does work that was asked for beside this process's writes, and again if it conflicts. Returns its count. */
+  run(table: TableState, prepare: Prepare): Promise<number> {
+    return this.pausedDuring(table, () =>
+      despiteConflicts(() => this.#round(table, { prepare, automatic: false, inBackground: true })),
+    );
+  }
+
+  /** Keeps the table's row ranges as they are, unless asked, since joining them would make `work` write its files again. */
   async pausedDuring<T>({ path }: TableState, work: () => Promise<T>): Promise<T> {
     this.#paused.push(path);
     try {
@@ -117,7 +152,11 @@ export class Maintenance {
     for (const [path, table] of this.#due) {
       this.#due.delete(path);
       try {
-        await this.#round(table, { planner, automatic: true, inBackground: true });
+        // One job at a time, which leaves the other threads to writes.
+        const prepare: Prepare = hasColumnGroups(table.schema)
+          ? (staging) => tidyRanges(this.#warehouse, staging, { isFull: false, selects: () => true, width: 1 })
+          : compacting(planner, 1);
+        await this.#round(table, { prepare, automatic: true, inBackground: true });
         const latest = await latestOf(this.#warehouse, table);
         if (!(await whyNotMaintained(this.#warehouse, latest))) await expireSnapshots(this.#warehouse, latest);
       } catch (error) {
@@ -131,43 +170,29 @@ export class Maintenance {
     this.#background = null;
   }
 
-  async #round(base: TableState, { planner, automatic, inBackground }: Round): Promise<number> {
+  async #round(base: TableState, { prepare, automatic, inBackground }: Round): Promise<number> {
     const warehouse = this.#warehouse;
     const isForbidden = async (state: TableState): Promise<boolean> =>
-      automatic && (await whyNotMaintained(warehouse, state)) !== null;
+      automatic && (this.#paused.includes(base.path) || (await whyNotMaintained(warehouse, state)) !== null);
     // Nothing is written for `base` yet, so whatever has happened to the table since is no conflict.
     const table = await warehouse.table(base.database, base.table);
     if (await isForbidden(table)) return 0;
     requireWritable(table.name, table.schema);
     return Staging.during(warehouse.storage, this.#runner, table, async (staging) => {
-      // One bucket at a time in the background, which leaves the other threads to writes.
-      const compactions = await compactBuckets(
-        staging,
-        table.buckets,
-        planner,
-        inBackground ? 1 : PARALLEL_BUCKETS,
-      ).catch(async (error) => {
+      const prepared = await prepare(staging).catch(async (error) => {
         const overtaken =
           isMissingFile(error) && (await latestOf(warehouse, table)).snapshot?.id !== table.snapshot?.id;
         throw overtaken ? conflict(table.name, 'the files to compact have expired') : error;
       });
-      if (compactions.length === 0) return 0;
+      if (!prepared) return 0;
       const commitThem = (): Promise<unknown> =>
         commit(warehouse, table, async (latest) => {
           if (await isForbidden(latest)) return staging.propose(null);
-          const buckets = bucketsByKey(latest.buckets);
-          const changes = await Promise.all(
-            compactions.map((compaction) => compaction.applyTo(latest, buckets.get(compaction.key))),
-          );
-          return staging.propose({
-            kind: 'COMPACT',
-            added: changes.flatMap((change) => change.added),
-            removed: changes.flatMap((change) => change.removed),
-            indexFiles: indexFilesAfter(latest, changes),
-          });
+          if (await wasRolledBack(warehouse, table, latest)) throw conflict(table.name, 'it was rolled back meanwhile');
+          return staging.propose(await prepared.applyTo(latest));
         });
       await (inBackground ? this.#turns.take(table.path, commitThem) : commitThem());
-      return compactions.length;
+      return prepared.count;
     });
   }
 }

@@ -3,7 +3,7 @@ import { parseBytes } from '../../core/text/sizes.ts';
 import { COMPACTED, type ManifestEntry } from '../../lake-reader/formats/manifest.ts';
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
 import { type Bucket, deletionRanges } from '../../lake-reader/table/buckets.ts';
-import { hasColumnGroups, vectorIndexes } from '../../lake-reader/table/options.ts';
+import { vectorIndexes } from '../../lake-reader/table/options.ts';
 import { validSegments } from '../../lake-reader/table/segments.ts';
 
 // Which files of a bucket to merge. Each level above 0 is one sorted run with one index segment, newer runs lower down.
@@ -96,11 +96,17 @@ export function planFull(schema: TableSchema, bucket: Bucket): CompactionPlan | 
 const APPEND_TARGET_BYTES = 256 * MiB;
 const APPEND_MERGE_FILES = 5;
 
+export function appendTargetBytes({ options }: TableSchema): number {
+  return parseBytes(options['target-file-size'] ?? '') ?? APPEND_TARGET_BYTES;
+}
+
+export function leastMergedFiles({ options }: TableSchema): number {
+  return Math.max(Number(options['compaction.min.file-num'] ?? APPEND_MERGE_FILES), 2);
+}
+
 /** Merges an append table's newest small files: all of them, or else as many as are of a like size. */
 export function planAppendMerge(schema: TableSchema, bucket: Bucket, all: boolean): CompactionPlan | null {
-  if (hasColumnGroups(schema)) return null;
-  const { options } = schema;
-  const small = 0.7 * (parseBytes(options['target-file-size'] ?? '') ?? APPEND_TARGET_BYTES);
+  const small = 0.7 * appendTargetBytes(schema);
   const inputs: ManifestEntry[] = [];
   let rows = 0;
   for (const entry of bucket.entries.toReversed()) {
@@ -110,6 +116,5 @@ export function planAppendMerge(schema: TableSchema, bucket: Bucket, all: boolea
     inputs.push(entry);
     rows += rowCount;
   }
-  const enough = all ? 2 : Number(options['compaction.min.file-num'] ?? APPEND_MERGE_FILES);
-  return inputs.length >= Math.max(enough, 2) ? { inputs: inputs.reverse(), outputLevel: 0 } : null;
+  return inputs.length >= (all ? 2 : leastMergedFiles(schema)) ? { inputs: inputs.reverse(), outputLevel: 0 } : null;
 }

@@ -1,13 +1,12 @@
 import type { ManifestEntry } from '../../lake-reader/formats/manifest.ts';
 import { type StoredField, sqlTypeOf } from '../../lake-reader/formats/schema.ts';
 import { fieldsOf, holdersOf } from '../../lake-reader/table/column-pieces.ts';
-import { unsupportedFeature } from '../../lake-reader/table/options.ts';
 import { isNormalFile, isVectorFile } from '../../lake-reader/table/row-ranges.ts';
 import { type Member, rowsIn } from '../../lake-reader/table/scan-unit.ts';
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
 import { type ColumnGroup, columnGroups, type GroupKind, groupKindOf } from './column-groups.ts';
 import { vectorFileBytes } from './group-files.ts';
-import { entryOf, lastWriteOf, type TableRange } from './table-ranges.ts';
+import { entryOf, evenCuts, lastWriteOf, requireWithin, type TableRange } from './table-ranges.ts';
 
 // Which files an update writes. Among normal files the newest wins in every engine. Among vector files Java prefers the
 // oldest schema, and any normal file to all of them, so a vector file that is superseded has to leave the table.
@@ -41,12 +40,18 @@ export function cellsOf(table: TableState, range: TableRange, fields: readonly S
   // The loop also reaches the columns that share a replaced file, which are copied to files of their own.
   for (const field of vectors) {
     const holders = holdersOf(table, range.file, field.id).filter(({ path }) => isVectorFile(path));
-    if (holders.some(({ start, rowCount }) => start < 0 || start + rowCount > range.rowCount))
-      throw unsupportedFeature(table.name, 'a vector file that spans row ranges', 'Update it with its own engine.');
+    requireWithin(table, range, holders);
     const group = { kind: 'vector', fields: [field] } as const;
-    const tiles = asTiles(range, group, holders);
+    const tiles = tilesOf(range, field, holders);
     if (tiles) {
-      cells.push(tiles);
+      cells.push(
+        tiles.map((tile) => ({
+          ...{ group, start: tile.start, end: tile.start + tile.rowCount, required: false },
+          replaces: [entryOf(range, tile)],
+          // Java reads a column's vector files as one only if they name the same schema.
+          inherited: { _SCHEMA_ID: BigInt(tile.schemaId) },
+        })),
+      );
       continue;
     }
     const replaces = holders.filter((holder) => !replaced.has(holder)).map((holder) => entryOf(range, holder));
@@ -59,7 +64,7 @@ export function cellsOf(table: TableState, range: TableRange, fields: readonly S
     const sequence = BigInt(lastWriteOf(table, range, field.id));
     const inherited = fields.includes(field) ? {} : { _MIN_SEQUENCE_NUMBER: sequence, _MAX_SEQUENCE_NUMBER: sequence };
     cells.push(
-      evenCuts(table, range, field).map(([start, end]) => ({
+      evenCuts(range.rowCount, fileCount(table, range, field)).map(({ start, end }) => ({
         ...{ group, start, end, inherited, required: true },
         replaces: start === 0 ? replaces : [],
       })),
@@ -68,29 +73,18 @@ export function cellsOf(table: TableState, range: TableRange, fields: readonly S
   return cells;
 }
 
-/** A cell for each file, if the files hold this column alone and could each be replaced without the others. */
-function asTiles(range: TableRange, group: ColumnGroup, holders: readonly Member[]): Cell[] | null {
+/** The files in order, if they hold this vector column alone and each could be replaced without the others. */
+export function tilesOf(range: TableRange, field: StoredField, holders: readonly Member[]): Member[] | null {
   const tiles = holders.toSorted((a, b) => a.start - b.start);
   const fits = (tile: Member, at: number): boolean =>
     tile.start === (at === 0 ? 0 : tiles[at - 1]!.start + tiles[at - 1]!.rowCount) &&
     tile.schemaId === tiles[0]!.schemaId &&
-    tile.path.endsWith('.parquet') &&
-    tile.columns?.join() === group.fields[0]!.name;
-  if (rowsIn(tiles) !== range.rowCount || !tiles.every(fits)) return null;
-  return tiles.map((tile) => ({
-    group,
-    start: tile.start,
-    end: tile.start + tile.rowCount,
-    replaces: [entryOf(range, tile)],
-    required: false,
-    // Java reads a column's vector files as one only if they name the same schema.
-    inherited: { _SCHEMA_ID: BigInt(tile.schemaId) },
-  }));
+    tile.path.endsWith('.vector.parquet') &&
+    tile.columns?.join() === field.name;
+  return rowsIn(tiles) === range.rowCount && tiles.every(fits) ? tiles : null;
 }
 
-function evenCuts({ schema }: TableState, { rowCount }: TableRange, field: StoredField): [number, number][] {
+function fileCount({ schema }: TableState, { rowCount }: TableRange, field: StoredField): number {
   const { dimension } = sqlTypeOf(field.type) as { dimension: number };
-  const count = Math.min(rowCount, Math.ceil((rowCount * dimension * 4) / vectorFileBytes(schema)));
-  const edge = (at: number): number => Math.floor((rowCount * at) / count);
-  return Array.from({ length: count }, (_, at) => [edge(at), edge(at + 1)]);
+  return Math.min(rowCount, Math.ceil((rowCount * dimension * 4) / vectorFileBytes(schema)));
 }

@@ -3,6 +3,8 @@ import { MiB } from '../../core/limits.ts';
 import type { DataFileMeta } from '../../lake-reader/formats/manifest.ts';
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
 import type { DataFileReader } from '../../lake-reader/scan/data-file-reader.ts';
+import { bytesOfPieces, piecesOf } from '../../lake-reader/table/column-pieces.ts';
+import type { DataFile, TableDescription } from '../../lake-reader/table/scan-unit.ts';
 import type { Placement } from '../data-file/data-file-writer.ts';
 import type { JobOutput } from '../jobs/job-output.ts';
 import { sizeOption } from '../parquet/settings.ts';
@@ -74,4 +76,11 @@ export async function writeGroup(
 export async function readGroup(reader: DataFileReader, { fields }: ColumnGroup, rows: Int32Array): Promise<Batch> {
   const columns = fields.map(async (field) => [field.name, await reader.read(copyableColumn(field), rows)] as const);
   return { rowCount: rows.length, columns: new Map(await Promise.all(columns)) };
+}
+
+/** What `readGroup` reads for the whole of a range, as stored. */
+export function groupBytes(table: TableDescription, range: DataFile, { kind, fields }: ColumnGroup): number {
+  if (kind === 'blob') return 0;
+  const bytes = fields.map(({ id }) => bytesOfPieces(piecesOf(table, range, id)));
+  return Math.max(...bytes, kind === 'normal' ? range.size : 0);
 }

@@ -10,10 +10,11 @@ import { wasRolledBack } from '../commit/history.ts';
 import { coversAny, indexedFieldIds } from '../commit/index-entries.ts';
 import { RowBuffer } from '../row-buffer.ts';
 import type { Staging } from '../staging.ts';
-import { Backfill, type RangeUpdate } from './backfill.ts';
+import { Backfill } from './backfill.ts';
 import { type Remarking, withDeletionVectors } from './deletion-vectors.ts';
+import { footprintProperty } from './footprints.ts';
+import { rebase, type Updates } from './rebase.ts';
 import { rangeHolding, rangesOfTable, sharesOf, type TableRange } from './table-ranges.ts';
-import { footprintProperty, requireUndisturbed } from './update-conflicts.ts';
 
 /** Rows are conformed. All updates of a write have the same columns, and it names no row twice. */
 export type RowChange =
@@ -34,12 +35,13 @@ export class RowChanges {
   readonly #deleted = new Map<TableRange, RowMask>();
   #backfill: Backfill | undefined;
   #inserted: readonly Bucket[] = [];
-  #updates: readonly RangeUpdate[] = [];
+  #updates: Updates;
 
   constructor(warehouse: Warehouse, staging: Staging) {
     this.#warehouse = warehouse;
     this.#staging = staging;
     this.#inserts = new RowBuffer(staging, ROW_KINDS.insert);
+    this.#updates = { base: staging.table, fieldIds: [], ranges: [] };
   }
 
   async add(change: RowChange): Promise<void> {
@@ -62,25 +64,31 @@ export class RowChanges {
 
   /** Writes the files that are still to be written. */
   async finish(): Promise<void> {
-    this.#updates = (await this.#backfill?.finish()) ?? [];
+    const backfill = this.#backfill;
+    if (backfill)
+      this.#updates = {
+        ...this.#updates,
+        fieldIds: backfill.fields.map(({ id }) => id),
+        ranges: await backfill.finish(),
+      };
     this.#inserted = await this.#inserts.finish(this.#staging.table);
   }
 
   /** The change to the table as it is now. Throws a conflict if it cannot apply. */
   async applyTo(latest: TableState): Promise<Change> {
     const { table } = this.#staging;
-    const fields = this.#backfill?.fields ?? [];
     if (await wasRolledBack(this.#warehouse, table, latest)) throw conflict(table.name, 'it was rolled back meanwhile');
-    await requireUndisturbed(this.#warehouse, [table, latest], fields, this.#updates);
-    const removed = this.#updates.flatMap((update) => update.removed);
+    this.#updates = await rebase(this.#warehouse, this.#staging, this.#updates, latest);
+    const { fieldIds, ranges: updates } = this.#updates;
+    const removed = updates.flatMap((update) => update.removed);
     const stale = this.#staleIndexes(latest);
     const indexFiles = await withDeletionVectors(this.#staging, latest, this.#remarkings(latest));
     return {
       kind: removed.length + this.#deleted.size > 0 ? 'OVERWRITE' : 'APPEND',
-      added: [...this.#updates.flatMap((update) => update.added), ...this.#inserted.flatMap(({ entries }) => entries)],
+      added: [...updates.flatMap((update) => update.added), ...this.#inserted.flatMap(({ entries }) => entries)],
       removed,
       ...(stale.size + this.#deleted.size > 0 && { indexFiles: indexFiles.filter((entry) => !stale.has(entry)) }),
-      ...(fields.length > 0 && { properties: footprintProperty(fields, this.#updates) }),
+      ...(updates.length > 0 && { properties: footprintProperty(fieldIds, updates) }),
     };
   }
 
@@ -104,9 +112,10 @@ export class RowChanges {
   #staleIndexes({ name, schema, indexFiles }: TableState): Set<IndexEntry> {
     const stale = new Set<IndexEntry>();
     const columns = new Set<string>();
-    const written = this.#updates.flatMap((update) => update.added.map((entry) => entry._FILE));
+    const written = this.#updates.ranges.flatMap((update) => update.added.map((entry) => entry._FILE));
     for (const field of this.#backfill?.fields ?? []) {
-      const files = written.filter((file) => file._WRITE_COLS?.includes(field.name) ?? true);
+      const names = [field, ...schema.fields.filter(({ id }) => id === field.id)].map((each) => each.name);
+      const files = written.filter((file) => file._WRITE_COLS?.some((column) => names.includes(column)) ?? true);
       for (const entry of indexFiles.filter((each) => indexedFieldIds(each).includes(field.id))) {
         if (!files.some((file) => coversAny(entry, Number(file._FIRST_ROW_ID), Number(file._ROW_COUNT)))) continue;
         stale.add(entry);

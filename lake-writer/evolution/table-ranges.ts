@@ -1,8 +1,9 @@
 import { firstWhere } from '../../core/binary-search.ts';
 import type { ManifestEntry } from '../../lake-reader/formats/manifest.ts';
+import type { FileRange } from '../../lake-reader/scan/ranges.ts';
 import { type Bucket, scanUnitOf } from '../../lake-reader/table/buckets.ts';
 import { columnSequence, piecesOf } from '../../lake-reader/table/column-pieces.ts';
-import { hasColumnGroups } from '../../lake-reader/table/options.ts';
+import { hasColumnGroups, unsupportedFeature } from '../../lake-reader/table/options.ts';
 import { type RowRange, rowRangesOf } from '../../lake-reader/table/row-ranges.ts';
 import type { DataFile, Member } from '../../lake-reader/table/scan-unit.ts';
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
@@ -52,6 +53,17 @@ export function rangeHolding(table: TableState, rows: RowRange): TableRange | un
 
 export function entryOf({ entries, file }: TableRange, member: Member): ManifestEntry {
   return entries[file.members!.indexOf(member)]!;
+}
+
+/** Early versions of Paimon wrote such files. Removing one would take values from another range. */
+export function requireWithin({ name }: TableState, range: TableRange, members: readonly Member[]): void {
+  if (members.some(({ start, rowCount }) => start < 0 || start + rowCount > range.rowCount))
+    throw unsupportedFeature(name, 'a file that spans row ranges', 'Change it with the engine that wrote it.');
+}
+
+export function evenCuts(rowCount: number, count: number): FileRange[] {
+  const edge = (at: number): number => Math.floor((rowCount * at) / count);
+  return Array.from({ length: count }, (_, at) => ({ start: edge(at), end: edge(at + 1) }));
 }
 
 /** The newest snapshot that wrote the column in any of these rows; 0 if none did. */

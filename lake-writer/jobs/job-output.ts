@@ -37,8 +37,7 @@ export class JobOutput {
     return writer.close();
   }
 
-  async indexFile(fill: (output: OutputFile) => Promise<void>): Promise<IndexFile> {
-    const name = `index-${randomUUID()}-0`;
+  async indexFile(fill: (output: OutputFile) => Promise<void>, name = `index-${randomUUID()}-0`): Promise<IndexFile> {
     const path = `${this.#directories.index}/${name}`;
     this.#undo.push(() => this.#storage.delete(path));
     return { name, size: await writeFile(this.#storage, path, fill) };

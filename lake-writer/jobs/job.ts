@@ -3,6 +3,7 @@ import type { DataFileMeta, DeletionRange } from '../../lake-reader/formats/mani
 import type { BucketDirectories } from '../../lake-reader/table/layout.ts';
 import type { DataFile, TableDescription } from '../../lake-reader/table/scan-unit.ts';
 import type { ColumnGroup } from '../evolution/column-groups.ts';
+import type { Recipe } from '../global-index/recipe.ts';
 
 // The work that backends do for a write. A job only adds files under new names; the frontend commits them or not.
 
@@ -47,9 +48,19 @@ export type SpillJob = NewValues & Readonly<{ kind: 'spill' }>;
 /** Such a file, whose rows ascend by place. */
 export type Spill = Readonly<{ name: string; size: number; places: Int32Array }>;
 
+/** New values in the files of an attempt that was not committed. A row of `file` goes to its own number plus `shift`. */
+export type EarlierValues = Readonly<{ file: DataFile; shift: number; places: Int32Array }>;
+
 /** Writes a column group for rows `start` to `end` of a row range. */
 export type PatchJob = NewValues &
-  Readonly<{ kind: 'patch'; range: DataFile; start: number; end: number; spills: readonly Spill[] }>;
+  Readonly<{
+    kind: 'patch';
+    range: DataFile;
+    start: number;
+    end: number;
+    spills: readonly Spill[];
+    earlier?: readonly EarlierValues[];
+  }>;
 
 /** Writes for each `file` a deletion vector of `rows` and of what its `parts`, which lie end to end, have deleted. */
 export type MarkJob = InBucket &
@@ -58,7 +69,15 @@ export type MarkJob = InBucket &
     vectors: readonly Readonly<{ file: DataFile; parts: readonly DataFile[]; rows: Int32Array }>[];
   }>;
 
-export type WriteJob = FlushJob | RenumberJob | CompactJob | CarryJob | SpillJob | PatchJob | MarkJob;
+/** Copies a column group of `parts`, which are row ranges or slices of them. Null leaves the ids to the commit. */
+export type RegroupJob = InBucket &
+  Readonly<{ kind: 'regroup'; group: ColumnGroup; parts: readonly DataFile[]; firstRowId: bigint | null }>;
+
+/** Builds one file of a global index over `parts`, whose ids follow each other. */
+export type ShardJob = InBucket & Readonly<{ kind: 'shard'; recipe: Recipe; parts: readonly DataFile[] }>;
+
+export type WriteJob =
+  FlushJob | RenumberJob | CompactJob | CarryJob | SpillJob | PatchJob | MarkJob | RegroupJob | ShardJob;
 
 export type IndexFile = Readonly<{ name: string; size: number }>;
 export type DeletionFile = IndexFile & Readonly<{ ranges: readonly DeletionRange[] }>;

@@ -9,11 +9,18 @@ import { ParquetFile } from '../../lake-reader/parquet/parquet-file.ts';
 import { DataFileReader, type Lake } from '../../lake-reader/scan/data-file-reader.ts';
 import { rangesOf } from '../../lake-reader/scan/ranges.ts';
 import { TableColumns } from '../../lake-reader/scan/table-columns.ts';
-import { bytesOfPieces, holdersOf, piecesOf } from '../../lake-reader/table/column-pieces.ts';
+import { holdersOf } from '../../lake-reader/table/column-pieces.ts';
 import type { ColumnGroup } from '../evolution/column-groups.ts';
-import { readGroup, writeGroup } from '../evolution/group-files.ts';
+import { groupBytes, readGroup, writeGroup } from '../evolution/group-files.ts';
 import { rowGatherer } from './gather-rows.ts';
-import { type JobResult, type NewValues, NOTHING_WRITTEN, type PatchJob, type Spill } from './job.ts';
+import {
+  type EarlierValues,
+  type JobResult,
+  type NewValues,
+  NOTHING_WRITTEN,
+  type PatchJob,
+  type Spill,
+} from './job.ts';
 import type { JobOutput } from './job-output.ts';
 
 /** Values for the rows at some ascending places. `read` counts among those. */
@@ -31,24 +38,24 @@ export async function spill(job: NewValues, output: JobOutput): Promise<JobResul
 /** Writes a column group's files for some rows of a range: new values where there are any, and else the old ones. */
 export async function patch(lake: Lake, job: PatchJob, output: JobOutput): Promise<JobResult> {
   const { group, range, start, end } = job;
-  const sources = await Promise.all(job.spills.map((file) => spilled(lake, job, file)));
+  const sources = await Promise.all([
+    ...job.spills.map((file) => spilled(lake, job, file)),
+    ...(job.earlier ?? []).map((values) => stored(lake, job, values)),
+  ]);
   if (job.batches.length > 0) sources.push(inMemory(job));
   const changed = RowMask.none(end - start);
   for (const { places } of sources) changed.addNew(places);
   const kept = allPositions(end - start).filter((place) => !changed.has(place));
+  // Blobs stay where they are, and the new file only marks their rows.
+  const old =
+    group.kind === 'blob' ? nulls(group, kept) : stored(lake, job, { file: range, shift: -start, places: kept });
   const hasOlderFile = holdersOf(job.table, range, group.fields[0]!.id).length > 0;
-  const written = await writeGroup(
-    output,
-    job.table.schema,
-    group,
-    interleaved([...sources, await oldValues(lake, job, kept)], group),
-    {
-      source: APPENDED,
-      firstRowId: BigInt(range.tracking!.firstRowId! + start),
-      whole: true,
-      ...(hasOlderFile && { changed }),
-    },
-  );
+  const written = await writeGroup(output, job.table.schema, group, interleaved([...sources, await old], group), {
+    source: APPENDED,
+    firstRowId: BigInt(range.tracking!.firstRowId! + start),
+    whole: true,
+    ...(hasOlderFile && { changed }),
+  });
   return { ...NOTHING_WRITTEN, written };
 }
 
@@ -76,21 +83,19 @@ async function spilled(lake: Lake, { directories, group }: PatchJob, { name, siz
   return { places, rowBytes: size / places.length, read };
 }
 
-async function oldValues(lake: Lake, { table, range, group, start }: PatchJob, places: Int32Array): Promise<Source> {
-  const names = group.fields.map((field) => field.name);
-  const columns = new TableColumns(table);
-  // Blobs stay where they are, and the new file only marks their rows.
-  if (group.kind === 'blob') {
-    const read = async (from: number, to: number): Promise<Batch> => ({
-      rowCount: to - from,
-      columns: new Map(names.map((name) => [name, nullColumn(columns.typeOf(name), to - from)])),
-    });
-    return { places, rowBytes: 0, read };
-  }
-  const reader = await DataFileReader.open(lake, columns, range);
-  const bytes = group.fields.reduce((sum, { id }) => sum + bytesOfPieces(piecesOf(table, range, id)), 0);
-  const rowsOf = (from: number, to: number): Int32Array => places.subarray(from, to).map((place) => start + place);
-  return { places, rowBytes: bytes / range.rowCount, read: (from, to) => readGroup(reader, group, rowsOf(from, to)) };
+async function stored(lake: Lake, { table, group }: PatchJob, { file, shift, places }: EarlierValues): Promise<Source> {
+  const reader = await DataFileReader.open(lake, new TableColumns(table), file);
+  const rowsOf = (from: number, to: number): Int32Array => places.subarray(from, to).map((place) => place - shift);
+  const rowBytes = groupBytes(table, file, group) / file.rowCount;
+  return { places, rowBytes, read: (from, to) => readGroup(reader, group, rowsOf(from, to)) };
+}
+
+function nulls({ fields }: ColumnGroup, places: Int32Array): Source {
+  const read = async (from: number, to: number): Promise<Batch> => ({
+    rowCount: to - from,
+    columns: new Map(fields.map(({ name, type }) => [name, nullColumn(sqlTypeOf(type)!, to - from)])),
+  });
+  return { places, rowBytes: 0, read };
 }
 
 /** The rows of sources that between them hold every place from 0 on exactly once. */

@@ -6,7 +6,9 @@ import type { JobResult, WriteJob } from './job.ts';
 import { JobOutput } from './job-output.ts';
 import { markDeleted } from './mark.ts';
 import { patch, spill } from './patch.ts';
+import { regroup } from './regroup.ts';
 import { renumber } from './renumber.ts';
+import { buildShard } from './segments.ts';
 
 export async function runJob(lake: Lake, job: WriteJob): Promise<JobResult> {
   const output = new JobOutput(lake.storage, job.table.schema, job.directories);
@@ -26,6 +28,10 @@ export async function runJob(lake: Lake, job: WriteJob): Promise<JobResult> {
         return await patch(lake, job, output);
       case 'mark':
         return await markDeleted(lake, job, output);
+      case 'regroup':
+        return await regroup(lake, job, output);
+      case 'shard':
+        return await buildShard(lake, job, output);
     }
   } catch (error) {
     await output.discard();

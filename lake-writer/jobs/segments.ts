@@ -1,14 +1,17 @@
+import { randomUUID } from 'node:crypto';
 import type { Column } from '../../core/columns/column.ts';
+import { dimensionAt } from '../../core/kernels/vector-rules.ts';
 import { placeFiles } from '../../lake-reader/scan/bucket-view.ts';
 import { DataFileReader, type Lake } from '../../lake-reader/scan/data-file-reader.ts';
 import { fetchRows } from '../../lake-reader/scan/fetch.ts';
 import { rangesOf } from '../../lake-reader/scan/ranges.ts';
 import { TableColumns } from '../../lake-reader/scan/table-columns.ts';
-import { vectorIndexes } from '../../lake-reader/table/options.ts';
+import { type VectorIndex, vectorIndexes } from '../../lake-reader/table/options.ts';
 import { type DataFile, rowsIn, type TableDescription } from '../../lake-reader/table/scan-unit.ts';
+import { buildOptionsOf, declaredDimension } from '../global-index/recipe.ts';
 import { buildIndex } from '../index/build.ts';
-import { indexOptionsOf } from '../index/options.ts';
-import type { BuiltSegment } from './job.ts';
+import { type IndexOptions, indexOptionsOf } from '../index/options.ts';
+import { type BuiltSegment, type JobResult, NOTHING_WRITTEN, type ShardJob } from './job.ts';
 import type { JobOutput } from './job-output.ts';
 
 /** Builds the table's vector index over the files of one level, whose rows it numbers in the order of their names. */
@@ -21,31 +24,60 @@ export async function buildSegments(
   const { schema } = description;
   const table = new TableColumns(description);
   const files = level.toSorted((a, b) => (a.path < b.path ? -1 : 1));
-  const views = [{ view: { table, files: placeFiles(files.map((file) => ({ file }))) }, firstRow: 0 }];
   const segments: BuiltSegment[] = [];
-  for (const index of vectorIndexes(schema)) {
-    const { name, id: fieldId } = index.field;
-    const input = {
-      options: indexOptionsOf(schema, index),
-      rowCount: rowsIn(files),
-      take: async (rows: Int32Array) => (await fetchRows(lake, views, Float64Array.from(rows), [name])).get(name)!,
-      scan: () => scanColumn(lake, table, files, name),
-    };
-    let vectorCount = 0;
-    const file = await output.indexFile(async (target) => {
-      ({ vectorCount } = await buildIndex(input, target));
-    });
-    segments.push({ ...file, fieldId, type: index.type, vectorCount });
-  }
+  for (const index of vectorIndexes(schema))
+    segments.push(await indexFiles({ lake, table, files }, index, indexOptionsOf(schema, index), output));
   return segments;
 }
 
-async function* scanColumn(
+export async function buildShard(
   lake: Lake,
-  table: TableColumns,
-  files: readonly DataFile[],
-  name: string,
-): AsyncIterable<Column> {
+  { recipe, parts, ...job }: ShardJob,
+  output: JobOutput,
+): Promise<JobResult> {
+  const { schema } = job.table;
+  const rows = { lake, table: new TableColumns(job.table), files: parts };
+  const dimension = declaredDimension(schema, recipe) ?? (await firstDimension(rows, recipe.field.name));
+  if (dimension === undefined) return NOTHING_WRITTEN;
+  const name = `vector-${recipe.type}-global-index-${randomUUID()}.index`;
+  const segment = await indexFiles(rows, recipe, buildOptionsOf(schema, recipe, dimension), output, name);
+  return { ...NOTHING_WRITTEN, segments: [segment] };
+}
+
+/** The rows of the files, end to end. */
+type Rows = Readonly<{ lake: Lake; table: TableColumns; files: readonly DataFile[] }>;
+
+async function indexFiles(
+  rows: Rows,
+  { field, type }: VectorIndex,
+  options: IndexOptions,
+  output: JobOutput,
+  fileName?: string,
+): Promise<BuiltSegment> {
+  const { lake, table, files } = rows;
+  const { name, id: fieldId } = field;
+  const views = [{ view: { table, files: placeFiles(files.map((file) => ({ file }))) }, firstRow: 0 }];
+  const input = {
+    options,
+    rowCount: rowsIn(files),
+    take: async (taken: Int32Array) => (await fetchRows(lake, views, Float64Array.from(taken), [name])).get(name)!,
+    scan: () => scanColumn(rows, name),
+  };
+  let vectorCount = 0;
+  const file = await output.indexFile(async (target) => {
+    ({ vectorCount } = await buildIndex(input, target));
+  }, fileName);
+  return { ...file, fieldId, type, vectorCount };
+}
+
+async function firstDimension(rows: Rows, name: string): Promise<number | undefined> {
+  for await (const vectors of scanColumn(rows, name)) {
+    for (let row = 0; row < vectors.length; row++) if (dimensionAt(vectors, row) > 0) return dimensionAt(vectors, row);
+  }
+  return undefined;
+}
+
+async function* scanColumn({ lake, table, files }: Rows, name: string): AsyncIterable<Column> {
   for (const file of files) {
     const reader = await DataFileReader.open(lake, table, file);
     for (const { start, end } of rangesOf(file, [table.typeOf(name)])) {
