@@ -1,3 +1,4 @@
+import { isVectorIndexType, VECTOR_INDEX_TYPES } from '../../core/index-types.ts';
 import { sqlTypeOf, storedTypeName, type TableSchema } from '../../lake-reader/formats/schema.ts';
 import {
   hasColumnGroups,
@@ -9,7 +10,6 @@ import {
 import { ROW_NUMBER_OPTION } from '../target.ts';
 import { genericKey } from './option-values.ts';
 
-const INDEX_TYPES = ['ivf-rq', 'ivf-flat'];
 const MERGE_ENGINES = ['deduplicate', 'first-row'];
 
 /**
@@ -98,6 +98,6 @@ function* unwritableFeatures(schema: TableSchema): Generator<[feature: string, r
     yield [`${buckets === -1 ? 'dynamic' : 'postponed'} buckets ('bucket' = '${buckets}')`, 'Use 1 or more buckets'];
   }
   for (const { type } of vectorIndexes(schema)) {
-    if (!INDEX_TYPES.includes(type)) yield [`the vector index type '${type}'`, `Use ${INDEX_TYPES.join(' or ')}`];
+    if (!isVectorIndexType(type)) yield [`the vector index type '${type}'`, `Use ${VECTOR_INDEX_TYPES.join(' or ')}`];
   }
 }
