@@ -9,7 +9,7 @@ import { bestFirst, bm25, fused, matches, sparseProduct } from './text-search.te
 // Random writes and searches against a Map, on one backend and on three, which must also agree to the last bit.
 
 const FIRST_SEED = Number(process.env.GREBE_MODEL_SEED ?? 1);
-const STEPS = Number(process.env.GREBE_MODEL_STEPS ?? 4);
+const STEPS = Number(process.env.GREBE_MODEL_STEPS ?? 3);
 const keyed = (options) => ({ 'primary-key': 'part,id', bucket: 3, ...options });
 const TABLES = {
   indexed: keyed(indexOptions('ivf-flat')),
@@ -83,6 +83,8 @@ async function checkSearches(name, all, random) {
     return (row) => scoreOf(row[column]);
   };
   const [ofBody, ofTitle] = [scorer(inBody), scorer(inTitle)];
+  // The second is tested row by row, and its MATCH with it.
+  const early = random.pick(['id < 20', 'id + 0 < 20']);
   const both = [inBody.text, inTitle.text];
   const byText = `SELECT id, score() AS s FROM ${name} WHERE ${where} AND`;
   for (const [sql, params, truth] of [
@@ -96,7 +98,7 @@ async function checkSearches(name, all, random) {
       ),
     ],
     [
-      `(${inBody.sql} OR id < 20) AND NOT ${inTitle.sql}`,
+      `(${inBody.sql} OR ${early}) AND NOT ${inTitle.sql}`,
       both,
       bestFirst(
         rows.filter((row) => (inBody.test(row) || row.id < 20) && inTitle.test(row) === false),

@@ -34,18 +34,36 @@ export function queryOf({ name, args: [, text] }: ColumnMatch): TextQuery | null
   return value === null ? null : textQuery(name, value as string);
 }
 
-function isMadeOfMatches(expr: Expr): boolean {
-  const isLogic = expr.kind === 'call' && (expr.name === 'and' || expr.name === 'or' || expr.name === 'not');
-  return isLogic ? expr.args.every(isMadeOfMatches) : isColumnMatch(expr);
+/** These cannot fail on columns and constants, so they may be tested on any rows and in any order. */
+const PLAIN_TESTS = new Set(['=', '<>', '<', '<=', '>', '>=', '<=>', 'is null', 'in', 'like']);
+
+function isLogic(expr: Expr): expr is Call {
+  return expr.kind === 'call' && (expr.name === 'and' || expr.name === 'or' || expr.name === 'not');
 }
 
-/** The terms of a filter that postings decide alone, and its other terms. */
+export function hasColumnMatch(expr: Expr): boolean {
+  return isLogic(expr) ? expr.args.some(hasColumnMatch) : isColumnMatch(expr);
+}
+
+function isDecidedByMasks(expr: Expr): boolean {
+  if (expr.kind !== 'call' || isColumnMatch(expr)) return true;
+  const { name, args } = expr as Call;
+  return isLogic(expr)
+    ? args.every(isDecidedByMasks)
+    : PLAIN_TESTS.has(name) && args.every(({ kind }) => kind !== 'call');
+}
+
+function usesPostings(term: Expr): boolean {
+  return hasColumnMatch(term) && isDecidedByMasks(term);
+}
+
+/** The terms of a filter that postings decide, with plain tests beside them, and its other terms. */
 export function splitMatches(filter: Expr | null): Readonly<{ matches: Expr | null; rest: Expr | null }> {
   const terms = filter ? conjuncts(filter) : [];
-  if (!terms.some(isMadeOfMatches)) return { matches: null, rest: filter };
+  if (!terms.some(usesPostings)) return { matches: null, rest: filter };
   return {
-    matches: conjunction(terms.filter(isMadeOfMatches)),
-    rest: conjunction(terms.filter((term) => !isMadeOfMatches(term))),
+    matches: conjunction(terms.filter(usesPostings)),
+    rest: conjunction(terms.filter((term) => !usesPostings(term))),
   };
 }
 

@@ -39,10 +39,10 @@ const WEIGHT = numberWhere(
   (value) => Math.fround(value) > 0 && Math.fround(value) < Number.POSITIVE_INFINITY,
 );
 
-/** Paimon's names and vector_search()'s. */
+/** From a route's options to the keys of vector_search(). */
 const OPTIONS: ReadonlyMap<string, keyof VectorOptions> = new Map([
   ['ivf.nprobe', 'nprobes'],
-  ['nprobes', 'nprobes'],
+  ['diskann.l_search', 'l_search'],
   ['refine_factor', 'refine_factor'],
   ['use_index', 'use_index'],
   ['metric', 'metric'],

@@ -23,6 +23,10 @@ import { located, locatedError, type Source, tokenize, unsupported } from './tok
 
 const BOUND = numberWhere('a number', (value) => !Number.isNaN(value));
 const MOST_EFFORT = 2 ** 31;
+const WIDTH = numberWhere(
+  'a whole number, 1 or more',
+  (value) => Number.isInteger(value) && value >= 1 && value <= MOST_EFFORT,
+);
 
 export const READINGS = {
   table: TEXT,
@@ -38,10 +42,8 @@ export const READINGS = {
   }),
   filter: TEXT,
   prefilter: SWITCH,
-  nprobes: numberWhere(
-    'a whole number, 1 or more',
-    (value) => Number.isInteger(value) && value >= 1 && value <= MOST_EFFORT,
-  ),
+  nprobes: WIDTH,
+  l_search: WIDTH,
   refine_factor: numberWhere(
     '0 (off) or a number >= 1',
     (value) => value === 0 || (value >= 1 && value <= MOST_EFFORT),
@@ -58,7 +60,7 @@ const REFUSED_KEYS = new Set(['timestamp', 'branch']);
 const DEFAULT_TOP_K = '10';
 
 type Options = { readonly [Key in keyof typeof READINGS]?: NonNullable<ReturnType<(typeof READINGS)[Key]['parse']>> };
-export type VectorOptions = Pick<Options, 'metric' | 'use_index' | 'nprobes' | 'refine_factor'>;
+export type VectorOptions = Pick<Options, 'metric' | 'use_index' | 'nprobes' | 'l_search' | 'refine_factor'>;
 type Arguments = Options & Readonly<{ table: string; column: string; query_vector: Literal }>;
 
 /** `_distance` is the measure itself, except that a dot product is negated. */
@@ -186,10 +188,11 @@ export function searchedDistance(measure: Measure, column: Expr, vector: Literal
   throw new GrebeError('INVALID_ARGUMENT', "'query_vector' is NULL, empty or not finite. Pass an array of numbers.");
 }
 
-export function settingsOf({ use_index, nprobes, refine_factor }: VectorOptions): Partial<SearchSettings> {
+export function settingsOf({ use_index, nprobes, l_search, refine_factor }: VectorOptions): Partial<SearchSettings> {
   return {
     ...(use_index !== undefined && { useIndex: use_index }),
     ...(nprobes !== undefined && { nprobe: nprobes }),
+    ...(l_search !== undefined && { searchList: l_search }),
     ...(refine_factor !== undefined && { refineFactor: refine_factor }),
   };
 }

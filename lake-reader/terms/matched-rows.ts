@@ -1,19 +1,30 @@
 import { NO_KEY } from '../../core/columns/key-table.ts';
 import { RowMask } from '../../core/columns/row-mask.ts';
+import { call } from '../../core/expressions/definition.ts';
 import type { Call, Expr } from '../../core/expressions/expr.ts';
-import { type ColumnMatch, isColumnMatch, queryOf } from '../../core/expressions/matches.ts';
+import { type ColumnMatch, hasColumnMatch, isColumnMatch, queryOf } from '../../core/expressions/matches.ts';
 import { phraseTest, type TextQuery } from '../../core/text/text-query.ts';
+import { BOOLEAN } from '../../core/types.ts';
+import { filterKey } from '../scan/filter-key.ts';
+import { filterMask } from '../scan/filter-masks.ts';
 import { type Postings, postingsAt, SEEK_RATIO, seek, type TermFile } from './postings.ts';
 
-/** The stored rows of a file for which a condition made of MATCHes is `wanted`. Where it is NULL it is neither. */
+/** The stored rows of a file for which a condition that uses postings is `wanted`. Where it is NULL it is neither. */
 export async function matchedRows(source: TermFile, condition: Expr, wanted = true): Promise<RowMask> {
   if (isColumnMatch(condition)) return rowsOfMatch(source, condition, wanted);
+  if (!hasColumnMatch(condition)) {
+    const { lake, table, file, stats } = source;
+    const test = wanted ? condition : call('not', [condition], BOOLEAN);
+    const filter = { condition: test, key: filterKey(test) };
+    return (await filterMask(lake, table, { file, firstRow: 0, live: null }, filter, stats)).mask;
+  }
   const { name, args } = condition as Call;
   if (name === 'not') return matchedRows(source, args[0]!, !wanted);
-  let mask = await matchedRows(source, args[0]!, wanted);
-  for (const arg of args.slice(1)) {
+  const needsAll = (name === 'and') === wanted;
+  let mask = RowMask[needsAll ? 'all' : 'none'](source.file.rowCount);
+  for (const arg of args) {
     const other = await matchedRows(source, arg, wanted);
-    if ((name === 'and') === wanted) mask = mask.intersection(other);
+    if (needsAll) mask = mask.intersection(other);
     else mask.addFrom(other, 0, other.length, 0);
   }
   return mask;
