@@ -170,7 +170,7 @@ function describeScoring(scoring: Scoring): string {
   return `bm25 of ${columns.join(', ') || 'no words'}, with the whole snapshot's statistics`;
 }
 
-function searchDetails({ search }: VectorSearch, { rows, indexedRows }: ScanSummary): string[] {
+function searchDetails({ search, table }: VectorSearch, { rows, indexedRows }: ScanSummary): string[] {
   const { measure, column, query, index, range, k } = search;
   const target = `${measure}(${column}, ${query ? describeExpr(literal(query, FLOAT_ARRAY)) : '$vector'})`;
   const bounds = range ? [`range: ${target} from ${formatFloat(range.min)} to ${formatFloat(range.max)}`] : [];
@@ -179,7 +179,9 @@ function searchDetails({ search }: VectorSearch, { rows, indexedRows }: ScanSumm
     return [
       `search: exact ${target}`,
       ...bounds,
-      'index not used: no valid segment covers these files; compaction builds them',
+      table.primaryKey.length > 0
+        ? 'index not used: no valid segment covers these files; compaction builds them'
+        : 'index not used: no shard has the current vectors of these rows; sys.create_global_index builds them',
     ];
   }
   return [
