@@ -73,12 +73,13 @@ function choiceOf(nprobe: string, factor: string): Choice {
   return { ...DEFAULT, ivf_nprobe, refine_factor };
 }
 
-function indexOf({ name, vectorIndexes }: TableInfo, column: string | undefined): VectorIndexInfo {
+function indexOf({ name, vectorIndexes, primaryKey }: TableInfo, column: string | undefined): VectorIndexInfo {
   const index = vectorIndexes.find(
     (each) => column === undefined || each.column.toLowerCase() === column.toLowerCase(),
   );
   if (index) return index;
-  const remedy = vectorIndexes[0] ? `Use column => '${vectorIndexes[0].column}'.` : "Set 'pk-vector.index.columns'.";
+  const build = primaryKey.length > 0 ? "Set 'pk-vector.index.columns'." : 'CALL sys.create_global_index builds one.';
+  const remedy = vectorIndexes[0] ? `Use column => '${vectorIndexes[0].column}'.` : build;
   throw new GrebeError('INVALID_ARGUMENT', `${name} has no vector index${column ? ` on ${column}` : ''}. ${remedy}`);
 }
 
