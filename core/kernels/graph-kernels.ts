@@ -50,6 +50,7 @@ export interface GraphKernels {
     maxDegree: number,
     listSize: number,
     alpha: number,
+    isProduct: boolean,
   ): void;
   roundNode(row: Address, padded: number, node: Address, spare: Address): void;
   walkTowards(graph: Address, entry: number, node: number): Address;

@@ -34,22 +34,20 @@ export async function buildGraph(
 
   const codes = bench.createStore(quantizer.codeBytes, rowCount);
   const rowOf = new Int32Array(rowCount);
-  const squares = new Float32Array(rowCount);
   let largest = 0;
   await reader.scan((rows) => {
     rowOf.set(rows, codes.count);
     largest = reader.magnitudes.reduce((most, magnitude) => Math.max(most, magnitude), largest);
     reader.rotate();
     for (let row = 0; row < rows.length; row++) {
-      squares[codes.count + row] = kernels.squaredNorm(window + row * rowBytes, padded);
-      kernels.addScaled(window + row * rowBytes, centre, padded, -1);
-      graph.add(window + row * rowBytes);
+      const vector = window + row * rowBytes;
+      if (metric !== 'inner_product') kernels.addScaled(vector, centre, padded, -1);
+      graph.add(vector);
     }
     codes.append(quantizer.encode(reader.address, rows.length));
   });
-  if (metric === 'inner_product') graph.lift(squares.subarray(0, codes.count));
 
-  const order = graph.link();
+  const order = graph.link(metric === 'inner_product');
   const { chunks, bits } = pq;
   const { maxDegree } = settings;
   const storage = storageFor(settings, dimension, largest);

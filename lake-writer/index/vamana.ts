@@ -11,8 +11,8 @@ import type { Workbench } from './workbench.ts';
 const SLACK = 1.3;
 /** What WebAssembly's addresses leave for the graph. */
 const MOST_BYTES = 3.5 * GiB;
-/** Where a node's fields are, in floats, as the kernels lay them out. */
-const NODE_FIELDS = { square: 1, lift: 2 } as const;
+/** Where a node holds its squared length. */
+const SQUARE_OFFSET = 4;
 
 /** The graph of a DiskANN build. Nodes are numbered as they are added. */
 export class Vamana {
@@ -45,35 +45,40 @@ export class Vamana {
     this.#edges = bench.allocate(capacity * this.#edgeBytes);
   }
 
-  /** Takes a rotated row, less the rows' mean. */
+  /** Takes a rotated row, less the rows' centre unless they are ranked by inner product. */
   add(row: Address): void {
     const { kernels, padded, spare } = this.#bench;
     kernels.roundNode(row, padded, this.#nodes + this.#count++ * this.#nodeBytes, spare);
   }
 
-  /** For inner products: gives each node the further component that makes its vector as long as the longest. */
-  lift(squares: Float32Array): void {
-    const longest = squares.reduce((most, square) => Math.max(most, square), 0);
-    squares.forEach((square, node) => {
-      this.#bench.arena.floats[this.#fieldOf(node, 'lift')] = Math.sqrt(longest - square);
-    });
-  }
-
   /** Links all nodes, so that each can be reached. Returns them breadth first from the entry. */
-  link(): Int32Array {
+  link(isProduct: boolean): Int32Array {
     const bench = this.#bench;
     const { kernels, padded } = bench;
     const { maxDegree, listSize, alpha, seed } = this.#options;
     const count = this.#count;
     const graph = bench.allocate(kernels.vamanaBytes(count, padded, this.#slots, listSize));
     this.#graph = graph;
-    this.#entry = this.#nearestToMean();
+    this.#entry = this.#entryFor(isProduct);
     bench.bytesAt(this.#edges, count * this.#edgeBytes).fill(0);
-    kernels.startVamana(graph, count, padded, this.#nodes, this.#edges, this.#slots, maxDegree, listSize, alpha);
-    for (const node of shuffle(sequence(count), seededRandom(seed))) {
-      if (node !== this.#entry) kernels.linkNode(graph, this.#entry, node);
-    }
+    kernels.startVamana(
+      graph,
+      count,
+      padded,
+      this.#nodes,
+      this.#edges,
+      this.#slots,
+      maxDegree,
+      listSize,
+      alpha,
+      isProduct,
+    );
+    const others = shuffle(sequence(count), seededRandom(seed)).filter((node) => node !== this.#entry);
+    for (const node of others) kernels.linkNode(graph, this.#entry, node);
     for (let node = 0; node < count; node++) kernels.pruneNode(graph, node);
+    // Every walk starts at the entry, so links to all over the graph serve it better than those to its own neighbours.
+    bench.arena.ints[(this.#edges + this.#entry * this.#edgeBytes) >>> 2] = 0;
+    for (const node of others.subarray(0, maxDegree)) this.#attach(this.#entry, node);
     this.#reachAll();
     const order = new Int32Array(count);
     this.#spread(this.#entry, new Uint8Array(count), order);
@@ -86,13 +91,12 @@ export class Vamana {
     return this.#bench.intsAt(edges + EDGE_HEADER_BYTES, this.#bench.arena.ints[edges >>> 2]!);
   }
 
-  #fieldOf(node: number, field: keyof typeof NODE_FIELDS): number {
-    return ((this.#nodes + node * this.#nodeBytes) >>> 2) + NODE_FIELDS[field];
-  }
-
-  #nearestToMean(): number {
-    const squareOf = (node: number): number => this.#bench.arena.floats[this.#fieldOf(node, 'square')]!;
-    return sequence(this.#count).reduce((best, node) => (squareOf(node) < squareOf(best) ? node : best));
+  /** The node nearest to the centre, or for inner products the longest. */
+  #entryFor(isProduct: boolean): number {
+    const { floats } = this.#bench.arena;
+    const costOf = (node: number): number =>
+      (isProduct ? -1 : 1) * floats[(this.#nodes + node * this.#nodeBytes + SQUARE_OFFSET) >>> 2]!;
+    return sequence(this.#count).reduce((best, node) => (costOf(node) < costOf(best) ? node : best));
   }
 
   /** Marks all that `start` leads to and is not marked yet, and lists it in `queue`. */
@@ -115,15 +119,16 @@ export class Vamana {
     const isReached = new Uint8Array(this.#count);
     const queue = new Int32Array(this.#count);
     this.#spread(this.#entry, isReached, queue);
-    for (let node = 0; node < this.#count; node++) {
+    for (let node = 0, last = this.#entry; node < this.#count; node++) {
       if (isReached[node] === 1) continue;
       const pool = bench.kernels.walkTowards(this.#graph, this.#entry, node);
       const near = bench.intsAt(listed, bench.kernels.listBeam(pool, listed));
-      const parent = near.find((each) => this.neighboursOf(each).length < maxDegree) ?? near[0]!;
+      const parent = [...near, last].find((each) => this.neighboursOf(each).length < maxDegree) ?? near.at(-1)!;
       // The node takes over any link that its parent gives up, so all that was reached stays so.
       const displaced = this.#attach(parent, node);
       if (displaced !== null && !this.neighboursOf(node).includes(displaced)) this.#attach(node, displaced);
       this.#spread(node, isReached, queue);
+      last = node;
     }
   }
 

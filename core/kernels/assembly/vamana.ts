@@ -23,8 +23,6 @@ import { sumOfIntegerLanes } from './lanes';
 class Node {
   step: f32;
   square: f32;
-  /** One more component, which gives all vectors one length and so turns inner products into distances. */
-  lift: f32;
 }
 
 /** A node's neighbours follow these fields, as u32. */
@@ -46,6 +44,8 @@ class Vamana {
   maxDegree: u32;
   listSize: usize;
   alpha: f32;
+  /** Whether distances are negated inner products, or else squared L2. */
+  isProduct: bool;
   beam: Beam;
   /** The candidates of a pruning. A flag marks those that are `pruned`. */
   pool: Beam;
@@ -58,7 +58,7 @@ class Vamana {
   distances: usize;
 }
 
-const HEADER_BYTES: usize = 64;
+const HEADER_BYTES: usize = 128;
 
 function poolCapacity(listSize: usize, slots: usize): usize {
   return 2 * listSize + slots;
@@ -85,6 +85,7 @@ export function startVamana(
   maxDegree: u32,
   listSize: usize,
   alpha: f32,
+  isProduct: bool,
 ): void {
   graph.nodeCount = nodeCount;
   graph.padded = padded;
@@ -94,6 +95,7 @@ export function startVamana(
   graph.maxDegree = maxDegree;
   graph.listSize = listSize;
   graph.alpha = alpha;
+  graph.isProduct = isProduct;
   graph.wide = changetype<usize>(graph) + HEADER_BYTES;
   graph.first = graph.wide + padded * 2;
   graph.second = graph.first + listBytes(slots);
@@ -102,13 +104,12 @@ export function startVamana(
   graph.beam = changetype<Beam>(changetype<usize>(graph.pool) + beamBytes(poolCapacity(listSize, slots), 0));
 }
 
-/** Writes a rotated row as a node, with no lift. `spare` holds `coarseQueryBytes`. */
+/** Writes a rotated row as a node. `spare` holds `coarseQueryBytes`. */
 export function roundNode(row: usize, padded: usize, node: Node, spare: usize): void {
   const integers = spare + FACT_BYTES;
   round(row, padded, 127, spare, integers);
   node.step = load<f32>(spare, STEP);
   node.square = load<f32>(spare, SQUARE);
-  node.lift = 0;
   for (let at: usize = 0; at < padded; at += 16) {
     const bytes = i8x16.narrow_i16x8_s(v128.load(integers + 2 * at), v128.load(integers + 2 * at, 16));
     v128.store(changetype<usize>(node) + at, bytes, NODE_FACT_BYTES);
@@ -140,17 +141,17 @@ function withDots(sums: v128, low: v128, high: v128, bytes: usize): v128 {
   return i32x4.add(sums, i32x4.add(lows, i32x4.dot_i16x8_s(high, v128.load8x8_s(bytes + 8, NODE_FACT_BYTES))));
 }
 
-function squaredGap(origin: Node, other: usize, dots: v128): f32 {
+function gapOf(isProduct: bool, origin: Node, other: usize, dots: v128): f32 {
   const node = changetype<Node>(other);
-  const lift = origin.lift - node.lift;
   const product = origin.step * node.step * f32(inline.always(sumOfIntegerLanes(dots)));
+  if (isProduct) return -product;
   // Equal nodes must be no distance apart, whatever the rounding.
   const squares = origin.square + node.square;
   const gap = squares - 2 * product;
-  return (gap > squares * 1e-6 ? gap : 0) + lift * lift;
+  return gap > squares * 1e-6 ? gap : 0;
 }
 
-/** The squared distances of four nodes from the origin. Places from `end` on repeat the last node. */
+/** The distances of four nodes from the origin. Places from `end` on repeat the last node. */
 function measureFour(graph: Vamana, nodes: usize, end: usize): v128 {
   const first = nodeAt(graph, load<u32>(nodes));
   const second = nodeAt(graph, load<u32>(min(nodes + 4, end - 4)));
@@ -169,11 +170,12 @@ function measureFour(graph: Vamana, nodes: usize, end: usize): v128 {
     d = inline.always(withDots(d, low, high, fourth + at));
   }
   const origin = graph.origin;
+  const isProduct = graph.isProduct;
   return f32x4(
-    inline.always(squaredGap(origin, first, a)),
-    inline.always(squaredGap(origin, second, b)),
-    inline.always(squaredGap(origin, third, c)),
-    inline.always(squaredGap(origin, fourth, d)),
+    inline.always(gapOf(isProduct, origin, first, a)),
+    inline.always(gapOf(isProduct, origin, second, b)),
+    inline.always(gapOf(isProduct, origin, third, c)),
+    inline.always(gapOf(isProduct, origin, fourth, d)),
   );
 }
 
@@ -212,7 +214,8 @@ export function walkTowards(graph: Vamana, entry: u32, node: u32): Beam {
 function isHidden(graph: Vamana, candidate: i64, nodes: usize, end: usize): bool {
   if (nodes === end) return false;
   measureFrom(graph, nodeOf(candidate));
-  const limits = f32x4.splat(distanceOf(candidate) / graph.alpha);
+  const distance = distanceOf(candidate);
+  const limits = f32x4.splat(distance < 0 ? distance * graph.alpha : distance / graph.alpha);
   for (; nodes < end; nodes += 16) if (v128.any_true(f32x4.le(measureFour(graph, nodes, end), limits))) return true;
   return false;
 }
