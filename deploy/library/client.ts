@@ -1,13 +1,24 @@
 import type { RecordBatch } from 'apache-arrow';
 import { nullColumn } from '../../core/columns/column.ts';
 import { GrebeError } from '../../core/errors.ts';
+import { freeBuffers } from '../../core/spare-buffers.ts';
 import { typeName } from '../../core/types.ts';
 import { distinctNames } from '../../frontend/replies/json.ts';
 import { type Result, resultColumns } from '../../frontend/result.ts';
 import type { Session } from '../client/session.ts';
 import { checkedParams } from './params.ts';
 import { appendRows } from './rows.ts';
-import type { Client, LoadOptions, LoadResult, LoadSource, Param, QueryOptions, QueryResult, Row } from './types.ts';
+import type {
+  BatchOptions,
+  Client,
+  LoadOptions,
+  LoadResult,
+  LoadSource,
+  Param,
+  QueryOptions,
+  QueryResult,
+  Row,
+} from './types.ts';
 
 const closed = (): GrebeError => new GrebeError('CANCELLED', 'The client is closed. Call open() or connect() again.');
 
@@ -63,7 +74,7 @@ export class SessionClient implements Client {
   async *batches(
     sql: string,
     params: readonly Param[] = [],
-    options: QueryOptions = {},
+    options: BatchOptions = {},
   ): AsyncIterableIterator<RecordBatch> {
     const { arrowSchema, toRecordBatch } = await import('../../core/wire/arrow.ts');
     const call = this.#begin(options.signal);
@@ -76,6 +87,7 @@ export class SessionClient implements Client {
       for await (const batch of result.batches) {
         isEmpty = false;
         yield toRecordBatch(schema, batch.rowCount, resultColumns(result, batch));
+        if (options.reuse && batch.spare) freeBuffers(batch.spare);
         options.signal?.throwIfAborted();
         if (this.#closing) throw closed();
       }

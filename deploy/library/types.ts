@@ -40,6 +40,12 @@ export type ConnectOptions = SessionOptions & Readonly<{ user?: string; password
 /** For one statement. Aborting `signal` stops it, and the call fails with the signal's reason. */
 export type QueryOptions = SessionOptions & Readonly<{ signal?: AbortSignal }>;
 
+export type BatchOptions = QueryOptions &
+  Readonly<{
+    /** Frees each batch when the next is asked for, so it must not be kept. A scan of vectors is several times faster. */
+    reuse?: boolean;
+  }>;
+
 export type QueryResult<R = Row> = Readonly<{
   /** `name` is the key in each row, and `type` is as in SQL. */
   columns: readonly Readonly<{ name: string; type: string }>[];
@@ -81,7 +87,7 @@ export interface Client extends AsyncDisposable {
   /** Runs one statement and gives all of its rows. SET and USE apply to the later statements of this client. */
   query<R = Row>(sql: string, params?: readonly Param[], options?: QueryOptions): Promise<QueryResult<R>>;
   /** Runs a query as its batches are read. Leaving the loop stops it. An empty result is one batch without rows. */
-  batches(sql: string, params?: readonly Param[], options?: QueryOptions): AsyncIterableIterator<RecordBatch>;
+  batches(sql: string, params?: readonly Param[], options?: BatchOptions): AsyncIterableIterator<RecordBatch>;
   /** Adds rows to `table` or `db.table` in one commit. They replace those with the same primary key. */
   load(table: string, source: LoadSource, options?: LoadOptions): Promise<LoadResult>;
   /** Waits for queries and loads, stops unfinished `batches`, and frees the threads or connections. */
