@@ -2,17 +2,19 @@ import { firstWhere } from '../../core/binary-search.ts';
 import { type Column, columnBytes, nullColumn } from '../../core/columns/column.ts';
 import { concatColumns, sliceColumn, takeColumn } from '../../core/columns/select.ts';
 import { decoding } from '../../core/errors.ts';
+import { allPositions } from '../../core/expressions/kernel.ts';
 import { emptyReadStats, type ReadStats } from '../../core/read-stats.ts';
 import { isFloatArray } from '../../core/types.ts';
 import { bufferOf } from '../formats/bytes.ts';
-import type { Load } from '../loads.ts';
-import type { Spans } from '../storage/storage.ts';
+import { type Load, runLoads } from '../loads.ts';
+import { noSpans } from '../storage/storage.ts';
 import { joinBranches } from './assemble.ts';
 import type { Block, ColumnChunk, RowRange } from './column-chunk.ts';
+import { HotPages } from './hot-pages.ts';
 import type { Shape } from './shape.ts';
-import { locateVectors, readVectors, type VectorPage } from './vector-page.ts';
+import { bytesOfRows, locateVectors, readVectors, type VectorPage } from './vector-page.ts';
 import { readVectorRange } from './vector-range.ts';
-import type { VectorTarget } from './vector-target.ts';
+import { VectorTarget } from './vector-target.ts';
 import { type ZoneMap, zoneMapOf } from './zones.ts';
 
 /** Takes the counts that nobody asked for. */
@@ -60,7 +62,13 @@ export class ColumnReader {
   }
 
   /** The given rows, which ascend. */
-  take(rows: Int32Array, stats: ReadStats = UNCOUNTED): Promise<Column> {
+  async take(rows: Int32Array, stats: ReadStats = UNCOUNTED): Promise<Column> {
+    const { type } = this.#shape;
+    if (isFloatArray(type) && type.dimension !== undefined) {
+      const target = new VectorTarget(type, type.dimension, rows.length);
+      await runLoads(await this.loadsInto(rows, allPositions(rows.length), target, stats));
+      return target.finish();
+    }
     return this.#eachLeaf(async (chunks) => {
       const located = await rowsByBlock(chunks, rows);
       return Promise.all(
@@ -79,19 +87,21 @@ export class ColumnReader {
     const chunks = this.#leaves[0]!;
     const located = await rowsByBlock(chunks, rows);
     const pages = await vectorPagesOf(located.map(([block]) => block));
-    const spans: Spans = { offsets: [], places: [], lengths: [] };
+    if (located.length === 0) return [];
+    const { storage, path, cache } = chunks[0]!.file;
+    const hot = HotPages.of(cache);
+    const spans = noSpans();
     const loads: Load[] = [];
-    let done = 0;
-    for (let at = 0; at < located.length; at++) {
+    for (let at = 0, done = 0; at < located.length; done += located[at++]![1].length) {
       const [block, inBlock] = located[at]!;
       const page = pages[at];
-      if (page) target.plan(page, inBlock, places, done, spans);
-      else loads.push(decodingLoad(block, inBlock, places.subarray(done), target, stats));
-      done += inBlock.length;
+      stats.vectorBytesRead += page ? bytesOfRows(page, inBlock) : block.length;
+      const kept = page && cache.peek<Column>(block);
+      if (kept) target.copy(block, kept, inBlock, places.subarray(done));
+      else if (page && !hot.admits(block, inBlock.length)) target.plan(page, inBlock, places, done, spans);
+      else loads.push(decodingLoad(block, inBlock, places.subarray(done), target, page ? UNCOUNTED : stats));
     }
     if (spans.lengths.length === 0) return loads;
-    stats.vectorBytesRead += spans.lengths.reduce((sum, length) => sum + length, 0);
-    const { storage, path } = chunks[0]!.file;
     const fetch = () => storage.readSpans(path, spans, bufferOf(target.floats)).then(() => () => {});
     return [...loads, { bytes: 0, fetch }];
   }
@@ -111,10 +121,7 @@ export class ColumnReader {
   async bytesToTake(rows: Int32Array): Promise<number> {
     const sizes = (await rowsByBlock(this.#leaves[0]!, rows)).map(async ([block, inBlock]) => {
       const page = await locateVectors(block);
-      if (!page) return block.length;
-      const { offsets } = page;
-      const floatsOf = (row: number): number => offsets[row + 1]! - offsets[row]!;
-      return inBlock.reduce((bytes, row) => bytes + 4 * floatsOf(row - block.firstRow), 0);
+      return page ? bytesOfRows(page, inBlock) : block.length;
     });
     return (await Promise.all(sizes)).reduce((sum, bytes) => sum + bytes, 0);
   }
@@ -176,7 +183,6 @@ function decodingLoad(
   target: VectorTarget,
   stats: ReadStats,
 ): Load {
-  stats.vectorBytesRead += block.length;
   const fetch = async (): Promise<() => void> => {
     const decoded = await block.chunk.cached(block, stats);
     return () => target.copy(block, decoded, rows, places);

@@ -46,6 +46,14 @@ function parseHead(block: Block, head: Uint8Array): VectorPage | null {
   }
 }
 
+/** What these rows of the file take in their page. */
+export function bytesOfRows({ block: { firstRow }, offsets }: VectorPage, rows: Int32Array): number {
+  let floats = 0;
+  for (let at = 0; at < rows.length; at++)
+    floats += offsets[rows[at]! - firstRow + 1]! - offsets[rows[at]! - firstRow]!;
+  return 4 * floats;
+}
+
 /** Reads the given ascending rows of the page straight into place, neighbours in one read. */
 export async function readVectors(
   { block, offsets, nulls, valuesOffset }: VectorPage,

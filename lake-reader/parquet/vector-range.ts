@@ -17,7 +17,7 @@ const checked = new WeakSet<Block>();
 
 /**
  * Rows `start` to `end`, which lie in these pages, read straight into one buffer. No page is kept: the system's cache
- * gives one as fast as ours could, and a scan would only push out the pages that cost time to decode.
+ * gives a run of rows as fast as ours could, and a scan would only push out the pages that cost time to decode.
  */
 export async function readVectorRange(pages: readonly VectorPage[], start: number, end: number): Promise<Column> {
   const { file, branch } = pages[0]!.block.chunk;
