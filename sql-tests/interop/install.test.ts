@@ -10,6 +10,28 @@ const scratch = scratchWarehouse();
 const run = (cwd, command, ...args) =>
   execFileSync(command, args, { cwd, encoding: 'utf8', stdio: ['ignore', 'pipe', 'pipe'] });
 
+/** It must compile, but for the two marked lines, and end by itself though one client is left open. */
+const PROGRAM = `
+import { type Client, connect, GrebeError, open } from 'grebe';
+
+await using grebe: Client = await open('lake');
+await grebe.query('CREATE TABLE items (id INT PRIMARY KEY, v VECTOR<FLOAT, 2>)');
+await grebe.load('items', [{ id: 1, v: [0, 0] }, { id: 2, v: Float32Array.of(1, 1) }]);
+const { rows } = await grebe.query<{ id: number; v: Float32Array }>(
+  'SELECT id, v FROM items ORDER BY l2_distance(v, ?) LIMIT 1', [Float32Array.of(2, 2)]);
+let count = 0;
+for await (const batch of (await open('lake')).batches('SELECT * FROM items')) count += batch.numRows;
+const code = await grebe.query('SELEC').catch((error) => error instanceof GrebeError && error.code);
+console.log(\`\${rows[0].id} [\${rows[0].v}] \${count} \${code}\`);
+
+export async function neverCalled() {
+  // @ts-expect-error
+  await connect('', { memory: 1 });
+  // @ts-expect-error
+  (await grebe.query('')).stats.nope;
+}
+`;
+
 test.each([
   [
     'tarball',
@@ -23,7 +45,7 @@ test.each([
       ),
   ],
   ['git', () => `git+${pathToFileURL(CHECKOUT)}`],
-])('installed from a %s, grebe writes and searches', (name, source) => {
+])('installed from a %s, the command and the typed library write and search', (name, source) => {
   const project = join(scratch, name);
   mkdirSync(project);
   writeFileSync(join(project, 'package.json'), '{}');
@@ -37,4 +59,9 @@ test.each([
     'word\ngrebe\nloon\n',
   );
   expect(sql('lake', 'CREATE TABLE t AS SELECT 7 AS n; SELECT n FROM t')).toBe('n\n7\n');
+
+  writeFileSync(join(project, 'program.mts'), PROGRAM);
+  const strictly = ['--strict', '--module', 'nodenext', '--target', 'es2022', '--types', 'node'];
+  run(project, join(CHECKOUT, 'node_modules/.bin/tsc'), ...strictly, 'program.mts');
+  expect(run(project, process.execPath, 'program.mjs')).toBe('2 [1,1] 2 SYNTAX_ERROR\n');
 });
