@@ -48,6 +48,40 @@ describe('point reads of vectors', () => {
     expect(holed.cold.bytesRead).toBeGreaterThan(32 * KiB);
   });
 
+  test('a page whose rows are read again and again comes to be read from memory', async () => {
+    const values = randomVectors(5000, 128, 1).with(4100, null);
+    const { reader } = await files.writeColumn({ type: 'VECTOR', element: 'FLOAT', length: 128 }, values, POINT_READS);
+    const rows = Int32Array.from({ length: 250 }, (_, at) => 20 * at);
+    const reads = vi.spyOn(files.storage, 'readSpans');
+    for (let round = 0; round < 6; round++) {
+      const stats = emptyReadStats();
+      reads.mockClear();
+      expect(valuesOf(await reader.take(rows, stats))).toEqual(Array.from(rows, (row) => values[row]));
+      expect(stats.vectorBytesRead).toBe(249 * 512);
+    }
+    expect(reads).not.toHaveBeenCalled();
+    reads.mockRestore();
+  });
+
+  test.each(Object.entries(shapes))(
+    'a range of %s is the same before and after its pages are checked',
+    async (_, shape) => {
+      const values = randomVectors(100, 5, 1).map(shape);
+      const { reader } = await files.writeColumn(FLOATS, values, {
+        ...POINT_READS,
+        'parquet.page.row.count.limit': '16',
+      });
+      for (const [start, end] of [
+        [20, 21],
+        [7, 50],
+        [0, 100],
+        [7, 50],
+        [40, 40],
+      ])
+        expect(valuesOf(await reader.read(start, end))).toEqual(values.slice(start, end));
+    },
+  );
+
   test('NOT NULL rows and elements, which have fewer levels, are located too', async () => {
     const type = { type: 'ARRAY NOT NULL', element: 'FLOAT NOT NULL' };
     const { warm, wanted } = await takeTwice(type, randomVectors(3000, 64, 1), POINT_READS);

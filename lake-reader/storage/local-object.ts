@@ -1,20 +1,24 @@
-import { constants, realpathSync, type Stats, statSync } from 'node:fs';
+import { constants, existsSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { isAbsolute, resolve, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { GrebeError, messageOf } from '../../core/errors.ts';
 import { LOCAL_URI } from './external-uri.ts';
 import { changedObject, missingObject, type StoredObject } from './storage.ts';
 
+/** Linux's limit. */
+const LONGEST_PATH = 4096;
+
 /** The file that a `file:` URI or an absolute path names. Null unless it lies under `root`, with its links followed. */
 export function openLocalObject(root: string, uri: string): StoredObject | null {
   const named = uri.replace(LOCAL_URI, '/');
-  if (!isAbsolute(named) || named.includes('\0') || !statSync(root, { throwIfNoEntry: false })) return null;
+  if (!isAbsolute(named) || named.length > LONGEST_PATH || named.includes('\0')) return null;
+  if (!statSync(root, { throwIfNoEntry: false })) return null;
   const realRoot = realpathSync.native(root);
   // Checked before the disk is asked, so that no answer tells whether a file elsewhere exists.
   const path = resolve(named);
   if (!isUnder(root, path) && !isUnder(realRoot, path)) return null;
   try {
-    const real = realpathSync.native(path);
+    const real = realPathOf(path);
     if (!isUnder(realRoot, real)) return null;
     const status = statSync(real);
     if (!status.isFile()) throw missingObject(uri);
@@ -31,6 +35,12 @@ export function openLocalObject(root: string, uri: string): StoredObject | null 
 
 export function versionOf({ ino, size, mtimeMs }: Stats): string {
   return `${ino}-${size}-${mtimeMs}`;
+}
+
+/** Of a missing file too, so that it is refused like any other behind a link that leads out. */
+function realPathOf(path: string): string {
+  const parent = dirname(path);
+  return existsSync(path) || parent === path ? realpathSync.native(path) : join(realPathOf(parent), basename(path));
 }
 
 function isUnder(directory: string, path: string): boolean {

@@ -47,8 +47,7 @@ def write(request):
 def opened(way, path):
     if way.startswith("lance"):
         return lance.dataset(path)
-    # Without its segment cache, since that would hold the whole of a small file, and Grebe keeps no vectors.
-    return vortex.open(path, memory_map=True) if way == "vortex-mapped" else vortex.open(path, without_segment_cache=True)
+    return vortex.open(path, memory_map=way == "vortex-mapped")
 
 
 def batches_of(way, path, columns, rows):
