@@ -2,6 +2,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { scratchWarehouse } from '../../cluster.testing.ts';
@@ -51,12 +52,11 @@ describe('the MariaDB shell', () => {
 
   test.each([[[]], [['--skip-ssl']]])('with %j puts no password on the wire', async (flags) => {
     const sent = [];
-    const relay = createServer((client) =>
-      client
-        .on('data', (bytes) => sent.push(bytes))
-        .pipe(connect(server.mysqlPort, '127.0.0.1'))
-        .pipe(client),
-    );
+    const relay = createServer((client) => {
+      client.on('data', (bytes) => sent.push(bytes));
+      // The shell may reset its connection as it exits.
+      pipeline(client, connect(server.mysqlPort, '127.0.0.1'), client, () => {});
+    });
     onTestFinished(() => relay.close());
     await once(relay.listen(0, '127.0.0.1'), 'listening');
     expect(await run('mariadb', [...shellArguments(relay.address().port), ...flags, '-Ne', 'SELECT 40 + 2'])).toBe(
