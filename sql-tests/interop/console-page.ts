@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import type { Browser, Page } from 'playwright-core';
 
 /** The console in a browser, worked as a person would. */
@@ -50,6 +51,12 @@ export class ConsolePage {
 
   press(button: string): Promise<void> {
     return this.page.getByRole('button', { name: button, exact: true }).click();
+  }
+
+  /** The file that a button downloads. */
+  async saved(button: string): Promise<Buffer> {
+    const [download] = await Promise.all([this.page.waitForEvent('download'), this.press(button)]);
+    return readFile(await download.path());
   }
 
   idle(): Promise<void> {

@@ -1,4 +1,4 @@
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { tableFromIPC } from 'apache-arrow';
@@ -156,15 +156,11 @@ test('100,000 rows are walked and sorted by keyboard, with few of them drawn, an
   for (const key of ['o', 'o', 'ArrowDown']) await page.keyboard.press(key);
   expect(await page.locator('#active-cell').innerText()).toBe('99998');
 
-  const saved = async (format) => {
-    const [download] = await Promise.all([page.waitForEvent('download'), ui.press(format)]);
-    return readFileSync(await download.path());
-  };
-  const lines = String(await saved('CSV'))
+  const lines = String(await ui.saved('CSV'))
     .trimEnd()
     .split('\n');
   expect([lines.length, lines[0], lines[2]]).toEqual([100_001, 'n,word', '1,abyss']);
-  const table = tableFromIPC(await saved('Arrow'));
+  const table = tableFromIPC(await ui.saved('Arrow'));
   expect([table.numRows, table.getChild('n').get(99_999)]).toEqual([100_000, 99_999n]);
 });
 
@@ -195,7 +191,7 @@ test('Explain draws the three phases, under the settings of the session', async 
     'SELECT word FROM demo.words ORDER BY cosine_distance_approximate(embedding, (SELECT embedding FROM demo.words WHERE id = 1)) LIMIT 3',
   );
   await ui.key('Alt+Enter');
-  const phases = await page.locator('.timeline li').allTextContents();
+  const phases = (await page.locator('.timeline li').allTextContents()).slice(1);
   expect(await page.locator('.plan-line:first-child > div > b').allInnerTexts()).toEqual([
     'Project',
     'Materialize',
@@ -237,6 +233,35 @@ test("the tree leads by keyboard to a table's levels, index coverage and recall"
   expect(await page.locator('.chart .point').count()).toBe(16);
   await page.getByRole('row', { name: 'nprobe 4, refine 2' }).getByRole('button').click();
   await shows(page.locator('.session .chip')).toEqual(['ivf_nprobe = 4', 'refine_factor = 2']);
+});
+
+test('a table with column groups shows who wrote each column, and its blobs stay out of the way', async () => {
+  for (const sql of [
+    "CREATE TABLE clips (id INT, clip BLOB) TBLPROPERTIES ('data-evolution.enabled' = 'true')",
+    "INSERT INTO clips SELECT id, repeat('frame', 2048) FROM demo.words WHERE id < 100",
+    'ALTER TABLE clips ADD COLUMN v VECTOR<FLOAT, 2>',
+    "UPDATE /*+ SET_VAR(write_labels = 'model=toy') */ clips SET v = array(id, 1)",
+    "CALL sys.create_global_index(table => 'clips', index_column => 'v', index_type => 'ivf-flat', options => 'ivf-flat.distance.metric=cosine')",
+    'INSERT INTO clips SELECT id, NULL, array(id, 1) FROM demo.words WHERE id >= 1900',
+  ])
+    await rowsOf(sql);
+  await ui.press('Refresh');
+  await page.getByRole('treeitem', { name: 'clips' }).click();
+  const vectorFiles = page.getByRole('row').filter({ hasText: 'model: toy' });
+  await shows(vectorFiles).toEqual([expect.stringMatching(/^v\s+2 parquet.*50%/s)]);
+  expect(await page.locator('.figures dd').first().innerText()).toBe('200');
+
+  await ui.press('Preview rows');
+  await shows(page.locator('[role=columnheader] b')).toEqual(['id', 'v']);
+  await page.getByRole('button', { name: 'Find similar' }).first().click();
+  await ui.idle();
+  expect([await ui.script(), await ui.status()]).toEqual([
+    expect.stringContaining('cosine_'),
+    expect.stringContaining('index search'),
+  ]);
+  await ui.run('SELECT clip FROM clips WHERE id = 1');
+  await page.getByRole('gridcell', { name: '10.0 KiB' }).click();
+  expect(String(await ui.saved('Save clip'))).toBe('frame'.repeat(2048));
 });
 
 test('the theme follows the system until it is switched', async () => {

@@ -2,6 +2,8 @@ import { KiB } from '../../../../core/limits.ts';
 import type { Result } from './result.ts';
 
 const SHOWN_ELEMENTS = 3;
+/** Enough for a SHA-256 hash. */
+const SHOWN_BASE64 = 44;
 const LINE_BYTES = 1000;
 
 export function isNumeric(type: string): boolean {
@@ -20,10 +22,12 @@ export function foldedVector(list: string): Readonly<{ text: string; length: num
   return { text: `[${elements.slice(0, SHOWN_ELEMENTS).map(brief).join(', ')}, …]`, length: elements.length };
 }
 
-/** The size of a BYTES cell that is too long to read as base64. Padding is counted, which is lost in the rounding. */
+/** The size of a BYTES cell that is too long to read as base64. */
 export function longBytes(result: Result, row: number, column: number): number | undefined {
-  const encoded = result.jsonBytes(row, column);
-  return result.columns[column]!.type === 'BYTES' && encoded > 4 * KiB ? (encoded * 3) / 4 : undefined;
+  const encoded = result.jsonBytes(row, column) - '""'.length;
+  if (result.columns[column]!.type !== 'BYTES' || encoded <= SHOWN_BASE64) return undefined;
+  // Past a few KiB, padding is lost in the rounding.
+  return encoded > 4 * KiB ? (encoded * 3) / 4 : atob(result.text(row, column)!).length;
 }
 
 /** As much of a cell as one line can show. */

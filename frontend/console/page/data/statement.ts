@@ -45,7 +45,7 @@ export function tablesMentioned(lexemes: readonly Lexeme[], currentDatabase: str
     if (!isName(lexemes[at])) return [];
     const parts = [lexemes[at++]!.text];
     for (; lexemes[at]?.key === '.' && lexemes[at + 1]; at += 2) parts.push(lexemes[at + 1]!.text);
-    if (lexemes[at]?.key === '(' && keyword !== 'into') return [];
+    if (lexemes[at]?.key === '(' && keyword !== 'into') return searchedTable(lexemes.slice(start), currentDatabase);
     const isPastVersion = ['for', '@'].includes(lexemes[at]?.key ?? '');
     if (lexemes[at]?.key === 'as') at++;
     const name = tableNamed(parts, currentDatabase);
@@ -53,6 +53,16 @@ export function tablesMentioned(lexemes: readonly Lexeme[], currentDatabase: str
     return [{ name, alias, isPastVersion }, ...(lexemes[at]?.key === ',' ? mentionsFrom(at + 1, keyword) : [])];
   };
   return lexemes.flatMap(({ key }, at) => (BEFORE_TABLE.has(key) ? mentionsFrom(at + 1, key) : []));
+}
+
+/** The table that a call of `vector_search` or `hybrid_search`, at the start of `call`, names in a string. */
+function searchedTable(call: readonly Lexeme[], currentDatabase: string): TableMention[] {
+  const argument = (key: string): Lexeme | undefined =>
+    call.find((_, at) => call[at - 2]?.text === key && call[at - 1]!.key === '=');
+  const written = { hybrid_search: call[2], vector_search: argument('table') }[call[0]!.key];
+  const parts = lexemesOf(written?.text ?? '').flatMap(({ key, text }) => (key === '.' ? [] : [text]));
+  const isPastVersion = Boolean(argument('version') ?? argument('tag'));
+  return parts.length === 0 ? [] : [{ name: tableNamed(parts, currentDatabase), alias: '', isPastVersion }];
 }
 
 /** The names, in lower case, that stand after an expression as its alias. */

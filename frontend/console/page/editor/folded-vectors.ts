@@ -1,4 +1,4 @@
-import type { EditorState, Extension } from '@codemirror/state';
+import { type Extension, type Range, StateField, type Text } from '@codemirror/state';
 import { Decoration, type DecorationSet, EditorView, WidgetType } from '@codemirror/view';
 import { foldedVector } from '../data/cells.ts';
 import { h } from '../ui/dom.ts';
@@ -24,14 +24,18 @@ class FoldedVector extends WidgetType {
   }
 }
 
-function folds(state: EditorState): DecorationSet {
-  const fold = ({ 0: list, index }: RegExpExecArray) =>
+function folds(doc: Text): DecorationSet {
+  const fold = ({ 0: list, index }: RegExpExecArray): Range<Decoration> =>
     Decoration.replace({ widget: new FoldedVector(list) }).range(index, index + list.length);
-  return Decoration.set(Array.from(state.doc.toString().matchAll(LONG_LIST), fold));
+  return Decoration.set(Array.from(doc.toString().matchAll(LONG_LIST), fold));
 }
 
 /** Shows a vector literal as one short token. Running and copying still take all of it. */
-export const foldedVectors: Extension = [
-  EditorView.decorations.compute(['doc'], folds),
-  EditorView.atomicRanges.of(({ state }) => folds(state)),
-];
+export const foldedVectors: Extension = StateField.define({
+  create: ({ doc }) => folds(doc),
+  update: (known, change) => (change.docChanged ? folds(change.newDoc) : known),
+  provide: (field) => [
+    EditorView.decorations.from(field),
+    EditorView.atomicRanges.of(({ state }) => state.field(field)),
+  ],
+});

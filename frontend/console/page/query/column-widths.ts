@@ -4,7 +4,7 @@ import { clamp } from '../ui/dom.ts';
 
 export const LEAST_WIDTH = 56;
 const MOST_WIDTH = 560;
-const VECTOR_WIDTH = 290;
+const VECTOR_WIDTH = 312;
 const SIZE_WIDTH = 70;
 const PADDING = 28;
 const SAMPLED_ROWS = 40;

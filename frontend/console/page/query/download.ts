@@ -14,7 +14,17 @@ const KEPT_MILLISECONDS = 60_000;
 /** Runs the statement again, so the file is the server's own and has every row. A reply that breaks off saves nothing. */
 export async function download(request: Request, { mediaType, file }: Format, signal: AbortSignal): Promise<void> {
   const response = await post(request, signal, mediaType);
-  const href = URL.createObjectURL(await response.blob().catch(() => Promise.reject(brokenOff(signal))));
+  save(await response.blob().catch(() => Promise.reject(brokenOff(signal))), file);
+}
+
+/** Its type keeps a browser from ever running what a table holds. */
+export function saveBytes(base64: string, file: string): void {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  save(new Blob([bytes], { type: 'application/octet-stream' }), file);
+}
+
+function save(content: Blob, file: string): void {
+  const href = URL.createObjectURL(content);
   h('a', { href, download: file }).click();
   setTimeout(() => URL.revokeObjectURL(href), KEPT_MILLISECONDS);
 }

@@ -30,6 +30,34 @@ const DEMO_EXAMPLES: readonly Example[] = [
     sql: nearest('trumpet', "\nWHERE gloss LIKE '%string%'"),
   },
   {
+    title: 'Search by keywords',
+    about: 'Definitions ranked by BM25, with no index to create.',
+    sql: `SELECT id, word, gloss, score() AS relevance
+FROM demo.words
+WHERE gloss MATCH_ANY 'diving bird'
+ORDER BY relevance DESC
+LIMIT 10`,
+  },
+  {
+    title: 'Fuse meaning and keywords',
+    about: 'Like a violin, or about a bow, in one ranking.',
+    sql: `SELECT id, word, gloss, __paimon_search_score AS score
+FROM hybrid_search('demo.words',
+  array(named_struct('field', 'embedding', 'query_vector', ${vectorOf('violin')})),
+  array(named_struct('column', 'gloss', 'match_any', 'bow')),
+  10)`,
+  },
+  {
+    title: 'Blend two words',
+    about: 'What lies halfway between a boat and a house?',
+    sql: `SELECT id, word, gloss
+FROM demo.words
+WHERE word NOT IN ('boat', 'house')
+ORDER BY cosine_distance_approximate(embedding,
+  (SELECT vector_avg(embedding) FROM demo.words WHERE word IN ('boat', 'house')))
+LIMIT 10`,
+  },
+  {
     title: 'Find near-duplicates',
     about: 'A search for every row, sent as one batch.',
     sql: `SELECT a.word, b.word AS nearest, b.distance

@@ -3,6 +3,7 @@ import type { Result } from '../data/result.ts';
 import { type Child, h, svg } from '../ui/dom.ts';
 import { bytesText, counted, sum } from '../ui/format.ts';
 import { chip, copy, iconButton } from '../ui/widgets.ts';
+import { saveBytes } from './download.ts';
 
 const SHOWN_BYTES = 20_000;
 
@@ -10,7 +11,13 @@ const SHOWN_BYTES = 20_000;
 export function rowValues(result: Result, row: number): HTMLElement {
   const fields = result.columns.map(({ name, type }, column) => {
     const copyButton = iconButton('copy', `Copy ${name}`, () => copy(result.text(row, column) ?? ''));
-    return [h('dt', {}, h('b', {}, name), h('small', {}, type), copyButton), h('dd', {}, value(result, row, column))];
+    const saveButton =
+      type === 'BYTES' &&
+      iconButton('download', `Save ${name}`, () => saveBytes(result.text(row, column) ?? '', 'value.bin'));
+    return [
+      h('dt', {}, h('b', {}, name), h('small', {}, type), saveButton, copyButton),
+      h('dd', {}, value(result, row, column)),
+    ];
   });
   return h('dl', { class: 'values' }, fields);
 }

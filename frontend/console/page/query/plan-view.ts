@@ -20,20 +20,27 @@ export function planView(lines: readonly string[]): HTMLElement {
     { class: 'plan-tree' },
     roots.map((root) => nodeView(root, total ?? 0)),
   );
-  return h('div', { class: 'plan' }, total !== undefined && timeline(roots.flatMap(phasesOf), total), tree);
+  return h('div', { class: 'plan' }, total !== undefined && timeline(roots, total), tree);
 }
 
-function timeline(phases: readonly Flow[], total: number): HTMLElement {
+function timeline(roots: readonly PlanNode[], total: number): HTMLElement {
+  const phases = roots.flatMap(phasesOf);
   const inPhases = sum(phases, ({ milliseconds }) => milliseconds);
+  // A root that is a phase has the time of that phase alone.
+  const running = roots[0]?.flow?.name === '' ? roots[0].flow.milliseconds : inPhases;
   const parts = [
+    { title: 'planning and subqueries', amount: total - running, colour: 'var(--line)' },
     ...phases.map(({ name, milliseconds }) => ({ title: name, amount: milliseconds, colour: colourOf(name) })),
-    { title: 'planning, subqueries and the rest', amount: total - inPhases, colour: OTHER_COLOUR },
+    { title: 'other steps', amount: running - inPhases, colour: OTHER_COLOUR },
   ].filter(({ amount }) => amount >= 0);
   return h(
     'section',
     { class: 'timeline', 'aria-label': 'Phases' },
-    h('h2', {}, timeText(total), h('small', {}, inPhases > total ? 'in all; its phases overlap' : 'in all')),
-    bar(parts, Math.max(total, inPhases)),
+    h('h2', {}, timeText(total), h('small', {}, inPhases > running ? 'in all; its phases overlap' : 'in all')),
+    bar(
+      parts,
+      sum(parts, ({ amount }) => amount),
+    ),
     legend(parts.map(({ title, amount, colour }) => ({ colour, label: [title, h('b', {}, timeText(amount))] }))),
   );
 }

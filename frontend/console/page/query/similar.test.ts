@@ -60,6 +60,14 @@ test.each([
   expect(await written(sql, ['name STRING', 'n INT'], '[["a",1]]')).toEqual(expected);
 });
 
+test.each([
+  "hybrid_search('db.items', array(), array(), 10)",
+  "vector_search('column' = 'v', 'table' = '`items`', 'query_vector' = '[1, 2]')",
+])('the rows of %s are those of its table', async (call) => {
+  const [search] = await written(`SELECT id FROM ${call}`, ['id BIGINT'], '[[7]]');
+  expect(search).toContain('(SELECT `v` FROM `db`.`items` WHERE `id` = 7)');
+});
+
 test('a row without a vector has no neighbours', async () => {
   expect(await written('SELECT v FROM items', [`v ${VECTOR}`], '[[null]]')).toEqual([undefined]);
 });

@@ -18,6 +18,7 @@ const WIDTH = 640;
 const HEIGHT = 360;
 const PLOT = { left: 58, right: WIDTH - 24, top: 26, bottom: HEIGHT - 46 };
 const LABEL = { characterWidth: 8, height: 11 };
+const LEAST_SPREAD = 10;
 const SERIES_COLOURS = 4;
 
 export function recallView(points: readonly RecallPoint[], run: (sql: string) => void): HTMLElement {
@@ -25,45 +26,44 @@ export function recallView(points: readonly RecallPoint[], run: (sql: string) =>
   const series = factors.map((factor, at) => ({
     label: factor === 0 ? 'No re-ranking' : `Refine factor ${factor}`,
     colour: `var(--series-${1 + (at % SERIES_COLOURS)})`,
-    points: points.filter(({ refine_factor }) => refine_factor === factor),
+    points: points
+      .filter(({ refine_factor }) => refine_factor === factor)
+      .sort((a, b) => a.ivf_nprobe! - b.ivf_nprobe!),
   }));
   const x = latencyAxis(points.map(({ median_ms }) => median_ms));
   const y = recallAxis(points.map(({ recall }) => recall));
   const at = ({ median_ms, recall }: RecallPoint): [number, number] => [x.place(median_ms), y.place(recall)];
   const isClear = labelSpace();
-  const marker = (point: RecallPoint, shape: Child, label: string, labelY = -9): SVGElement =>
+  const marker = (point: RecallPoint, shape: Child, label: string, [dx, dy] = [-10, -6]): SVGElement =>
     svg(
       'g',
       { class: 'point', transform: `translate(${at(point)})` },
       svg('title', {}, `${nameOf(point)}: recall ${point.recall.toFixed(3)} in ${timeText(point.median_ms)}`),
       shape,
-      isClear(at(point)[0], at(point)[1] + labelY, label) && svg('text', { y: labelY }, label),
+      isClear(at(point)[0] + dx, at(point)[1] + dy, label) && svg('text', { x: dx, y: dy }, label),
     );
-  const curves = series.map(({ colour, points: all }) => {
-    const best = frontier(all);
-    const dot = (point: RecallPoint): SVGElement =>
-      marker(
-        point,
-        svg('circle', { r: 4, class: best.includes(point) ? undefined : 'beaten' }),
-        String(point.ivf_nprobe),
-      );
-    return svg('g', { style: { color: colour } }, svg('polyline', { points: best.map(at).join(' ') }), all.map(dot));
-  });
+  const curve = ({ colour, points: own }: (typeof series)[number]): SVGElement =>
+    svg(
+      'g',
+      { style: { color: colour } },
+      svg('polyline', { points: own.map(at).join(' ') }),
+      own.map((point) => marker(point, svg('circle', { r: 4 }), String(point.ivf_nprobe))),
+    );
   const landmarks = points
     .filter(({ search }) => search !== 'index')
-    .map((point) => marker(point, svg('path', { class: 'landmark', d: 'M0-6 6 0 0 6-6 0z' }), nameOf(point), 19));
+    .map((point) => marker(point, svg('path', { class: 'landmark', d: 'M0-6 6 0 0 6-6 0z' }), nameOf(point), [0, 19]));
   const frame = {
     class: 'chart',
     viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
     role: 'img',
     'aria-label': 'Recall against latency',
   };
-  const caption = 'Numbers are lists probed. A hollow point is beaten by a faster one.';
+  const caption = 'Numbers are lists probed. Higher and further left is better.';
   const chart = h(
     'figure',
     {},
     legend(series),
-    svg('svg', frame, axes(x, y), curves, landmarks),
+    svg('svg', frame, axes(x, y), series.map(curve), landmarks),
     h('figcaption', {}, caption),
   );
   return h('div', { class: 'recall' }, chart, pointTable(points, run));
@@ -80,12 +80,6 @@ function labelSpace(): (x: number, y: number, text: string) => boolean {
     if (isClear) taken.push({ x, y, reach });
     return isClear;
   };
-}
-
-/** The points that no faster one matches in recall, from the fastest. */
-function frontier(points: readonly RecallPoint[]): RecallPoint[] {
-  const bySpeed = points.toSorted((a, b) => a.median_ms - b.median_ms);
-  return bySpeed.filter((point, at) => bySpeed.slice(0, at).every(({ recall }) => recall < point.recall));
 }
 
 function nameOf({ search, ivf_nprobe, refine_factor }: RecallPoint): string {
@@ -111,9 +105,12 @@ function pointTable(points: readonly RecallPoint[], run: (sql: string) => void):
 
 /** Logarithmic, since exact search may take a thousand times as long as the index. */
 function latencyAxis(values: readonly number[]): Axis {
-  const [least, most] = [Math.max(1e-3, Math.min(...values)) / 1.15, Math.max(...values) * 1.15];
+  const [fastest, slowest] = [Math.max(1e-3, Math.min(...values)), Math.max(1e-3, ...values)];
+  // A narrow axis would make a trend of mere noise.
+  const margin = Math.max(1.15, Math.sqrt((LEAST_SPREAD * fastest) / slowest));
+  const [least, most] = [fastest / margin, slowest * margin];
   const spread = most / least;
-  const steps = spread > 300 ? [1] : spread > 8 ? [1, 2, 5] : [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
+  const steps = spread > 300 ? [1] : [1, 2, 5];
   const all = Array.from({ length: 10 }, (_, power) => steps.map((step) => Number(`${step}e${power - 3}`))).flat();
   return {
     place: (value) =>
