@@ -58,7 +58,7 @@ function generators(random) {
     id,
     part: id % 2,
     title: orNull(words(random.below(3))),
-    body: orNull(words(random.below(12))),
+    body: orNull(words(id % 97 === 0 ? 300 : random.below(12))),
     terms: orNull(sparse(random.below(5), 0)),
     embedding: vector(),
   });

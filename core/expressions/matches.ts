@@ -1,4 +1,4 @@
-import { valueAt, valuesOf } from '../columns/values.ts';
+import { valueAt } from '../columns/values.ts';
 import { MATCH_OPERATORS, type MatchOperator, type TextQuery, textQuery } from '../text/text-query.ts';
 import { evaluate } from './evaluate.ts';
 import { type Call, type ColumnRef, columnsUsedBy, conjunction, conjuncts, type Expr, sameExpr } from './expr.ts';
@@ -81,7 +81,7 @@ export function wordsByColumn(matches: readonly ColumnMatch[]): ColumnWords[] {
   for (const match of matches) {
     const query = queryOf(match);
     const { id } = match.args[0];
-    if (query) found.set(id, (found.get(id) ?? []).concat(valuesOf(query.words) as string[]));
+    if (query) found.set(id, (found.get(id) ?? []).concat(query.words));
   }
   return Array.from(found, ([column, words]) => ({ column, words: [...new Set(words)] }));
 }

@@ -1,7 +1,4 @@
-import type { Column } from '../columns/column.ts';
-import { columnOf } from '../columns/values.ts';
-import { STRING } from '../types.ts';
-import { wordsIn } from './words.ts';
+import { unicodeWords } from './words.ts';
 
 export const MATCH_OPERATORS = ['match_any', 'match_all', 'match_phrase'] as const;
 export type MatchOperator = (typeof MATCH_OPERATORS)[number];
@@ -9,7 +6,7 @@ export type MatchOperator = (typeof MATCH_OPERATORS)[number];
 /** What the text after a MATCH asks for. Without words it matches nothing. */
 export type TextQuery = Readonly<{
   operator: MatchOperator;
-  words: Column;
+  words: readonly string[];
   /** How far the words of a phrase may stand from their places, and whether they must keep their order. */
   slop: number;
   isOrdered: boolean;
@@ -19,7 +16,7 @@ const SLOP = /\s~(\d+)(\+?)$/;
 
 export function textQuery(operator: MatchOperator, text: string): TextQuery {
   const slop = operator === 'match_phrase' ? SLOP.exec(text.trimEnd()) : null;
-  const words = wordsIn(columnOf(STRING, [text.slice(0, slop?.index)])).children[0]!;
+  const words = unicodeWords(text.slice(0, slop?.index));
   return { operator, words, slop: Number(slop?.[1] ?? 0), isOrdered: slop?.[2] === '+' };
 }
 

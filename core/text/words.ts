@@ -10,20 +10,24 @@ const SPACED = `[${LETTER}--${UNSPACED}]`;
 /** The segmenter copies its input for each word, so a run is cut before that turns quadratic. */
 const LONGEST_RUN = 1000;
 
-let unicode: Readonly<{ runs: RegExp; segmenter: Intl.Segmenter }> | undefined;
+const RUNS = String.raw`(${UNSPACED}[${UNSPACED}\p{M}]{0,${LONGEST_RUN}})|${SPACED}[${SPACED}\p{M}]*`;
+
+// Made on first use, since either would slow every start.
+let runs: RegExp | undefined;
+let segmenter: Intl.Segmenter | undefined;
 
 /** The words of any text: runs of letters and digits, cut further by dictionary where a script has no spaces. */
 export function unicodeWords(text: string): string[] {
-  // Made on first use, since loading the dictionaries would slow every start.
-  unicode ??= {
-    runs: new RegExp(String.raw`(${UNSPACED}[${UNSPACED}\p{M}]{0,${LONGEST_RUN}})|${SPACED}[${SPACED}\p{M}]*`, 'gv'),
-    segmenter: new Intl.Segmenter('en', { granularity: 'word' }),
-  };
+  runs ??= new RegExp(RUNS, 'gv');
   const words: string[] = [];
-  for (const [run, unspaced] of text.matchAll(unicode.runs)) {
-    // Through upper case, so that ß is ss and both small sigmas are one.
-    if (!unspaced) words.push(run.normalize('NFKC').toLowerCase().toUpperCase().toLowerCase());
-    else for (const { segment } of unicode.segmenter.segment(run)) words.push(segment.normalize('NFKC'));
+  for (let found = runs.exec(text); found; found = runs.exec(text)) {
+    if (found[1] === undefined) {
+      // Through upper case, so that ß is ss and both small sigmas are one.
+      words.push(found[0].normalize('NFKC').toLowerCase().toUpperCase().toLowerCase());
+      continue;
+    }
+    segmenter ??= new Intl.Segmenter('en', { granularity: 'word' });
+    for (const { segment } of segmenter.segment(found[0])) words.push(segment.normalize('NFKC'));
   }
   return words;
 }

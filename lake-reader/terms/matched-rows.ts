@@ -8,6 +8,7 @@ import { BOOLEAN } from '../../core/types.ts';
 import { filterKey } from '../scan/filter-key.ts';
 import { filterMask } from '../scan/filter-masks.ts';
 import { type Postings, postingsAt, SEEK_RATIO, seek, type TermFile } from './postings.ts';
+import { wordTerms } from './vocabulary.ts';
 
 /** The stored rows of a file for which a condition that uses postings is `wanted`. Where it is NULL it is neither. */
 export async function matchedRows(source: TermFile, condition: Expr, wanted = true): Promise<RowMask> {
@@ -49,7 +50,8 @@ async function rowsOfMatch(source: TermFile, match: ColumnMatch, wanted: boolean
 /** Between them, the lists hold the segment's rows that match. */
 function listsOfMatches(postings: Postings, query: TextQuery): Uint16Array[] {
   const { firsts, rows, items, offsets } = postings;
-  const words = postings.terms.find([query.words], query.words.length);
+  const sought = wordTerms(query.words);
+  const words = new Int32Array(query.words.length).map((_, at) => postings.terms.find(sought, at));
   const lists = [...new Set(words)].map((word) =>
     word === NO_KEY ? rows.subarray(0, 0) : rows.subarray(firsts[word], firsts[word + 1]),
   );

@@ -1,17 +1,17 @@
-import { type Column, fixedColumn } from '../../core/columns/column.ts';
-import { KeyTable, withRoom } from '../../core/columns/key-table.ts';
+import type { Column } from '../../core/columns/column.ts';
+import { withRoom } from '../../core/columns/key-table.ts';
 import { sliceColumn } from '../../core/columns/select.ts';
 import { pauseUnless } from '../../core/pause.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
 import { wordsIn } from '../../core/text/words.ts';
-import { DOUBLE } from '../../core/types.ts';
 import type { OverlaidFile } from '../merge/overlay.ts';
 import { columnKey, DataFileReader, type Lake } from '../scan/data-file-reader.ts';
 import { type FileRange, intersectRanges, rangesOf } from '../scan/ranges.ts';
 import type { TableColumns } from '../scan/table-columns.ts';
+import { keyTerms, Vocabulary } from './vocabulary.ts';
 
-/** Rows are numbered in 16 bits, and the sums for them stay in the CPU's cache. */
-export const SEGMENT_ROWS = 65_536;
+/** Rows are counted in 16 bits, and the sums for them stay in the CPU's cache. */
+export const SEGMENT_ROWS = 65_535;
 /** A segment of long texts ends early, at about 20 MB, so that a cache can hold it. */
 const SEGMENT_ITEMS = 2_000_000;
 /** Other tasks get the thread between slices of about this many bytes or entries. */
@@ -23,13 +23,15 @@ const SLICE_LENGTH = 65_536;
  */
 export type Postings = FileRange &
   Readonly<{
-    terms: KeyTable;
+    terms: Vocabulary;
     /** Term t's postings lie from `firsts[t]` up to `firsts[t + 1]`. */
     firsts: Int32Array;
     /** Counted from `start`, and ascending for each term. */
     rows: Uint16Array;
     /** How often the text has the word, or the vector's value. */
     weights: Float32Array;
+    /** How many items the row has, or 0 for more than a byte holds. Looking that up by row would miss the CPU's cache. */
+    lengths: Uint8Array;
     /** Each term's greatest weight. NaN if it has one that is negative or NaN, so that no bound holds. */
     peaks: Float32Array;
     /** The terms of row r, in written order, are `items[offsets[r]]` up to `items[offsets[r + 1]]`. Texts only. */
@@ -51,11 +53,6 @@ export function postingsAt(source: TermFile, column: string, start: number): Pos
   return known ?? lake.cache.get(key, () => build(source, column, start), postingsBytes);
 }
 
-/** Keys as a column to look up. Doubles, since a table of integers keeps megabytes on the side that it does not count. */
-export function keyTerms(keys: ArrayLike<number>, nulls: Uint8Array | null = null): Column {
-  return fixedColumn(DOUBLE, new Float64Array(keys), nulls);
-}
-
 /** A list this many times longer than the rows wanted from it is searched, not walked. */
 export const SEEK_RATIO = 12;
 
@@ -70,9 +67,9 @@ export function seek(rows: Uint16Array, from: number, to: number, row: number): 
   return low;
 }
 
-function postingsBytes({ terms, firsts, rows, weights, peaks, items, offsets, nulls }: Postings): number {
-  const arrays = [firsts, rows, weights, peaks, items, offsets, nulls];
-  return arrays.reduce((sum, array) => sum + array.buffer.byteLength, terms.bytes);
+function postingsBytes({ terms, firsts, rows, weights, lengths, peaks, items, offsets, nulls }: Postings): number {
+  const arrays = [firsts, rows, weights, lengths, peaks, items, offsets, nulls];
+  return arrays.reduce((sum, array) => sum + array.buffer.byteLength, terms.byteLength);
 }
 
 async function build({ lake, table, file, stats }: TermFile, name: string, start: number): Promise<Postings> {
@@ -94,7 +91,7 @@ async function build({ lake, table, file, stats }: TermFile, name: string, start
 }
 
 class PostingsBuilder {
-  readonly #terms = new KeyTable();
+  readonly #terms = new Vocabulary();
   readonly #offsets: Int32Array;
   readonly #nulls: Uint8Array;
   #items = new Int32Array(0);
@@ -114,19 +111,19 @@ class PostingsBuilder {
   add(column: Column): void {
     const isText = column.type.kind === 'string';
     const { offsets, children, length, nulls } = isText ? wordsIn(column) : column;
-    const entries = sliceColumn(children[0]!, offsets[0]!, offsets[length]!);
-    const [keys, values] = entries.children;
-    const terms = keys ? keyTerms(keys.values as Int32Array, keys.nulls) : entries;
-    const { numbers } = this.#terms.add([terms], terms.length);
+    const [keys, values] = children[0]!.children;
+    const terms = keys
+      ? keyTerms((keys.values as Int32Array).subarray(offsets[0], offsets[length]))
+      : { bytes: children[0]!.values as Uint8Array, offsets: children[0]!.offsets };
+    const count = offsets[length]! - offsets[0]!;
     let filled = this.#offsets[this.#rowCount]!;
-    const items = withRoom(this.#items, filled + terms.length);
-    const weights = values && withRoom(this.#values ?? new Float64Array(0), filled + terms.length);
+    const items = withRoom(this.#items, filled + count);
+    const weights = values && withRoom(this.#values ?? new Float64Array(0), filled + count);
     for (let row = 0; row < length; row++) {
-      const end = nulls?.[row] ? 0 : offsets[row + 1]! - offsets[0]!;
-      for (let at = offsets[row]! - offsets[0]!; at < end; at++) {
-        if (values?.nulls?.[at]) continue;
+      for (let at = offsets[row]!, end = nulls?.[row] ? 0 : offsets[row + 1]!; at < end; at++) {
+        if (weights && (keys!.nulls?.[at] || values.nulls?.[at])) continue;
         if (weights) weights[filled] = values.values[at] as number;
-        items[filled++] = numbers[at]!;
+        items[filled++] = this.#terms.add(terms, at - offsets[0]!);
       }
       this.#nulls[this.#rowCount] = nulls?.[row] ?? 0;
       this.#offsets[++this.#rowCount] = filled;
@@ -156,15 +153,18 @@ class PostingsBuilder {
 
     const rows = new Uint16Array(firsts[terms.size]!);
     const weights = new Float32Array(rows.length);
+    const lengths = new Uint8Array(rows.length);
     const peaks = new Float32Array(terms.size);
     const ends = firsts.slice();
     lastRows.fill(-1);
     for (let row = 0; row < rowCount; row++) {
+      const length = offsets[row + 1]! - offsets[row]!;
       for (let at = offsets[row]!; at < offsets[row + 1]!; at++) {
         const term = items[at]!;
         if (lastRows[term] !== row) rows[ends[term]!++] = row;
         lastRows[term] = row;
         const place = ends[term]! - 1;
+        lengths[place] = length > 0xff ? 0 : length;
         weights[place]! += values ? values[at]! : 1;
         peaks[term] = weights[place]! >= 0 ? Math.max(peaks[term]!, weights[place]!) : Number.NaN;
       }
@@ -177,6 +177,7 @@ class PostingsBuilder {
       firsts,
       rows,
       weights,
+      lengths,
       peaks,
       items: written,
       offsets,

@@ -1,12 +1,10 @@
-import type { Column } from '../../core/columns/column.ts';
 import { NO_KEY } from '../../core/columns/key-table.ts';
-import { columnOf } from '../../core/columns/values.ts';
 import { evaluate } from '../../core/expressions/evaluate.ts';
 import { weightsAt } from '../../core/expressions/functions/sparse.ts';
 import { type Scoring, type WordCounts, wordsByColumn } from '../../core/expressions/matches.ts';
-import { STRING } from '../../core/types.ts';
 import type { FileRange } from '../scan/ranges.ts';
-import { keyTerms, type Postings, postingsAt, seek, type TermFile } from './postings.ts';
+import { type Postings, postingsAt, seek, type TermFile } from './postings.ts';
+import { keyTerms, type Terms, wordTerms } from './vocabulary.ts';
 import { countWords, type TermSearching } from './word-counts.ts';
 
 /** Doris's constants for BM25: how soon repeats of a word stop counting, and how much a text's length does. */
@@ -18,7 +16,7 @@ type Slope = number | null;
 
 /** Terms come greatest factor first. Every sum is made in that order, so a row scores the same in any file. */
 export type Scorer = Readonly<{
-  columns: readonly Readonly<{ name: string; terms: Column; slope: Slope }>[];
+  columns: readonly Readonly<{ name: string; terms: Terms; slope: Slope }>[];
   terms: readonly Readonly<{ column: number; term: number; factor: number }>[];
 }>;
 
@@ -47,7 +45,7 @@ export async function scorerOf(
   const terms: Scorer['terms'][number][] = [];
   if (scoring.kind === 'sparse') {
     const weights = weightsAt(evaluate(scoring.query, { rowCount: 1, columns: new Map() }), 0);
-    columns.push({ name: scoring.column, terms: keyTerms([...weights.keys()]), slope: null });
+    columns.push({ name: scoring.column, terms: keyTerms(new Int32Array(weights.keys())), slope: null });
     for (const factor of weights.values()) terms.push({ column: 0, term: terms.length, factor });
   } else {
     for (const [column, sought] of wordsByColumn(scoring.matches).entries()) {
@@ -56,7 +54,7 @@ export async function scorerOf(
         number,
         ...number[],
       ];
-      columns.push({ name: sought.column, terms: columnOf(STRING, sought.words), slope: (K1 * B * rows) / words });
+      columns.push({ name: sought.column, terms: wordTerms(sought.words), slope: (K1 * B * rows) / words });
       for (const [term, count] of holders.entries())
         if (count > 0)
           terms.push({ column, term, factor: (K1 + 1) * Math.log(1 + (rows - count + 0.5) / (count + 0.5)) });
@@ -74,17 +72,16 @@ export async function nextWindow(source: TermFile, scorer: Scorer, previous: Win
     segments.push(current && current.end > start ? current : await postingsAt(source, name, start));
   }
   const end = Math.min(source.file.rowCount, ...segments.map((segment) => segment.end));
-  const numbers = scorer.columns.map(({ terms }, at) => segments[at]!.terms.find([terms], terms.length));
   const lists: TermList[] = [];
   for (const { column, term, factor } of scorer.terms) {
-    const number = numbers[column]![term]!;
-    if (number === NO_KEY) continue;
     const postings = segments[column]!;
+    const { terms, slope } = scorer.columns[column]!;
+    const number = postings.terms.find(terms, term);
+    if (number === NO_KEY) continue;
     const { rows, firsts, peaks } = postings;
     let [from, to] = [firsts[number]!, firsts[number + 1]!];
     if (start > postings.start) from = seek(rows, from, to, start - postings.start);
     if (end < postings.end) to = seek(rows, from, to, end - postings.start);
-    const { slope } = scorer.columns[column]!;
     // A text is at least as long as its repeats of one word.
     const bound = factor >= 0 ? gain(factor, slope, peaks[number]!, peaks[number]!) : Number.NaN;
     lists.push({ postings, term: number, from, to, factor, slope, bound });

@@ -16,7 +16,7 @@ export class WindowSums {
   readonly sums: Float64Array = new Float64Array(SEGMENT_ROWS);
   count = 0;
   /** By row: 1 more than its place among those, or 0. */
-  readonly #places = new Int32Array(SEGMENT_ROWS);
+  readonly #places = new Uint16Array(SEGMENT_ROWS);
 
   isRunning(row: number): boolean {
     return this.#places[row] !== 0;
@@ -66,7 +66,7 @@ export class WindowSums {
   /** A row joins the running only if it gains `least`. One that is turned away could not gain enough later either. */
   #walk(list: TermList, start: number, allowed: RowMask | null, least: number): void {
     const { postings, from, to, factor, slope } = list;
-    const { rows: listed, weights, offsets } = postings;
+    const { rows: listed, weights, lengths, offsets } = postings;
     const { rows, sums } = this;
     const places = this.#places;
     const shift = postings.start - start;
@@ -77,7 +77,7 @@ export class WindowSums {
       const row = own + shift;
       const place = places[row]!;
       if (place === 0 && !admits) continue;
-      const gained = gain(factor, slope, weights[at]!, offsets[own + 1]! - offsets[own]!);
+      const gained = gain(factor, slope, weights[at]!, lengths[at] || offsets[own + 1]! - offsets[own]!);
       if (place !== 0) sums[place - 1]! += gained;
       else if (!(gained < least) && (allowed === null || allowed.has(start + row))) {
         places[row] = count + 1;

@@ -1,14 +1,12 @@
-import type { Column } from '../../core/columns/column.ts';
 import { NO_KEY } from '../../core/columns/key-table.ts';
 import type { RowMask } from '../../core/columns/row-mask.ts';
-import { columnOf } from '../../core/columns/values.ts';
 import type { ColumnWords, WordCounts } from '../../core/expressions/matches.ts';
 import type { Pause } from '../../core/pause.ts';
 import type { ReadStats } from '../../core/read-stats.ts';
-import { STRING } from '../../core/types.ts';
 import type { Lake } from '../scan/data-file-reader.ts';
 import type { PlacedView } from '../scan/rows.ts';
 import { type Postings, postingsAt } from './postings.ts';
+import { type Terms, wordTerms } from './vocabulary.ts';
 
 /** The buckets that a task searches by terms. */
 export type TermSearching = Readonly<{ lake: Lake; views: readonly PlacedView[]; stats: ReadStats; pause: Pause }>;
@@ -21,7 +19,7 @@ export async function countWords(
   { lake, views, stats, pause }: TermSearching,
   { column, words }: ColumnWords,
 ): Promise<WordCounts> {
-  const sought = columnOf(STRING, words);
+  const sought = wordTerms(words);
   const counts: number[] = new Array(2 + words.length).fill(0);
   for (const { view } of views) {
     for (const [at, { file, live }] of view.files.entries()) {
@@ -40,12 +38,13 @@ export async function countWords(
   return counts;
 }
 
-function addCounts(counts: number[], postings: Postings, dead: DeadCounts | null, sought: Column): void {
+function addCounts(counts: number[], postings: Postings, dead: DeadCounts | null, sought: Terms): void {
   const { start, end, offsets, firsts } = postings;
   counts[1]! += offsets[end - start]! - (dead?.words ?? 0);
-  postings.terms.find([sought], sought.length).forEach((term, at) => {
+  for (let at = 0; at < counts.length - 2; at++) {
+    const term = postings.terms.find(sought, at);
     if (term !== NO_KEY) counts[2 + at]! += firsts[term + 1]! - firsts[term]! - (dead?.rows[term] ?? 0);
-  });
+  }
 }
 
 function deadCounts({ start, end, terms, items, offsets }: Postings, live: RowMask): DeadCounts {

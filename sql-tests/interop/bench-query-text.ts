@@ -21,6 +21,8 @@ const K = 10;
 const ROUNDS = 8;
 const QUERIES_A_ROUND = 100;
 const WARMING_QUERIES = 2000;
+/** Grebe's compiler is still at work after one pass of those. */
+const WARMING_PASSES = 4;
 const RECALL = 0.95;
 const RECALL_QUERIES = 100;
 /** Of the queries' order, which is by topic. It is a prime. */
@@ -138,9 +140,8 @@ async function compare(sides: readonly Ask[], warming: readonly Gloss[], queries
     ...warming[at]!,
     text: words.slice(50 * at, 50 * at + 50).join(' '),
   }));
-  // Native code needs fewer queries than a compiler does.
-  for (const [at, ask] of sides.entries())
-    await timeEach([...everyWord, ...warming.slice(0, at === 0 ? undefined : QUERIES_A_ROUND)], ask);
+  for (const ask of sides) await timeEach([...everyWord, ...warming.slice(0, QUERIES_A_ROUND)], ask);
+  for (let pass = 0; pass < WARMING_PASSES; pass++) await timeEach(warming, sides[0]!);
   const runs = sides.map((ask) => ({ ask, left: [...queries] }));
   const passes = await interleave(ROUNDS, runs, ({ ask, left }) => timeEach(left.splice(0, QUERIES_A_ROUND), ask));
   const [ours, sameWords, defaults] = passes.map((pass) => median(pass.flatMap(({ times }) => times))) as [

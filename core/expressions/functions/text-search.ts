@@ -1,10 +1,10 @@
 import type { Column } from '../../columns/column.ts';
 import { KeyTable, NO_KEY } from '../../columns/key-table.ts';
 import { sliceColumn } from '../../columns/select.ts';
-import { valueAt } from '../../columns/values.ts';
+import { columnOf, valueAt } from '../../columns/values.ts';
 import { type MatchOperator, phraseTest, type TextQuery, textQuery, type WordsTest } from '../../text/text-query.ts';
 import { WORDS, wordsIn } from '../../text/words.ts';
-import { BOOLEAN } from '../../types.ts';
+import { BOOLEAN, STRING } from '../../types.ts';
 import { toText } from '../coerce.ts';
 import { call, type FunctionDefinition } from '../definition.ts';
 import { nullOnNull, stepOf, testRows } from '../kernel.ts';
@@ -24,7 +24,7 @@ function wordsTest(query: TextQuery, wanted: Int32Array): WordsTest {
 
 function matcher(query: TextQuery, texts: Column): (row: number) => boolean {
   const known = new KeyTable();
-  const test = wordsTest(query, known.add([query.words], query.words.length).numbers);
+  const test = wordsTest(query, known.add([columnOf(STRING, query.words)], query.words.length).numbers);
   const { offsets, children } = wordsIn(texts);
   const words = known.find(children, children[0]!.length);
   return (row) => test(words, offsets[row]!, offsets[row + 1]!);
