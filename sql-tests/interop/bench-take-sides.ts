@@ -3,7 +3,9 @@
 import type { Data } from 'apache-arrow';
 import type { Column } from '../../core/columns/column.ts';
 import { sliceColumn } from '../../core/columns/select.ts';
+import { isFresh } from '../../core/fresh-buffers.ts';
 import { GiB } from '../../core/limits.ts';
+import { freeBuffers } from '../../core/spare-buffers.ts';
 import type { Client } from '../../deploy/library/index.ts';
 import { ReadCache } from '../../lake-reader/cache.ts';
 import { resolveBucketView } from '../../lake-reader/scan/bucket-view.ts';
@@ -65,13 +67,20 @@ export async function readerSide(warehouse: string): Promise<Side> {
   const state = await new Warehouse(lake.storage).table(DEFAULT_DATABASE, TABLE);
   const table = new TableColumns(state);
   const view = await resolveBucketView(lake, TABLE, table, scanUnitOf(TABLE, state.schema, state.buckets[0]!));
-  async function* batchesOf({ columns, rows }: Read): AsyncIterable<Column[]> {
+  async function* decoded({ columns, rows }: Read): AsyncIterable<Column[]> {
     if (rows)
       return yield [...(await fetchRows(lake, [{ view, firstRow: 0 }], new Float64Array(rows), columns)).values()];
     const types = columns.map((name) => table.typeOf(name));
     for (const { file } of view.files) {
       const reader = await DataFileReader.open(lake, table, file);
       for (const range of rangesOf(file, types)) yield Promise.all(columns.map((name) => reader.read(name, range)));
+    }
+  }
+  // As the peers free a batch when Python drops it, and a server once it has sent it.
+  async function* batchesOf(read: Read): AsyncIterable<Column[]> {
+    for await (const columns of decoded(read)) {
+      yield columns;
+      freeBuffers(columns.map((column) => valuesOf(column).buffer as ArrayBuffer).filter(isFresh));
     }
   }
   return timed(
@@ -84,7 +93,9 @@ export async function readerSide(warehouse: string): Promise<Side> {
 export function sqlSide(client: Client): Side {
   return timed(
     ({ columns, rows }) =>
-      client.batches(`SELECT ${columns} FROM ${TABLE}${rows ? ` WHERE _ROW_ID IN (${rows})` : ''}`),
+      client.batches(`SELECT ${columns} FROM ${TABLE}${rows ? ` WHERE _ROW_ID IN (${rows})` : ''}`, [], {
+        reuse: true,
+      }),
     (batch) => batch.numRows,
     (batch) => batch.data.children.map(arrowValuesOf),
   );
