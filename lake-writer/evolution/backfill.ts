@@ -7,6 +7,7 @@ import type { Storage } from '../../lake-reader/storage/storage.ts';
 import { describe } from '../compaction/compaction.ts';
 import type { NewValues, Spill } from '../jobs/job.ts';
 import { BUFFER_BYTES, PIECE_BYTES_PER_COLUMN, UnderWay } from '../jobs/under-way.ts';
+import { sizeOption } from '../parquet/settings.ts';
 import { newEntries } from '../row-buffer.ts';
 import type { Staging } from '../staging.ts';
 import { type Cell, cellsOf } from './cells.ts';
@@ -74,7 +75,11 @@ export class Backfill {
         }
       }
     }
-    while (this.#bytes > BUFFER_BYTES)
+    const mostBytes = Math.min(
+      sizeOption(this.#staging.table.schema.options, 'write-buffer-size') ?? BUFFER_BYTES,
+      BUFFER_BYTES,
+    );
+    while (this.#bytes > mostBytes)
       await this.#spill([...this.#holding].reduce((a, b) => (a.bytes >= b.bytes ? a : b)));
   }
 

@@ -1,12 +1,11 @@
 import type { ManifestEntry } from '../../lake-reader/formats/manifest.ts';
-import { type StoredField, sqlTypeOf } from '../../lake-reader/formats/schema.ts';
+import type { StoredField } from '../../lake-reader/formats/schema.ts';
 import { fieldsOf, holdersOf } from '../../lake-reader/table/column-pieces.ts';
 import { isNormalFile, isVectorFile } from '../../lake-reader/table/row-ranges.ts';
 import { type Member, rowsIn } from '../../lake-reader/table/scan-unit.ts';
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
 import { type ColumnGroup, columnGroups, type GroupKind, groupKindOf } from './column-groups.ts';
-import { vectorFileBytes } from './group-files.ts';
-import { entryOf, evenCuts, lastWriteOf, requireWithin, type TableRange } from './table-ranges.ts';
+import { entryOf, lastWriteOf, requireWithin, type TableRange } from './table-ranges.ts';
 
 // Which files an update writes. Among normal files the newest wins in every engine. Among vector files Java prefers the
 // oldest schema, and any normal file to all of them, so a vector file that is superseded has to leave the table.
@@ -63,18 +62,13 @@ export function cellsOf(table: TableState, range: TableRange, fields: readonly S
     }
     const sequence = BigInt(lastWriteOf(table, range, field.id));
     const inherited = fields.includes(field) ? {} : { _MIN_SEQUENCE_NUMBER: sequence, _MAX_SEQUENCE_NUMBER: sequence };
-    cells.push(
-      evenCuts(range.rowCount, fileCount(table, range, field)).map(({ start, end }) => ({
-        ...{ group, start, end, inherited, required: true },
-        replaces: start === 0 ? replaces : [],
-      })),
-    );
+    cells.push([{ group, start: 0, end: range.rowCount, replaces, required: true, inherited }]);
   }
   return cells;
 }
 
 /** The files in order, if they hold this vector column alone and each could be replaced without the others. */
-export function tilesOf(range: TableRange, field: StoredField, holders: readonly Member[]): Member[] | null {
+function tilesOf(range: TableRange, field: StoredField, holders: readonly Member[]): Member[] | null {
   const tiles = holders.toSorted((a, b) => a.start - b.start);
   const fits = (tile: Member, at: number): boolean =>
     tile.start === (at === 0 ? 0 : tiles[at - 1]!.start + tiles[at - 1]!.rowCount) &&
@@ -82,9 +76,4 @@ export function tilesOf(range: TableRange, field: StoredField, holders: readonly
     tile.path.endsWith('.vector.parquet') &&
     tile.columns?.join() === field.name;
   return rowsIn(tiles) === range.rowCount && tiles.every(fits) ? tiles : null;
-}
-
-function fileCount({ schema }: TableState, { rowCount }: TableRange, field: StoredField): number {
-  const { dimension } = sqlTypeOf(field.type) as { dimension: number };
-  return Math.min(rowCount, Math.ceil((rowCount * dimension * 4) / vectorFileBytes(schema)));
 }

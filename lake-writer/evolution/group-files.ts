@@ -1,5 +1,4 @@
 import type { Batch } from '../../core/columns/batch.ts';
-import { MiB } from '../../core/limits.ts';
 import type { DataFileMeta } from '../../lake-reader/formats/manifest.ts';
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
 import type { DataFileReader } from '../../lake-reader/scan/data-file-reader.ts';
@@ -7,23 +6,15 @@ import { bytesOfPieces, piecesOf } from '../../lake-reader/table/column-pieces.t
 import type { DataFile, TableDescription } from '../../lake-reader/table/scan-unit.ts';
 import type { Placement } from '../data-file/data-file-writer.ts';
 import type { JobOutput } from '../jobs/job-output.ts';
-import { sizeOption } from '../parquet/settings.ts';
 import { columnDefaults } from '../schema/defaults.ts';
 import { type ColumnGroup, copyableColumn, isBlob } from './column-groups.ts';
 import { UNCOMMITTED } from './row-ids.ts';
-
-/** Changing one vector rewrites its file, so these are smaller than upstream's 256 MiB. */
-const VECTOR_FILE_BYTES = 64 * MiB;
-
-export function vectorFileBytes({ options }: TableSchema): number {
-  return sizeOption(options, 'vector.target-file-size') ?? VECTOR_FILE_BYTES;
-}
 
 export type GroupPlacement = Readonly<{
   source: 0 | 1;
   /** Null leaves the ids to the commit. */
   firstRowId: bigint | null;
-  /** Makes one Parquet file, however large. The normal files of a row range must all hold the whole of it. */
+  /** Makes one Parquet file, however large. A range's normal files must span it, and pypaimon needs its vector files to. */
   whole: boolean;
 }> &
   Pick<Placement, 'changed'>;
@@ -51,7 +42,7 @@ export async function writeGroup(
     {
       level: 0,
       source,
-      ...(kind === 'vector' && { extension: 'vector.parquet', targetBytes: vectorFileBytes(schema) }),
+      ...(kind === 'vector' && { extension: 'vector.parquet' }),
       ...(kind === 'blob' && { extension: 'blob', changed }),
       ...(whole && { targetBytes: Number.POSITIVE_INFINITY }),
     },

@@ -3,11 +3,17 @@ import { APPENDED, type DataFileMeta } from '../../lake-reader/formats/manifest.
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
 import { ROW_ID, SEQUENCE_NUMBER } from '../../lake-reader/scan/versions.ts';
 import type { JobOutput } from '../jobs/job-output.ts';
-import { columnGroups } from './column-groups.ts';
+import { MiB } from '../../core/limits.ts';
+import { sizeOption } from '../parquet/settings.ts';
+import { evenCuts } from './table-ranges.ts';
+import { columnGroups, VECTOR_FORMAT_OPTION } from './column-groups.ts';
 import { writeGroup } from './group-files.ts';
 
-/** Changing one value rewrites its column for a whole row range, which this keeps affordable. */
+// Changing one value rewrites its column for a whole row range, which these keep affordable.
 const RANGE_ROWS = 2 ** 20;
+const VECTOR_FILE_BYTES = 128 * MiB;
+/** For a table that has yet to gain its vectors: a backfill can then buffer a range of 1,536 floats a row. */
+const ROWS_BEFORE_VECTORS = 20_000;
 
 /** A NULL sequence number stands for the file's. */
 const TRACKING_FIELDS = [
@@ -15,8 +21,14 @@ const TRACKING_FIELDS = [
   { id: 2 ** 31 - 2, name: SEQUENCE_NUMBER.name, type: 'BIGINT' },
 ];
 
-export function mostRangeRows({ options }: TableSchema): number {
-  return Math.min(Number(options['target-file-row-num'] ?? RANGE_ROWS), 2 ** 30);
+export function mostRangeRows(schema: TableSchema): number {
+  const { options } = schema;
+  if ('target-file-row-num' in options) return Math.min(Number(options['target-file-row-num']), 2 ** 30);
+  if (!options[VECTOR_FORMAT_OPTION]) return RANGE_ROWS;
+  const dimensions = schema.fields.map(({ type }) => (typeof type === 'string' ? 0 : (type.length ?? 0)));
+  const rowBytes = 4 * Math.max(...dimensions);
+  const fileBytes = sizeOption(options, 'vector.target-file-size') ?? VECTOR_FILE_BYTES;
+  return rowBytes === 0 ? ROWS_BEFORE_VECTORS : Math.min(RANGE_ROWS, Math.ceil(fileBytes / rowBytes));
 }
 
 /** Writes rows of a table that tracks them. Each normal file is followed by the other groups' files for its rows. */
@@ -30,14 +42,13 @@ export async function writeNewRows(
   const placement = { source: APPENDED, firstRowId: null, whole: false } as const;
   const rowCount = batches.reduce((sum, batch) => sum + batch.rowCount, 0);
   const written: DataFileMeta[] = [];
-  for (let start = 0; start < rowCount; ) {
-    const rows = rowsBetween(batches, start, start + mostRangeRows(schema));
-    for (const file of await writeGroup(output, schema, normal!, rows, placement)) {
-      const end = start + Number(file._ROW_COUNT);
+  for (const cut of evenCuts(rowCount, Math.ceil(rowCount / mostRangeRows(schema)))) {
+    let { start } = cut;
+    for (const file of await writeGroup(output, schema, normal!, rowsBetween(batches, start, cut.end), placement)) {
+      const rows = [...rowsBetween(batches, start, start + Number(file._ROW_COUNT))];
       written.push(file);
-      for (const group of others)
-        written.push(...(await writeGroup(output, schema, group, rowsBetween(batches, start, end), placement)));
-      start = end;
+      for (const group of others) written.push(...(await writeGroup(output, schema, group, rows, { ...placement, whole: true })));
+      start += Number(file._ROW_COUNT);
     }
   }
   return written;

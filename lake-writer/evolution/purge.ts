@@ -1,17 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { mapConcurrently } from '../../core/concurrency.ts';
-import type { DataFileMeta, IndexEntry } from '../../lake-reader/formats/manifest.ts';
+import type { IndexEntry } from '../../lake-reader/formats/manifest.ts';
 import type { Bucket } from '../../lake-reader/table/buckets.ts';
-import { columnSequence, piecesOf, sliceRange } from '../../lake-reader/table/column-pieces.ts';
 import { conflict } from '../commit/commit.ts';
 import { coversAny } from '../commit/index-entries.ts';
 import { newEntries } from '../row-buffer.ts';
 import { PARALLEL_JOBS, type Prepared, type Staging } from '../staging.ts';
-import { groupKindOf } from './column-groups.ts';
 import { withDeletionVectors } from './deletion-vectors.ts';
-import { copyGroup, copyNormalFiles, unchangedIn } from './rewrite.ts';
-import { lastWriteOf, rangesOfTable, requireWithin, type TableRange } from './table-ranges.ts';
-import { normalFieldsOf } from './tidy-plan.ts';
+import { copyRanges, unchangedIn } from './rewrite.ts';
+import { rangesOfTable, requireWithin } from './table-ranges.ts';
 
 /**
  * Rewrites the ranges that have deleted rows without them. The others get new ids, since a range has no gaps, and the
@@ -25,9 +22,9 @@ export async function purgeDeletedRows(
   const { table } = staging;
   const ranges = rangesOfTable(table).filter(({ bucket, file }) => file.deletions && selects(bucket));
   if (ranges.length === 0) return null;
-  for (const range of ranges) requireWithin(table, range, range.file.members!);
+  for (const range of ranges) requireWithin(table, range);
   const added = await mapConcurrently(ranges, PARALLEL_JOBS, async (range) =>
-    newEntries(table, range.bucket, await copyLiveRows(staging, range)),
+    newEntries(table, range.bucket, await copyRanges(staging, [range], ['normal', 'vector', 'blob'], true)),
   );
   return {
     count: ranges.length,
@@ -48,23 +45,4 @@ export async function purgeDeletedRows(
       };
     },
   };
-}
-
-/** The normal file first, as the commit needs it to give out ids. */
-async function copyLiveRows(staging: Staging, range: TableRange): Promise<DataFileMeta[]> {
-  const { table } = staging;
-  const files = await copyNormalFiles(staging, [range], true);
-  const copied = normalFieldsOf(table, [range]);
-  for (const field of table.schema.fields) {
-    const last = lastWriteOf(table, range, field.id);
-    if (last === 0 || copied.includes(field)) continue;
-    const isBlob = groupKindOf(table.schema, field) === 'blob';
-    const group = { kind: isBlob ? 'blob' : 'vector', fields: [field] } as const;
-    const pieces = isBlob ? [{ start: 0, end: range.rowCount, member: null }] : piecesOf(table, range.file, field.id);
-    for (const { start, end, member } of pieces) {
-      const sequence = member ? columnSequence(table, member, field.id) : last;
-      files.push(...(await copyGroup(staging, range, group, [sliceRange(range.file, start, end)], null, sequence)));
-    }
-  }
-  return files;
 }

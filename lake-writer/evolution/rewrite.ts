@@ -1,74 +1,67 @@
 import { type DataFileMeta, entryIdentity } from '../../lake-reader/formats/manifest.ts';
 import { isNormalFile } from '../../lake-reader/table/row-ranges.ts';
-import type { DataFile } from '../../lake-reader/table/scan-unit.ts';
+import type { StoredField } from '../../lake-reader/formats/schema.ts';
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
 import { conflict } from '../commit/commit.ts';
 import { describe } from '../compaction/compaction.ts';
 import type { Staging } from '../staging.ts';
-import { type ColumnGroup, columnGroups } from './column-groups.ts';
+import { columnGroups, type GroupKind, isBlob } from './column-groups.ts';
 import { lastWriteOf, rangeHolding, type TableRange } from './table-ranges.ts';
 import { normalFieldsOf } from './tidy-plan.ts';
 
 // What compacting and purging share. A copy keeps the sequence numbers of its values, by which labels are found and
 // indexes are known to be current.
 
-/** Has a backend copy a group's columns of `parts`, which lie in the bucket of `range`. */
-export async function copyGroup(
-  staging: Staging,
-  { bucket: { directories } }: TableRange,
-  group: ColumnGroup,
-  parts: readonly DataFile[],
-  firstRowId: number | null,
-  sequence: number,
-): Promise<DataFileMeta[]> {
-  const job = { table: describe(staging.table), directories, group, parts };
-  const { written } = await staging.run({
-    kind: 'regroup',
-    ...job,
-    firstRowId: firstRowId === null ? null : BigInt(firstRowId),
-  });
-  return written.map((file) => ({
-    ...file,
-    _MIN_SEQUENCE_NUMBER: BigInt(sequence),
-    _MAX_SEQUENCE_NUMBER: BigInt(sequence),
-  }));
-}
-
-/** One file for all the normal files of the ranges. To `purge` it leaves out the deleted rows, and the ids to the commit. */
-export async function copyNormalFiles(
+/**
+ * Has backends copy the ranges' columns that lie in files of the given kinds, as the files of one range, the normal one
+ * first. To `purge` leaves out the deleted rows, and leaves the ids to the commit.
+ */
+export async function copyRanges(
   staging: Staging,
   ranges: readonly TableRange[],
+  kinds: readonly GroupKind[],
   purge: boolean,
 ): Promise<DataFileMeta[]> {
   const { table } = staging;
+  const { schema } = table;
+  const [{ bucket, firstRowId }] = ranges as [TableRange];
+  const lastWrite = ({ id }: StoredField): number =>
+    ranges.reduce((last, range) => Math.max(last, lastWriteOf(table, range, id)), 0);
   const held = normalFieldsOf(table, ranges);
-  const fields = held.length > 0 ? held : columnGroups(table.schema)[0]!.fields;
-  const inputs = ranges.flatMap(({ entries }) =>
-    entries.map(({ _FILE }) => _FILE).filter((file) => isNormalFile(file._FILE_NAME)),
-  );
-  const oldest = inputs.reduce(
-    (least, file) => Math.min(least, Number(file._MIN_SEQUENCE_NUMBER)),
-    Number.POSITIVE_INFINITY,
-  );
-  const newest = inputs.reduce((most, file) => Math.max(most, Number(file._MAX_SEQUENCE_NUMBER)), 0);
-  const sequences = fields.map(({ id }) =>
-    ranges.reduce((last, range) => Math.max(last, lastWriteOf(table, range, id)), oldest),
-  );
-  const parts = ranges.map(({ file }) => (purge ? file : { ...file, deletions: null }));
-  const [first] = ranges as [TableRange];
-  const files = await copyGroup(
-    staging,
-    first,
-    { kind: 'normal', fields },
-    parts,
-    purge ? null : first.firstRowId,
-    newest,
-  );
-  return files.map((file) => ({
-    ...file,
-    _MIN_SEQUENCE_NUMBER: BigInt(oldest),
-    ...(sequences.some((sequence) => sequence !== newest) && { _WRITE_COLS_SEQUENCES: sequences.map(BigInt) }),
-  }));
+  // A range needs a normal file even if all the columns of its own have been dropped.
+  const normal = held.length > 0 ? held : columnGroups(schema)[0]!.fields;
+  const kindOf = (field: StoredField): GroupKind => (normal.includes(field) ? 'normal' : isBlob(field) ? 'blob' : 'vector');
+  const fields = schema.fields.filter((field) => (normal.includes(field) || lastWrite(field) > 0) && kinds.includes(kindOf(field)));
+  const job = {
+    table: describe(table),
+    directories: bucket.directories,
+    parts: ranges.map(({ file }) => (purge ? file : { ...file, deletions: null })),
+    firstRowId: purge ? null : BigInt(firstRowId),
+  };
+  const files: DataFileMeta[] = [];
+  for (const group of columnGroups(schema, fields, kindOf)) {
+    const { written } = await staging.run({ kind: 'regroup', ...job, group });
+    const sequences = sequencesOf(group.kind === 'normal' ? ranges : [], group.fields.map(lastWrite));
+    files.push(...written.map((file) => ({ ...file, ...sequences })));
+  }
+  return files;
+}
+
+/** For a file whose columns were last written in these snapshots, and which replaces the normal files of `ranges`. */
+function sequencesOf(ranges: readonly TableRange[], lastWrites: readonly number[]): Partial<DataFileMeta> {
+  const all = BigInt64Array.from([
+    ...lastWrites.filter((id) => id > 0).map(BigInt),
+    ...ranges
+      .flatMap(({ entries }) => entries.filter(({ _FILE }) => isNormalFile(_FILE._FILE_NAME)))
+      .flatMap(({ _FILE }) => [_FILE._MIN_SEQUENCE_NUMBER, _FILE._MAX_SEQUENCE_NUMBER]),
+  ]).sort();
+  const [oldest, newest] = [all[0]!, all.at(-1)!];
+  const ofColumns = lastWrites.map((id) => BigInt(id) || oldest);
+  return {
+    _MIN_SEQUENCE_NUMBER: oldest,
+    _MAX_SEQUENCE_NUMBER: newest,
+    ...(ofColumns.some((id) => id !== newest) && { _WRITE_COLS_SEQUENCES: ofColumns }),
+  };
 }
 
 /** The range in `latest`, provided that it has the very same files. */

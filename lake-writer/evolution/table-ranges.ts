@@ -55,9 +55,13 @@ export function entryOf({ entries, file }: TableRange, member: Member): Manifest
   return entries[file.members!.indexOf(member)]!;
 }
 
-/** Early versions of Paimon wrote such files. Removing one would take values from another range. */
-export function requireWithin({ name }: TableState, range: TableRange, members: readonly Member[]): void {
-  if (members.some(({ start, rowCount }) => start < 0 || start + rowCount > range.rowCount))
+/** Whether none of the files also holds rows of another range, which would lose them with it. */
+export function liesWithin(range: TableRange, members: readonly Member[] = range.file.members!): boolean {
+  return members.every(({ start, rowCount }) => start >= 0 && start + rowCount <= range.rowCount);
+}
+
+export function requireWithin({ name }: TableState, range: TableRange, members?: readonly Member[]): void {
+  if (!liesWithin(range, members))
     throw unsupportedFeature(name, 'a file that spans row ranges', 'Change it with the engine that wrote it.');
 }
 

@@ -1,35 +1,26 @@
 import { MiB } from '../../core/limits.ts';
 import type { ManifestEntry } from '../../lake-reader/formats/manifest.ts';
 import type { StoredField } from '../../lake-reader/formats/schema.ts';
-import { columnSequence, fieldsOf, holdersOf, piecesOf } from '../../lake-reader/table/column-pieces.ts';
+import { fieldsOf, holdersOf, piecesOf } from '../../lake-reader/table/column-pieces.ts';
 import { isBlobFile, isNormalFile, isVectorFile } from '../../lake-reader/table/row-ranges.ts';
-import type { Member } from '../../lake-reader/table/scan-unit.ts';
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
 import type { Labels } from '../commit/labels.ts';
 import { appendTargetBytes, leastMergedFiles, SMALL_RUN_ROWS } from '../compaction/policy.ts';
-import { tilesOf } from './cells.ts';
 import { groupKindOf } from './column-groups.ts';
-import { vectorFileBytes } from './group-files.ts';
 import { mostRangeRows } from './new-rows.ts';
-import { endOf, entryOf, lastWriteOf, type TableRange } from './table-ranges.ts';
+import { endOf, entryOf, lastWriteOf, liesWithin, type TableRange } from './table-ranges.ts';
 
-// Which files of a data-evolution table to merge. Each column group goes by its own files: normal files are merged
-// without a look at vectors, a column's vector files only once they are many, and blob files never.
+// Which files of a data-evolution table to merge. Normal files are merged without a look at the other groups. pypaimon
+// reads only one vector file for each column of a range, so vectors move when ranges are joined, and ranges that have
+// vectors are joined only once they are many and small. Blob files never move.
 
-/** One vector file, and the range that it is a part of. */
-export type Tile = Readonly<{ range: TableRange; member: Member }>;
-
-/** What a compaction does to some ranges that follow each other. */
+/** What a compaction does to one range, or to several that become one. */
 export type Tidying = Readonly<{
   ranges: readonly TableRange[];
-  /** Whether their normal files become one, which makes them one range. */
-  joinsNormalFiles: boolean;
-  vectorMerges: readonly Readonly<{ field: StoredField; tiles: readonly Tile[] }>[];
+  mergesNormalFiles: boolean;
   /** No value is read from these any more. */
   unread: readonly ManifestEntry[];
 }>;
-
-type Sized = Readonly<{ rowCount: number; bytes: number }>;
 
 /** Unasked, ranges are joined only until they are about this large. */
 const SMALL_RANGE_BYTES = 32 * MiB;
@@ -47,65 +38,55 @@ export class TidyPlanner {
 
   /** `ranges` ascend. */
   plan(ranges: readonly TableRange[]): Tidying[] {
-    const { schema } = this.#table;
-    const enough = leastMergedFiles(schema);
-    const mostBytes = Math.min(appendTargetBytes(schema), this.#isFull ? Number.POSITIVE_INFINITY : SMALL_RANGE_BYTES);
-    const sized = ranges.map((range) => {
-      const bytes = range.file.members!.reduce((sum, { path, size }) => sum + (isBlobFile(path) ? 0 : size), 0);
-      return { range, rowCount: range.rowCount, bytes, layout: this.#layoutOf(range) };
-    });
-    const runs = this.#runsOf(
-      sized,
-      mostBytes,
-      (a, b) => a.range.bucket === b.range.bucket && endOf(a.range) === b.range.firstRowId && a.layout === b.layout,
-    ).map((run) => run.map(({ range }) => range));
-    return runs
-      .flatMap((run) => (this.#isFull || run.length >= enough ? [run] : run.map((range) => [range])))
-      .map((run): Tidying => {
-        const normalFiles = run.flatMap(({ file }) => file.members!.filter(({ path }) => isNormalFile(path)));
-        return {
-          ranges: run,
-          joinsNormalFiles: this.#isFull ? normalFiles.length > 1 : run.length > 1,
-          vectorMerges: schema.fields.flatMap((field) => this.#vectorMerges(run, field)),
-          unread: run.flatMap((range) => this.#unreadIn(range)),
-        };
-      })
-      .filter(
-        (each) =>
-          each.joinsNormalFiles || each.vectorMerges.length > 0 || each.unread.length >= (this.#isFull ? 1 : enough),
-      );
+    const many = leastMergedFiles(this.#table.schema);
+    const filesIn = (run: readonly TableRange[], test: (path: string) => boolean): number =>
+      run.flatMap(({ file }) => file.members!).filter(({ path }) => test(path)).length;
+    const isWorthJoining = (run: readonly TableRange[]): boolean =>
+      run.length >= many || (this.#isFull && filesIn(run, isVectorFile) === 0);
+    return this.#runsOf(ranges.filter((range) => liesWithin(range)))
+      .flatMap((run) => (isWorthJoining(run) ? [run] : run.map((range) => [range])))
+      .map((run) => ({
+        ranges: run,
+        mergesNormalFiles: this.#isFull ? filesIn(run, isNormalFile) > 1 : run.length > 1,
+        unread: run.flatMap((range) => this.#unreadIn(range)),
+      }))
+      .filter(({ mergesNormalFiles, unread }) => mergesNormalFiles || unread.length >= (this.#isFull ? 1 : many));
   }
 
-  /** Runs of neighbours that fit in `mostBytes`. Unless asked, a run takes in no older item that is far larger. */
-  #runsOf<T extends Sized>(items: readonly T[], mostBytes: number, canJoin: (a: T, b: T) => boolean): T[][] {
-    const runs: T[][] = [];
+  /** Neighbours that would fit in one range. Unless asked, a run takes in no older range that is far larger. */
+  #runsOf(ranges: readonly TableRange[]): TableRange[][] {
+    const { schema } = this.#table;
+    const mostBytes = Math.min(appendTargetBytes(schema), this.#isFull ? Number.POSITIVE_INFINITY : SMALL_RANGE_BYTES);
+    const mostRows = mostRangeRows(schema);
+    const runs: TableRange[][] = [];
     let [rows, bytes] = [0, 0];
-    for (const item of items.toReversed()) {
-      const run = runs.at(-1);
-      const isAffordable = this.#isFull || item.rowCount <= Math.max(2 * rows, SMALL_RUN_ROWS);
-      const fits = bytes + item.bytes <= mostBytes && rows + item.rowCount <= mostRangeRows(this.#table.schema);
-      if (run && isAffordable && fits && canJoin(item, run.at(-1)!)) run.push(item);
+    for (const range of ranges.toReversed()) {
+      const next = runs.at(-1)?.at(-1);
+      const ownBytes = range.file.members!.reduce((sum, { path, size }) => sum + (isBlobFile(path) ? 0 : size), 0);
+      const isAffordable = this.#isFull || range.rowCount <= Math.max(2 * rows, SMALL_RUN_ROWS);
+      const fits = isAffordable && bytes + ownBytes <= mostBytes && rows + range.rowCount <= mostRows;
+      const isNeighbour = next?.bucket === range.bucket && endOf(range) === next.firstRowId;
+      if (fits && isNeighbour && this.#layoutOf(range) === this.#layoutOf(next)) runs.at(-1)!.push(range);
       else {
-        runs.push([item]);
+        runs.push([range]);
         [rows, bytes] = [0, 0];
       }
-      rows += item.rowCount;
-      bytes += item.bytes;
+      rows += range.rowCount;
+      bytes += ownBytes;
     }
     return runs.map((run) => run.reverse()).reverse();
   }
 
-  /** Upstream reads a range's vector or blob files of a column only if they are of one make and cover all of it. */
+  /** Upstream reads a range only if each column that has files of its own has them for all of its rows. */
   #layoutOf(range: TableRange): string {
     const table = this.#table;
-    const dedicated = range.file.members!.flatMap(({ path, schemaId, columns }) =>
-      isNormalFile(path) ? [] : `${columns} ${path.slice(path.lastIndexOf('.'))} ${isVectorFile(path) && schemaId}`,
-    );
-    const inNormalFiles = normalFieldsOf(table, [range]).flatMap((field) => {
-      const origin = this.#originOf(field, lastWriteOf(table, range, field.id));
-      return origin || groupKindOf(table.schema, field) !== 'normal' ? `${field.id} ${origin}` : [];
+    const inNormalFiles = normalFieldsOf(table, [range]);
+    const columns = table.schema.fields.map((field) => {
+      const last = lastWriteOf(table, range, field.id);
+      const kind = groupKindOf(table.schema, field);
+      return `${kind === 'normal' || [last > 0, inNormalFiles.includes(field)]} ${last > 0 ? this.#originOf(field, last) : ''}`;
     });
-    return JSON.stringify([[...new Set(dedicated)].sort(), inNormalFiles]);
+    return columns.join();
   }
 
   /**
@@ -119,21 +100,6 @@ export class TidyPlanner {
     return labels || younger.length > 0 ? JSON.stringify([labels, younger.length]) : '';
   }
 
-  #vectorMerges(run: readonly TableRange[], field: StoredField): Tidying['vectorMerges'] {
-    const table = this.#table;
-    const byRange = run.map((range) => tilesOf(range, field, holdersOf(table, range.file, field.id)));
-    if (byRange.includes(null)) return [];
-    const tiles = run.flatMap((range, at) =>
-      byRange[at]!.map((member) => {
-        const origin = this.#originOf(field, columnSequence(table, member, field.id));
-        return { range, member, rowCount: member.rowCount, bytes: member.size, origin };
-      }),
-    );
-    return this.#runsOf(tiles, vectorFileBytes(table.schema), (a, b) => a.origin === b.origin)
-      .filter((each) => each.length >= leastMergedFiles(table.schema))
-      .map((each) => ({ field, tiles: each }));
-  }
-
   #unreadIn(range: TableRange): ManifestEntry[] {
     const table = this.#table;
     const { file } = range;
@@ -144,10 +110,7 @@ export class TidyPlanner {
         ...holdersOf(table, file, id).filter(({ path }) => isBlobFile(path)),
       ]),
     );
-    return file
-      .members!.filter(
-        (member) => !read.has(member) && member.start >= 0 && member.start + member.rowCount <= range.rowCount,
-      )
+    return file.members!.filter((member) => !read.has(member))
       .map((member) => entryOf(range, member))
       .filter((entry) => entry !== range.anchor);
   }
