@@ -1,13 +1,13 @@
 import { type Batch, sliceBatch } from '../../core/columns/batch.ts';
+import { MiB } from '../../core/limits.ts';
 import { APPENDED, type DataFileMeta } from '../../lake-reader/formats/manifest.ts';
 import type { TableSchema } from '../../lake-reader/formats/schema.ts';
 import { ROW_ID, SEQUENCE_NUMBER } from '../../lake-reader/scan/versions.ts';
 import type { JobOutput } from '../jobs/job-output.ts';
-import { MiB } from '../../core/limits.ts';
 import { sizeOption } from '../parquet/settings.ts';
-import { evenCuts } from './table-ranges.ts';
 import { columnGroups, VECTOR_FORMAT_OPTION } from './column-groups.ts';
 import { writeGroup } from './group-files.ts';
+import { evenCuts } from './table-ranges.ts';
 
 // Changing one value rewrites its column for a whole row range, which these keep affordable.
 const RANGE_ROWS = 2 ** 20;
@@ -47,7 +47,8 @@ export async function writeNewRows(
     for (const file of await writeGroup(output, schema, normal!, rowsBetween(batches, start, cut.end), placement)) {
       const rows = [...rowsBetween(batches, start, start + Number(file._ROW_COUNT))];
       written.push(file);
-      for (const group of others) written.push(...(await writeGroup(output, schema, group, rows, { ...placement, whole: true })));
+      for (const group of others)
+        written.push(...(await writeGroup(output, schema, group, rows, { ...placement, whole: true })));
       start += Number(file._ROW_COUNT);
     }
   }

@@ -1,6 +1,6 @@
 import { type DataFileMeta, entryIdentity } from '../../lake-reader/formats/manifest.ts';
-import { isNormalFile } from '../../lake-reader/table/row-ranges.ts';
 import type { StoredField } from '../../lake-reader/formats/schema.ts';
+import { isNormalFile } from '../../lake-reader/table/row-ranges.ts';
 import type { TableState } from '../../lake-reader/table/warehouse.ts';
 import { conflict } from '../commit/commit.ts';
 import { describe } from '../compaction/compaction.ts';
@@ -30,8 +30,11 @@ export async function copyRanges(
   const held = normalFieldsOf(table, ranges);
   // A range needs a normal file even if all the columns of its own have been dropped.
   const normal = held.length > 0 ? held : columnGroups(schema)[0]!.fields;
-  const kindOf = (field: StoredField): GroupKind => (normal.includes(field) ? 'normal' : isBlob(field) ? 'blob' : 'vector');
-  const fields = schema.fields.filter((field) => (normal.includes(field) || lastWrite(field) > 0) && kinds.includes(kindOf(field)));
+  const kindOf = (field: StoredField): GroupKind =>
+    normal.includes(field) ? 'normal' : isBlob(field) ? 'blob' : 'vector';
+  const fields = schema.fields.filter(
+    (field) => (normal.includes(field) || lastWrite(field) > 0) && kinds.includes(kindOf(field)),
+  );
   const job = {
     table: describe(table),
     directories: bucket.directories,

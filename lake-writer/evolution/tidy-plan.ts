@@ -110,7 +110,8 @@ export class TidyPlanner {
         ...holdersOf(table, file, id).filter(({ path }) => isBlobFile(path)),
       ]),
     );
-    return file.members!.filter((member) => !read.has(member))
+    return file
+      .members!.filter((member) => !read.has(member))
       .map((member) => entryOf(range, member))
       .filter((entry) => entry !== range.anchor);
   }

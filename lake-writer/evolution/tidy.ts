@@ -24,7 +24,9 @@ export async function tidyRanges(
   if (tidyings.length === 0) return null;
   const done = await mapConcurrently(tidyings, width, async ({ ranges, mergesNormalFiles, unread }) => {
     const joinsRanges = ranges.length > 1;
-    const files = mergesNormalFiles ? await copyRanges(staging, ranges, joinsRanges ? ['normal', 'vector'] : ['normal'], false) : [];
+    const files = mergesNormalFiles
+      ? await copyRanges(staging, ranges, joinsRanges ? ['normal', 'vector'] : ['normal'], false)
+      : [];
     const isCopied = ({ _FILE: { _FILE_NAME: name } }: ManifestEntry): boolean =>
       isNormalFile(name) ? mergesNormalFiles : joinsRanges && isVectorFile(name);
     const removed = new Set([...ranges.flatMap(({ entries }) => entries.filter(isCopied)), ...unread]);

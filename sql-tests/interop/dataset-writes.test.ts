@@ -79,9 +79,10 @@ test('vectors and blobs that are updated after the schema has moved on, then com
     'UPDATE moving SET w = [7, 7] WHERE id = 2',
     "CALL sys.create_global_index('moving', 'v', 'ivf-flat')",
     "CALL sys.materialize_deletion_vectors('moving')",
-    'ALTER TABLE moving DROP COLUMNS (w, late)',
-    "CALL sys.compact('moving')",
   ]);
+  // pypaimon fails on the files of a dropped column for as long as the table has them.
+  await grebe.sql('ALTER TABLE moving DROP COLUMNS (w, late)');
+  await runChecked('moving', ["CALL sys.compact('moving')"]);
   await expectNearest('moving', { column: 'v', vector: [19, 0], mode: 'fast' }, 3);
 });
 
@@ -125,7 +126,11 @@ test('row tracking alone', async () => {
   // pypaimon does not read the row ids that a file stores.
   for (const statement of ["UPDATE tracked SET name = 'x' WHERE id = 2", "CALL sys.compact('tracked')"]) {
     await grebe.sql(statement);
-    const rows = [[2, 'x', '1', '4'], [3, 'c', '2', '1'], [4, 'd', '3', '2']];
+    const rows = [
+      [2, 'x', '1', '4'],
+      [3, 'c', '2', '1'],
+      [4, 'd', '3', '2'],
+    ];
     expect(sorted((await java.read(ref('tracked'), { rowIds: true })).rows)).toEqual(sorted(rows));
     expect(sorted((await python.read(ref('tracked'))).rows)).toEqual(sorted(rows.map((row) => row.slice(0, 2))));
   }
