@@ -19,6 +19,7 @@ import { requireWritable } from '../schema/writable.ts';
 import { type Labels, labelledWritesAfter, labelProperties } from './labels.ts';
 import { COMMIT_USER, type KeyedLoad, type Ledger, ledgerOf, ledgerProperties } from './ledger.ts';
 import { changedRule } from './schema-rules.ts';
+import { requireSuccession } from './succession.ts';
 
 /** One snapshot's difference from the last. */
 export type Change = Readonly<{
@@ -121,12 +122,13 @@ async function tryCommit(warehouse: Warehouse, latest: TableState, change: Chang
     await manifests.durable();
     // Once the predecessor has expired or been dropped, a free name proves nothing.
     if (!isSameState(await warehouse.table(latest.database, latest.table), latest)) return null;
-    won = await storage
-      .putIfAbsent(numberedPath(latest.path, 'snapshot', snapshot.id), encodeSnapshot(snapshot))
-      .catch((error) => {
-        won = true;
-        throw new UncertainCommit(latest.name, error);
-      });
+    try {
+      won = await storage.putIfAbsent(numberedPath(latest.path, 'snapshot', snapshot.id), encodeSnapshot(snapshot));
+      if (won) await requireSuccession(warehouse, latest, snapshot);
+    } catch (error) {
+      won = true;
+      throw new UncertainCommit(latest.name, error);
+    }
     if (!won) return null;
     // Every reader checks the hint against the files, so failing to update it does no harm.
     await storage.putHint(`${latest.path}/snapshot/LATEST`, Buffer.from(String(snapshot.id))).catch(() => {});
