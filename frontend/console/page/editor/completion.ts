@@ -1,12 +1,12 @@
 import type { Completion, CompletionSource } from '@codemirror/autocomplete';
 import { qualify } from '../../../catalogs/names.ts';
+import { KEYWORDS, TYPES } from '../../../sql/keywords.ts';
 import { quotedName } from '../../../sql/quoting.ts';
 import type { Lexeme } from '../../../sql/scanner.ts';
 import type { Vocabulary, Word } from '../../vocabulary.ts';
 import { catalogs, columns, databases, tables } from '../data/catalog.ts';
 import type { TableName } from '../data/names.ts';
 import { BEFORE_TABLE, lexemesOf, tablesMentioned } from '../data/statement.ts';
-import { KEYWORDS, TYPES } from './language.ts';
 import { scriptStatements } from './statements.ts';
 
 const WORD = /[\p{L}\p{N}_$]*/u;
