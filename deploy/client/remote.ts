@@ -1,6 +1,7 @@
 import http, { type IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import { json, text } from 'node:stream/consumers';
+import { urlToHttpOptions } from 'node:url';
 import type { Batch } from '../../core/columns/batch.ts';
 import { GrebeError, messageOf } from '../../core/errors.ts';
 import { decodeColumns } from '../../core/wire/columns.ts';
@@ -22,12 +23,15 @@ const jsonOf = ({ payload }: Frame) => JSON.parse(Buffer.from(payload.buffer).to
 
 /** On node:http, which a one-shot command loads in a fraction of undici's time. */
 export class RemoteConnection implements Connection {
-  readonly #origin: URL;
+  readonly #origin: string;
+  readonly #address: http.RequestOptions;
   readonly #credentials: object;
   #agent: http.Agent | undefined;
 
   constructor(url: URL) {
-    this.#origin = new URL(url.origin);
+    const { protocol, hostname, port } = urlToHttpOptions(url);
+    this.#origin = url.origin;
+    this.#address = { protocol, hostname, port };
     this.#credentials = authorizationOf(url);
   }
 
@@ -111,13 +115,29 @@ export class RemoteConnection implements Connection {
   }
 
   async #request({ path, headers, body, signal }: Request): Promise<Reply> {
-    const { Agent, request } = this.#origin.protocol === 'https:' ? await import('node:https') : http;
+    const { Agent, request } = this.#address.protocol === 'https:' ? await import('node:https') : http;
     this.#agent ??= new Agent({ keepAlive: true, timeout: IDLE_MILLISECONDS });
     signal?.throwIfAborted();
     const method = body === undefined ? 'GET' : 'POST';
-    const options = { path, method, headers: { ...headers, ...this.#credentials }, agent: this.#agent, signal };
+    const options = {
+      ...this.#address,
+      path,
+      method,
+      headers: { ...headers, ...this.#credentials },
+      agent: this.#agent,
+    };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const sent = request(this.#origin, options, resolve);
+      let received: IncomingMessage | undefined;
+      const sent = request(options, (head) => {
+        received = head;
+        resolve(head);
+      });
+      // The request's own `signal` option costs more, and would close a connection whose reply has been read.
+      const abort = (): void => {
+        if (body instanceof Readable || !received?.complete || received.readableLength > 0) sent.destroy();
+      };
+      signal?.addEventListener('abort', abort);
+      sent.on('close', () => signal?.removeEventListener('abort', abort));
       sent.on('error', (error) => reject(signal?.aborted ? signal.reason : this.#unreachable(error)));
       if (body instanceof Readable) body.pipe(sent);
       else sent.end(body);
@@ -131,7 +151,9 @@ export class RemoteConnection implements Connection {
 
   async *#read(response: IncomingMessage, signal: AbortSignal | undefined): AsyncIterable<Uint8Array> {
     try {
-      yield* response;
+      // A short reply has all arrived by now, and one read takes it without an iterator's listeners.
+      if (response.complete && response.readableLength > 0) yield response.read();
+      else yield* response;
     } catch (error) {
       signal?.throwIfAborted();
       throw this.#unreachable(`its reply was cut short (${messageOf(error)})`);
@@ -141,7 +163,7 @@ export class RemoteConnection implements Connection {
   #unreachable(cause: unknown): GrebeError {
     return new GrebeError(
       'BACKEND_UNAVAILABLE',
-      `No whole answer from ${this.#origin.origin}: ${messageOf(cause)}. Check the URL and the server's log.`,
+      `No whole answer from ${this.#origin}: ${messageOf(cause)}. Check the URL and the server's log.`,
     );
   }
 

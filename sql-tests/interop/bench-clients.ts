@@ -138,6 +138,8 @@ try {
   const processes = { '`grebe sql --url`, a table': shell(url, 'table'), '`grebe sql --url`, CSV': shell(url, 'csv') };
   console.log(`${machine()}\n`);
   if (names.includes('start')) console.log(await startUp(url));
+  // The compiler needs some thousands of searches to optimize their path.
+  if (names.includes('top')) await timed(connected, nearest(10));
   const rows: Record<string, Record<string, string>> = {};
   for (const each of names.flatMap((name) => CASES[name] ?? [])) {
     const fewer = { ...each, questions: each.questions.slice(0, QUESTIONS_PER_PROCESS), rounds: 3 };
