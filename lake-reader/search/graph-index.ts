@@ -85,10 +85,14 @@ export class GraphIndex {
 
   /** Ascending. */
   nodesOf(allowed: RowMask | null): Int32Array {
-    const all = (): Int32Array => new Int32Array(this.header.nodeCount).map((_, node) => node);
-    if (!allowed) return all();
-    const nodes = this.#allowedNodes.get(allowed) ?? all().filter((node) => allowed.has(this.rowOf(node)));
-    this.#allowedNodes.set(allowed, nodes);
+    const known = allowed && this.#allowedNodes.get(allowed);
+    if (known) return known;
+    const { nodeCount } = this.header;
+    const room = new Int32Array(Math.min(allowed?.count ?? nodeCount, nodeCount));
+    let count = 0;
+    for (let node = 0; node < nodeCount; node++) if (!allowed || allowed.has(this.rowOf(node))) room[count++] = node;
+    const nodes = room.subarray(0, count);
+    if (allowed) this.#allowedNodes.set(allowed, nodes);
     return nodes;
   }
 

@@ -14,12 +14,16 @@ const METRICS = Object.keys(MEASURE_OF);
 /** Each with the largest error that its values may have, as a share of their range. */
 const KINDS = [
   ['ivf-sq', {}, 0.01],
-  ['ivf-pq', { 'pq.m': 9 }, 0.1],
-  ['ivf-pq', { 'pq.m': 18, 'pq.bits': 4 }, 0.2],
+  ['ivf-pq', {}, 0.15],
+  ['ivf-pq', { 'pq.m': 24, 'pq.bits': 4 }, 0.2],
   ['ivf-pq', { 'pq.m': 1 }, 0.45],
-  ['ivf-pq', { 'pq.m': 6, 'use-opq': true }, 0.1],
+  ['ivf-pq', { 'pq.m': 8, 'use-opq': true }, 0.1],
   ['diskann', { 'max-degree': 12, 'build-search-list-size': 24 }, 0.001],
-  ['diskann', { 'pq.bits': 4, 'storage-layout': 'interleaved', 'raw-vector-encoding': 'f32', 'max-degree': 8 }, 1e-5],
+  [
+    'diskann',
+    { 'pq.bits': 4, 'pq.m': 11, 'storage-layout': 'interleaved', 'raw-vector-encoding': 'f32', 'max-degree': 8 },
+    1e-5,
+  ],
 ];
 const TYPES = ['ivf-sq', 'ivf-pq', 'diskann'];
 const storage = new MemoryStorage();
@@ -54,7 +58,7 @@ describe.each(METRICS)('under %s', (metric) => {
   test.each(KINDS)(
     '%s with %j measures every row closely, and alike cold, warm and masked',
     async (type, settings, error) => {
-      const [query, ...all] = flatVectors(701, 18, 1);
+      const [query, ...all] = flatVectors(701, 24, 1);
       const vectors = all.map((vector, row) => (row % 7 === 3 ? null : vector));
       const source = await sourceOf(vectors, type, metric, settings);
       const every = await search(searcher, [source], query, { measure, k: 700 });
@@ -120,7 +124,7 @@ describe.each(METRICS)('under %s', (metric) => {
 });
 
 test.each(KINDS)('zero vectors, and no others, are at cosine distance 2 in %s with %j', async (type, settings) => {
-  const [query, ...vectors] = flatVectors(401, 18, 4);
+  const [query, ...vectors] = flatVectors(401, 24, 4);
   for (const row of [0, 77]) vectors[row].fill(0);
   const source = await sourceOf(vectors, type, 'cosine', settings);
   const hits = await search(searcher, [source], query, { measure: 'cosine_distance', k: 400 });
@@ -150,7 +154,7 @@ test('OPQ rotates rows that gain by it, and lowers their error', async () => {
 });
 
 test('indexes of every kind are searched together, under a budget that holds none of them', async () => {
-  const [query, ...vectors] = flatVectors(301, 18, 7);
+  const [query, ...vectors] = flatVectors(301, 24, 7);
   const sources = [];
   for (const [type, settings] of [...KINDS, ['ivf-rq', {}]])
     sources.push(await sourceOf(vectors, type, 'l2', settings));
@@ -222,7 +226,7 @@ test.each([1e-7, 1e7])('diskann stores vectors of magnitude %d, which f16 cannot
 
 describe.each(KINDS)('a damaged %s with %j', async (type, settings) => {
   const ROWS = 300;
-  const [query, ...vectors] = flatVectors(ROWS + 1, 18, 10);
+  const [query, ...vectors] = flatVectors(ROWS + 1, 24, 10);
   const { bytes } = await buildInMemory(inputOfKind(vectors, type, 'l2', { ...settings, nlist: 2 }));
   const sound = storage.add(bytes, ROWS);
   // A short list has a graph walked instead of scanned.

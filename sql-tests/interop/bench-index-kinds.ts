@@ -6,11 +6,12 @@ import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import { VECTOR_INDEX_TYPES, type VectorIndexType } from '../../core/index-types.ts';
 import { MiB } from '../../core/limits.ts';
-import { type Course, type Entry, measure, tryOut } from '../../deploy/bench/measure.ts';
+import { widths } from '../../deploy/bench/contender.ts';
+import { type Course, type Entry, type Measurement, measure, tryOut } from '../../deploy/bench/measure.ts';
 import { figure, markdown } from '../../deploy/bench/tables.ts';
-import { winner } from '../../deploy/bench/tune.ts';
+import { firstEnough, winner } from '../../deploy/bench/tune.ts';
 import { firstFloats, type Vectors } from '../../deploy/bench/vectors.ts';
-import { automaticListCount, withBuildSettings } from '../../lake-writer/index/options.ts';
+import { automaticListCount, defaultIndexOptions, withBuildSettings } from '../../lake-writer/index/options.ts';
 import { DATA_SETS, digestOf, everyTenthRow, questionsOf } from './bench-data.ts';
 import { FILE, type IndexFile, searcherContender, vindexContender } from './bench-indexes.ts';
 import { KS, machine, withPeer } from './benchmarking.ts';
@@ -25,9 +26,17 @@ const SETS = {
   wordnet: DATA_SETS.wordnet,
   'wordnet-tenth': async () => everyTenthRow(await DATA_SETS.wordnet()),
 };
-const EFFORT = { rounds: 5, clients: [1], seconds: 0, longestPassSeconds: 0.15 };
+const EFFORT = { rounds: 5, clients: [1], seconds: 0, longestPassSeconds: 0.1 };
 /** Lists gain their signs on their third scan. */
 const WARMING_PASSES = 3;
+
+/** Above this, a single neighbour decides the width. */
+const HIGHEST_RECALL = 0.99;
+const TITLES = [
+  'Builds.',
+  "Searches at upstream's default width.",
+  `Searches at the narrowest widths that reach the peer's recall above, or ${HIGHEST_RECALL}.`,
+];
 
 type Built = IndexFile & Readonly<{ cpuSeconds: number; bytes: number }>;
 type Row = Record<string, string>;
@@ -36,9 +45,16 @@ const chosen = new Command()
   .addOption(new Option('--data <names...>').choices(Object.keys(SETS)).default(['fashion', 'wordnet']))
   .addOption(new Option('--kind <names...>').choices(VECTOR_INDEX_TYPES).default(VECTOR_INDEX_TYPES))
   .option('--options <json>', 'build options, named as paimon-vindex names them', (text) => JSON.parse(text), {})
+  .option('--no-peer', "time Grebe's indexes alone, to choose between them")
   .option('--rebuild', "build Grebe's files again; the peer's are kept")
   .parse()
-  .opts<{ data: (keyof typeof SETS)[]; kind: VectorIndexType[]; options: Record<string, string>; rebuild?: true }>();
+  .opts<{
+    data: (keyof typeof SETS)[];
+    kind: VectorIndexType[];
+    options: Record<string, string>;
+    rebuild?: true;
+    peer: boolean;
+  }>();
 
 /** Keeps a file with the processor time that it took. */
 async function builtOnce(
@@ -61,10 +77,20 @@ async function builtOnce(
 function buildOurs(type: VectorIndexType, data: Vectors): Promise<Built> {
   const { dimension, metric } = data;
   const settings = Object.entries(chosen.options).map(([name, value]) => [`${type}.${name}`, value]);
-  const options = withBuildSettings({ column: 'v', type, dimension, metric }, Object.fromEntries(settings));
-  return builtOnce(`${type}-grebe`, chosen.rebuild === true, data, async (folder, vectors) => {
-    return (await timed(() => buildIndexFile(folder, FILE, inputOfFloats(options, vectors)))).cpuMs;
-  });
+  // Beside the peer, the defaults are upstream's. Alone, they are those that CREATE TABLE records.
+  const defaults = chosen.peer ? {} : defaultIndexOptions('v', type, dimension, {});
+  const options = withBuildSettings(
+    { column: 'v', type, dimension, metric },
+    { ...defaults, ...Object.fromEntries(settings) },
+  );
+  return builtOnce(
+    type === 'ivf-rq' ? `${type}-${options.bits}-grebe` : `${type}-grebe`,
+    chosen.rebuild === true,
+    data,
+    async (folder, vectors) => {
+      return (await timed(() => buildIndexFile(folder, FILE, inputOfFloats(options, vectors)))).cpuMs;
+    },
+  );
 }
 
 function buildTheirs(type: VectorIndexType, data: Vectors, peer: LineProcess): Promise<Built> {
@@ -83,41 +109,50 @@ function upstreamWidth(type: VectorIndexType, { rows }: Vectors, k: number): num
   return type === 'diskann' ? Math.max(100, 2 * k) : Math.max(8, Math.ceil(automaticListCount(rows) / 16));
 }
 
-/** Upstream's width, or the first above it that reaches the recall. */
+/** The narrowest width that reaches the recall, up to eight times upstream's. */
 async function reaching(course: Course, k: number, width: number, recall: number): Promise<Entry> {
-  for (let nprobe = width; ; nprobe = Math.ceil(nprobe * 1.05)) {
-    const entry = { ...course, setting: { nprobe } };
-    if ((await tryOut(entry, { k })).recall >= recall || nprobe > 4 * width) return entry;
-  }
+  const steps = [...new Set([...widths(width / 8, 8 * width), width])].sort((a, b) => a - b);
+  const entries = steps.map((nprobe) => ({ ...course, setting: { nprobe } }));
+  const isEnough = async (at: number): Promise<boolean> => (await tryOut(entries[at]!, { k })).recall >= recall;
+  return entries[await firstEnough(entries.length, steps.indexOf(width), isEnough)] ?? entries.at(-1)!;
 }
 
-async function compare(type: VectorIndexType, data: Vectors, peer: LineProcess): Promise<[Row, Row[]]> {
+/** The peer uses the faster of its single and batch calls. */
+async function race([ours, theirs]: readonly Entry[], k: number): Promise<Measurement[]> {
+  return measure([ours!, (await winner(theirs!, { k }, [theirs!.setting]))!], { k }, EFFORT);
+}
+
+function pair(values: readonly number[]): string {
+  return values.map(figure).join(' / ');
+}
+
+function cellsOf(sides: readonly Measurement[]): Row {
+  const ms = sides.map(({ qps }) => 1000 / qps[1]!);
+  return {
+    Width: sides.map(({ setting }) => setting.nprobe).join(' / '),
+    Recall: sides.map(({ recall }) => recall.toFixed(4)).join(' / '),
+    'Mean ms': pair(ms),
+    Ratio: figure(ms[1]! / ms[0]!),
+  };
+}
+
+async function compare(type: VectorIndexType, data: Vectors, peer: LineProcess): Promise<Row[][]> {
   const [ours, theirs] = [await buildOurs(type, data), await buildTheirs(type, data, peer)];
   const names = { Data: data.name, Index: type };
-  const pair = (values: readonly number[], format = figure): string => values.map((value) => format(value)).join(' / ');
-  const recalls = (values: readonly number[]): string => pair(values, (recall) => recall.toFixed(4));
-  const grebe = searcherContender(data, [ours]);
-  const searches: Row[] = [];
+  const contenders = [searcherContender(data, [ours]), vindexContender(peer, data, theirs)];
+  const [searches, equalled]: [Row[], Row[]] = [[], []];
   for (const k of KS) {
     const questions = await questionsOf(data, k);
+    const courses = contenders.map((contender) => ({ ...questions, contender }));
     const nprobe = upstreamWidth(type, data, k);
-    const peers = (await winner({ ...questions, contender: vindexContender(peer, data, theirs) }, { k }, [
-      { nprobe },
-    ]))!;
-    const usual = { ...questions, contender: grebe, setting: { nprobe } };
-    for (let pass = 1; pass < WARMING_PASSES; pass++) await tryOut(usual, { k });
-    const atSameWidth = [(await tryOut(usual, { k })).recall, (await tryOut(peers, { k })).recall];
-    const sides = await measure([await reaching(usual, k, nprobe, atSameWidth[1]!), peers], { k }, EFFORT);
-    const ms = sides.map(({ qps }) => 1000 / qps[1]!);
-    searches.push({
-      ...names,
-      K: String(k),
-      'Recall at the same width': recalls(atSameWidth),
-      Width: pair(sides.map(({ setting }) => setting.nprobe!)),
-      Recall: recalls(sides.map(({ recall }) => recall)),
-      'Mean ms': pair(ms),
-      Ratio: figure(ms[1]! / ms[0]!),
-    });
+    const usual = courses.map((course) => ({ ...course, setting: { nprobe } }));
+    for (let pass = 1; pass < WARMING_PASSES; pass++) await tryOut(usual[0]!, { k });
+    const atUsual = await race(usual, k);
+    const target = Math.min(atUsual[1]!.recall, HIGHEST_RECALL);
+    const atEqual: Entry[] = [];
+    for (const course of courses) atEqual.push(await reaching(course, k, nprobe, target));
+    searches.push({ ...names, K: String(k), ...cellsOf(atUsual) });
+    equalled.push({ ...names, K: String(k), ...cellsOf(await race(atEqual, k)) });
   }
   const build = {
     ...names,
@@ -125,16 +160,35 @@ async function compare(type: VectorIndexType, data: Vectors, peer: LineProcess):
     Ratio: figure(theirs.cpuSeconds / ours.cpuSeconds),
     MiB: pair([ours.bytes / MiB, theirs.bytes / MiB]),
   };
-  return [build, searches];
+  return [[build], searches, equalled];
 }
 
-const results: [Row, Row[]][] = [];
+async function describe(type: VectorIndexType, data: Vectors): Promise<Row[][]> {
+  const built = await buildOurs(type, data);
+  const search = { k: 10 };
+  const course = { ...(await questionsOf(data, search.k)), contender: searcherContender(data, [built]) };
+  const width = upstreamWidth(type, data, search.k);
+  const row: Row = {
+    Data: data.name,
+    Index: type,
+    'Build CPU s': figure(built.cpuSeconds),
+    MiB: figure(built.bytes / MiB),
+  };
+  for (const target of [0.8, 0.95, HIGHEST_RECALL]) {
+    const { recall, qps } = (await measure([await reaching(course, search.k, width, target)], search, EFFORT))[0]!;
+    row[`Mean ms at ${target}`] = recall >= target ? figure(1000 / qps[1]!) : `reaches ${recall.toFixed(3)}`;
+  }
+  return [[row]];
+}
+
+const results: Row[][][] = [];
 for (const name of chosen.data) {
   const data = await SETS[name]();
-  for (const type of chosen.kind) results.push(await withPeer(1, (peer) => compare(type, data, peer)));
+  for (const type of chosen.kind) {
+    results.push(await (chosen.peer ? withPeer(1, (peer) => compare(type, data, peer)) : describe(type, data)));
+  }
 }
-console.log(`${machine()}. Each pair is Grebe / paimon-vindex, each on its own file.\n`);
-console.log(markdown({ title: 'Builds.', rows: results.map(([build]) => build) }));
-console.log(
-  markdown({ title: 'Searches at equal or higher recall.', rows: results.flatMap(([, searches]) => searches) }),
-);
+console.log(`${machine()}.${chosen.peer ? ' Each pair is Grebe / paimon-vindex, each on its own file.' : ''}\n`);
+(chosen.peer ? TITLES : ['Top-10 by recall, without re-ranking.']).forEach((title, table) => {
+  console.log(markdown({ title, rows: results.flatMap((tables) => tables[table]!) }));
+});

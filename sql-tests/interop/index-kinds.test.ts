@@ -76,6 +76,7 @@ describe.each(['l2', 'inner_product', 'cosine'])('under %s', (metric) => {
   test.each([
     ['ivf-sq', 37, {}],
     ['ivf-pq', 24, { 'pq.m': '12' }],
+    ['ivf-pq', 28, {}],
     ['ivf-pq', 32, { 'pq.m': '2' }],
     ['ivf-pq', 8, { 'pq.m': '4', 'use-opq': 'true' }],
     ['diskann', 37, SMALL_GRAPH],

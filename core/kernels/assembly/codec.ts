@@ -1,5 +1,6 @@
-import { BYTE_WORDS, CODEC_BYTES } from '../constants';
-import { squaredNorm } from './distance';
+import { BYTE_WORDS, CODEC_BYTES, INNER_PRODUCT, L2 } from '../constants';
+import { canonical, cosineValue, distance, isCosine, squaredNorm } from './distance';
+import { sumOfLanes } from './lanes';
 import { addScaled } from './means';
 
 // A codec turns the code of an IVF-SQ or IVF-PQ row back into a vector. Its floats follow these fields:
@@ -79,12 +80,6 @@ export function decodeWords(codec: Codec, code: usize, out: usize): void {
   const size = (codec.dimension / codec.codeBytes) * 4;
   const end = code + codec.codeBytes;
   let words = floatsOf(codec);
-  // The default width has a loop of its own, with nothing in it but the copy.
-  if (size === 16) {
-    for (; code < end; code++, out += 16, words += 16 * BYTE_WORDS) {
-      v128.store(out, v128.load(words + usize(load<u8>(code)) * 16));
-    }
-  }
   for (; code < end; code++, out += size, words += size * BYTE_WORDS) {
     const word = words + usize(load<u8>(code)) * size;
     for (let at: usize = 0; at < size; at += 16) v128.store(out + at, v128.load(word + at));
@@ -99,4 +94,50 @@ export function decodeRow(codec: Codec, list: usize, code: usize, out: usize): v
   }
   decodeWords(codec, code, out);
   if (codec.centroids !== 0) addScaled(out, codec.centroids + list * codec.dimension * 4, codec.dimension, 1);
+}
+
+// By default a word is four components, which is one register. These measure such rows without writing them out.
+
+function wordAt(words: usize, code: usize): v128 {
+  return v128.load(words + usize(load<u8>(code)) * 16);
+}
+
+function squaredGapOfWords(codec: Codec, centroid: usize, code: usize, query: usize): f32 {
+  let sums = f32x4.splat(0);
+  let words = floatsOf(codec);
+  for (const end = code + codec.codeBytes; code < end; code++, query += 16, centroid += 16, words += 16 * BYTE_WORDS) {
+    const gap = f32x4.sub(f32x4.sub(v128.load(query), v128.load(centroid)), inline.always(wordAt(words, code)));
+    sums = f32x4.add(sums, f32x4.mul(gap, gap));
+  }
+  return sumOfLanes(sums);
+}
+
+function productOfWords(measure: i32, codec: Codec, code: usize, query: usize): f32 {
+  let products = f32x4.splat(0);
+  let squares = products;
+  let words = floatsOf(codec);
+  for (const end = code + codec.codeBytes; code < end; code++, query += 16, words += 16 * BYTE_WORDS) {
+    const word = inline.always(wordAt(words, code));
+    products = f32x4.add(products, f32x4.mul(word, v128.load(query)));
+    squares = f32x4.add(squares, f32x4.mul(word, word));
+  }
+  if (measure === INNER_PRODUCT) return canonical(sumOfLanes(products));
+  return cosineValue(measure, sumOfLanes(products), unlessZero(codec, sumOfLanes(squares)), 1);
+}
+
+function unlessZero(codec: Codec, square: f32): f32 {
+  return square <= codec.zeroSquare ? 0 : square;
+}
+
+/** The value that SQL reports for the decoded row. Under a cosine measure the query's length must be 1. */
+export function measureRow(measure: i32, codec: Codec, list: usize, code: usize, query: usize, spare: usize): f32 {
+  const dimension = codec.dimension;
+  if (dimension === 4 * codec.codeBytes) {
+    if (codec.centroids === 0) return productOfWords(measure, codec, code, query);
+    const square = squaredGapOfWords(codec, codec.centroids + list * dimension * 4, code, query);
+    return canonical(measure === L2 ? sqrt(square) : square);
+  }
+  decodeRow(codec, list, code, spare);
+  const square: f32 = isCosine(measure) ? unlessZero(codec, squaredNorm(spare, dimension)) : 0;
+  return distance(measure, spare, query, dimension, square, 1);
 }

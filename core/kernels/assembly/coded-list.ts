@@ -1,6 +1,6 @@
-import { COSINE_DISTANCE, COSINE_SIMILARITY, GROUP_ROWS, INNER_PRODUCT, L2 } from '../constants';
-import { Codec, decodeRow } from './codec';
-import { distance, squaredNorm } from './distance';
+import { COSINE_DISTANCE, GROUP_ROWS, INNER_PRODUCT, L2 } from '../constants';
+import { Codec, decodeRow, measureRow } from './codec';
+import { isCosine, squaredNorm } from './distance';
 import { scale } from './inspect';
 import { offer, rankOf } from './ranks';
 import { rotateRows } from './rotate-rows';
@@ -16,10 +16,6 @@ import { placesOf } from './rq-sift';
 
 /** Rows are rotated this many at a time. */
 const BATCH: usize = 4;
-
-export function isCosine(measure: i32): bool {
-  return measure === COSINE_DISTANCE || measure === COSINE_SIMILARITY;
-}
 
 /** The centroid, a batch decoded and rotated, and what the rotation and the encoder overwrite. */
 export function codedSpareBytes(padded: usize): usize {
@@ -93,16 +89,13 @@ export function scoreCodedList(
 ): usize {
   const limits = f32x4.splat(min(cutoff, estimateCeiling(measure, threshold)));
   const places = placesOf(sifted, bounded, padded);
-  const dimension = codec.dimension;
   let found: usize = 0;
   for (let first: usize = 0; first < bounded; first += GROUP_ROWS) {
     for (let lanes = inline.always(lanesAtMost(bounds + first * 4, limits)); lanes !== 0; lanes &= lanes - 1) {
       const at = (first + ctz(lanes)) * 4;
       store<f32>(bounds + at, f32.NaN);
       const row: usize = sifted === 0 ? at / 4 : load<u32>(places + at);
-      decodeRow(codec, list, codes + row * codec.codeBytes, spare);
-      const square = isCosine(measure) ? squaredNorm(spare, dimension) : f32(0);
-      const value = distance(measure, spare, query, dimension, square <= codec.zeroSquare ? 0 : square, 1);
+      const value = measureRow(measure, codec, list, codes + row * codec.codeBytes, query, spare);
       found = offer(candidates, found, rankOf(measure, value), source, load<i32>(rowNumbers + row * 4), threshold);
     }
   }

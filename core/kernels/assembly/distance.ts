@@ -1,4 +1,4 @@
-import { COSINE_DISTANCE, INNER_PRODUCT, L1, L2, L2_SQUARED } from '../constants';
+import { COSINE_DISTANCE, COSINE_SIMILARITY, INNER_PRODUCT, L1, L2, L2_SQUARED } from '../constants';
 import { sumOfLanes } from './lanes';
 
 function terms(measure: i32, a: v128, b: v128): v128 {
@@ -42,6 +42,10 @@ export function squaredNorm(vector: usize, dimension: usize): f32 {
   return dot(vector, vector, dimension);
 }
 
+export function isCosine(measure: i32): bool {
+  return measure === COSINE_DISTANCE || measure === COSINE_SIMILARITY;
+}
+
 /** What a cosine measure reports when either vector is zero. */
 export function zeroVectorValue(measure: i32): f32 {
   return measure === COSINE_DISTANCE ? 2 : 0;
@@ -58,7 +62,11 @@ export function distance(measure: i32, a: usize, b: usize, dimension: usize, aSq
   if (measure === L2_SQUARED) return canonical(squaredDistance(a, b, dimension));
   if (measure === L1) return canonical(inline.always(sumOfTerms(L1, a, b, dimension)));
   if (measure === INNER_PRODUCT) return canonical(dot(a, b, dimension));
+  return cosineValue(measure, dot(a, b, dimension), aSquare, bSquare);
+}
+
+export function cosineValue(measure: i32, product: f32, aSquare: f32, bSquare: f32): f32 {
   if (aSquare === 0 || bSquare === 0) return zeroVectorValue(measure);
-  const cosine = min(max(f64(dot(a, b, dimension)) / sqrt(f64(aSquare) * f64(bSquare)), -1), 1);
+  const cosine = min(max(f64(product) / sqrt(f64(aSquare) * f64(bSquare)), -1), 1);
   return canonical(f32(measure === COSINE_DISTANCE ? 1 - cosine : cosine));
 }

@@ -1,7 +1,6 @@
 import { CACHE_LINE_BYTES, DAMAGED_GRAPH, GRAPH_WINDOW_BYTES, L2, RAW_NEIGHBOURS, WANTED_WINDOWS } from '../constants';
 import { Beam, entryAt, entryOf, flag, insert, nextEntry, nodeOf, resetBeam, visit } from './beam';
-import { isCosine } from './coded-list';
-import { distance, squaredNorm } from './distance';
+import { distance, isCosine, squaredNorm } from './distance';
 import { widenHalves } from './halves';
 import { lookUpCode } from './pq-tables';
 import { offer, rankOf } from './ranks';

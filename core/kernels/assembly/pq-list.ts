@@ -1,7 +1,6 @@
 import { GROUP_ROWS, INNER_PRODUCT } from '../constants';
 import { Codec, decodeWords } from './codec';
-import { isCosine } from './coded-list';
-import { dot, squaredNorm, zeroVectorValue } from './distance';
+import { dot, isCosine, squaredNorm, zeroVectorValue } from './distance';
 import { allowedLanes } from './lanes';
 import { lookUpCode } from './pq-tables';
 import { offer, rankOf } from './ranks';

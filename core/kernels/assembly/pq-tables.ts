@@ -81,8 +81,9 @@ export function writeTable(
   }
 }
 
-function entry(table: usize, code: usize, chunk: usize): f32 {
-  return load<f32>(table + usize(load<u8>(code + chunk)) * 4 + chunk * TABLE_ROW_BYTES);
+/** The word's place in the table's first row. Later rows are constant offsets from it, which cost nothing. */
+function placeOf(table: usize, word: u32): usize {
+  return table + word * 4;
 }
 
 export function lookUpCode(table: usize, code: usize, codeBytes: usize): f32 {
@@ -93,11 +94,15 @@ export function lookUpCode(table: usize, code: usize, codeBytes: usize): f32 {
   let c: f32 = 0;
   let d: f32 = 0;
   for (; code + 8 <= end; code += 8, table += 8 * TABLE_ROW_BYTES) {
-    a += inline.always(entry(table, code, 0)) + inline.always(entry(table, code, 4));
-    b += inline.always(entry(table, code, 1)) + inline.always(entry(table, code, 5));
-    c += inline.always(entry(table, code, 2)) + inline.always(entry(table, code, 6));
-    d += inline.always(entry(table, code, 3)) + inline.always(entry(table, code, 7));
+    a += load<f32>(placeOf(table, load<u8>(code)));
+    b += load<f32>(placeOf(table, load<u8>(code, 1)), TABLE_ROW_BYTES);
+    c += load<f32>(placeOf(table, load<u8>(code, 2)), 2 * TABLE_ROW_BYTES);
+    d += load<f32>(placeOf(table, load<u8>(code, 3)), 3 * TABLE_ROW_BYTES);
+    a += load<f32>(placeOf(table, load<u8>(code, 4)), 4 * TABLE_ROW_BYTES);
+    b += load<f32>(placeOf(table, load<u8>(code, 5)), 5 * TABLE_ROW_BYTES);
+    c += load<f32>(placeOf(table, load<u8>(code, 6)), 6 * TABLE_ROW_BYTES);
+    d += load<f32>(placeOf(table, load<u8>(code, 7)), 7 * TABLE_ROW_BYTES);
   }
-  for (; code < end; code++, table += TABLE_ROW_BYTES) a += inline.always(entry(table, code, 0));
+  for (; code < end; code++, table += TABLE_ROW_BYTES) a += load<f32>(placeOf(table, load<u8>(code)));
   return a + b + (c + d);
 }
