@@ -50,13 +50,29 @@ async function createKeyed(name, type, metric, options) {
   await embedded.sql(`CALL sys.compact(table => '${name}')`);
 }
 
-describe.each([['a key table', createKeyed]])('on %s', (_, create) => {
+async function createGlobal(name, type, metric, options) {
+  const properties = propertiesOf({
+    'row-tracking.enabled': true,
+    'data-evolution.enabled': true,
+    'deletion-vectors.enabled': true,
+  });
+  await embedded.sql(`CREATE TABLE ${name} (id INT, v VECTOR<FLOAT, ${DIMENSION}>) TBLPROPERTIES (${properties})`);
+  await load(name);
+  const all = { ...options, [`${type}.distance.metric`]: metric, 'global-index.row-count-per-shard': 2000 };
+  const listed = Object.entries(all).map((entry) => entry.join('='));
+  await embedded.sql(`CALL sys.create_global_index('${name}', 'v', '${type}', NULL, '${listed}')`);
+}
+
+describe.each([
+  ['keyed', createKeyed],
+  ['global', createGlobal],
+])('a %s', (prefix, create) => {
   describe.each([
     ['ivf-sq', 'cosine', {}],
     ['ivf-pq', 'inner_product', { 'ivf-pq.pq.m': 4 }],
     ['diskann', 'l2', { 'diskann.max-degree': 16, 'diskann.pq.m': 4 }],
-  ])('%s under %s', (type, metric, options) => {
-    const name = `${create.name}_${type.replace('-', '_')}`.toLowerCase();
+  ])('%s index under %s', (type, metric, options) => {
+    const name = `${prefix}_${type.replace('-', '_')}`;
     const topK = (k, where = 'true') => `SELECT id FROM ${name} WHERE ${where} ORDER BY ${ORDER_OF[metric]} LIMIT ${k}`;
     beforeAll(() => create(name, type, metric, options));
 
@@ -95,7 +111,7 @@ describe.each([['a key table', createKeyed]])('on %s', (_, create) => {
 });
 
 test('recall_target sizes the search list of a diskann index', async () => {
-  const sql = `SELECT id FROM createkeyed_diskann ORDER BY ${ORDER_OF.l2} LIMIT 10`;
+  const sql = `SELECT id FROM keyed_diskann ORDER BY ${ORDER_OF.l2} LIMIT 10`;
   const settings = { recall_target: 0.95 };
   expect((await embedded.column(`EXPLAIN ${sql}`, [queries[0]], settings)).join()).toMatch(/l_search=\d+/);
   let found = 0;
