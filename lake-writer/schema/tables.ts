@@ -2,6 +2,7 @@ import { decoding, GrebeError } from '../../core/errors.ts';
 import { decodeSchema, encodeSchema, type TableSchema } from '../../lake-reader/formats/schema.ts';
 import { databasePath, numberedPath, tablePath } from '../../lake-reader/table/layout.ts';
 import type { Warehouse } from '../../lake-reader/table/warehouse.ts';
+import { UncertainCommit } from '../commit/commit.ts';
 import type { SchemaChange, TableDefinition } from './definition.ts';
 import { holdsData } from './directories.ts';
 import { firstSchema } from './first-schema.ts';
@@ -31,7 +32,7 @@ export async function createTable(
     const remedy = 'Move them away, or choose another name.';
     throw new GrebeError('ALREADY_EXISTS', `${path} holds files that are not a Paimon table. ${remedy}`);
   }
-  return putSchema(warehouse, path, schema);
+  return putSchema(warehouse, path, schema).catch(uncertain(`${database}.${table}`));
 }
 
 /** Applies all the changes or none. */
@@ -48,8 +49,8 @@ export async function alterTable(
     const history = await schemaHistory(warehouse, database, table);
     const newestSnapshot = (await warehouse.numbers(path, 'snapshot')).at(-1) ?? 0;
     const schema = nextSchema(name, history, changes, newestSnapshot);
-    if (!(await putSchema(warehouse, path, schema))) continue;
-    if ((await storage.version(numberedPath(path, 'schema', schema.id - 1))) !== null) return;
+    if (!(await putSchema(warehouse, path, schema).catch(uncertain(name)))) continue;
+    if ((await storage.version(numberedPath(path, 'schema', schema.id - 1)).catch(uncertain(name))) !== null) return;
     // The table was dropped meanwhile, and the new file alone would bring it back.
     await storage.delete(numberedPath(path, 'schema', schema.id));
   }
@@ -87,6 +88,13 @@ async function schemaIds(warehouse: Warehouse, database: string, table: string):
     (await warehouse.databases()).includes(database) &&
     (await warehouse.storage.list(databasePath(database))).includes(table);
   return isListed ? warehouse.numbers(tablePath(database, table), 'schema') : [];
+}
+
+/** A write that fails may still have been done. */
+function uncertain(table: string): (cause: unknown) => never {
+  return (cause) => {
+    throw new UncertainCommit(table, cause);
+  };
 }
 
 function putSchema({ storage }: Warehouse, path: string, schema: TableSchema): Promise<boolean> {
