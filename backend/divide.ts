@@ -8,13 +8,7 @@ import { rangesToScan } from '../lake-reader/scan/key-filter.ts';
 import { createSharedThreshold } from '../lake-reader/search/shared-threshold.ts';
 import { rowsIn, type ScanUnit, type TableDescription } from '../lake-reader/table/scan-unit.ts';
 import { estimateBytes } from '../optimizer/estimates.ts';
-import {
-  type Fragment,
-  MOST_UNSPLIT_TERM_ROWS,
-  reduces,
-  type SearchSource,
-  type UnitRef,
-} from '../optimizer/fragment.ts';
+import { type Fragment, isSmallSearch, reduces, type SearchSource, type UnitRef } from '../optimizer/fragment.ts';
 import type { NumberedRequest, ScanPiece, Task } from './task.ts';
 
 /** A task and its thread. One that is not `pinned` may go to any thread that is less busy. */
@@ -28,8 +22,6 @@ export type Division = Readonly<{
   threads: number;
 }>;
 
-/** A search over fewer stored floats than this ends before a second thread would have paid for its messages. */
-const SPLIT_FLOATS = { index: 200e6, exact: 4e6 };
 /** A batch is cut into tasks of this many queries, so that every thread has some and none is held for long. */
 const QUERIES_PER_TASK = 64;
 
@@ -41,7 +33,7 @@ export function divide(division: Division): Iterable<Job> {
   const { source } = division.request.fragment;
   if (source.kind === 'scan')
     return reduces(division.request.fragment.operators) ? joined(scanJobs(division)) : scanJobs(division);
-  if (source.kind === 'terms' || source.kind === 'wordCounts') return termJobs(division);
+  if (source.kind === 'terms' || source.kind === 'wordCounts' || source.kind === 'fusion') return termJobs(division);
   return source.kind === 'fetch' ? fetchJobs(division, source) : searchJobs(division, source);
 }
 
@@ -112,22 +104,17 @@ function* fetchJobs(division: Division, source: Fragment['source'] & { kind: 'fe
   }
 }
 
-function storedRowsOf({ request, unitOf }: Division): number {
-  return request.units.reduce((sum, unit) => sum + rowsIn(unitOf(unit).files), 0);
-}
-
-/** The request's units, by their threads if `splits`, or else all together. */
-function groupsOf(
-  { request: { units }, homeOf }: Division,
-  splits: boolean,
-): Readonly<{ thread: number; units: readonly UnitRef[] }>[] {
+/** The request's units: all together for a small search, and else by their threads. */
+function groupsOf({ request, unitOf, homeOf }: Division): Readonly<{ thread: number; units: readonly UnitRef[] }>[] {
+  const { units, fragment } = request;
   const homes = [...new Set(units.map(homeOf))];
-  if (!splits) return [{ thread: homes[0]!, units }];
+  const storedRows = units.reduce((sum, unit) => sum + rowsIn(unitOf(unit).files), 0);
+  if (isSmallSearch(fragment.source, storedRows)) return [{ thread: homes[0]!, units }];
   return homes.map((thread) => ({ thread, units: units.filter((unit) => homeOf(unit) === thread) }));
 }
 
 function termJobs(division: Division): Job[] {
-  const groups = groupsOf(division, storedRowsOf(division) > MOST_UNSPLIT_TERM_ROWS);
+  const groups = groupsOf(division);
   return groups.map(({ thread, units }) => ({
     thread,
     pinned: groups.length > 1,
@@ -137,12 +124,8 @@ function termJobs(division: Division): Job[] {
 
 function searchJobs(division: Division, source: SearchSource): Job[] {
   const { request } = division;
-  const { search, queries } = source;
-  const dimension = search.query?.length ?? queries!.offsets[1]! - queries!.offsets[0]!;
-  const groups = groupsOf(
-    division,
-    dimension * storedRowsOf(division) >= SPLIT_FLOATS[search.index ? 'index' : 'exact'],
-  );
+  const { queries } = source;
+  const groups = groupsOf(division);
   const splits = groups.length > 1;
   const sharedThreshold = splits && !queries ? createSharedThreshold() : null;
 

@@ -20,6 +20,7 @@ import { filesAtOnce } from '../lake-reader/storage/storage.ts';
 import type { ScanUnit } from '../lake-reader/table/scan-unit.ts';
 import { type Cancellations, pauseFor } from './cancellations.ts';
 import { parseDocument } from './documents.ts';
+import { runFusion } from './fusion-task.ts';
 import { openLake } from './open-lake.ts';
 import { scanPieces } from './scan-task.ts';
 import { runSearch, type Searching } from './search-task.ts';
@@ -52,7 +53,7 @@ export class TaskRunner {
     try {
       const stats = emptyReadStats();
       const pause = pauseFor(this.#cancellations, task.number);
-      const rows = cutBatches(this.#read(task, stats, pause), task.batchRows);
+      const rows = cutBatches(this.#read(task, stats, pause, memory), task.batchRows);
       const batches = await collect(runOperators(task.fragment.operators, rows, memory, pause));
       return { batches: batches.map(compactBatch), stats };
     } catch (thrown) {
@@ -62,16 +63,16 @@ export class TaskRunner {
     }
   }
 
-  async *#read(task: Task, stats: ReadStats, pause: Pause): AsyncIterable<Batch> {
+  async *#read(task: Task, stats: ReadStats, pause: Pause, memory: QueryMemory): AsyncIterable<Batch> {
     await pause();
     const views = this.#knownViews(task) ?? (await this.#resolveViews(task));
     const searching = { lake: this.#lake, searcher: this.#searcher, views, stats, pause };
     const { fragment } = task;
-    const rows = this.#rowsOf(searching, task);
+    const rows = this.#rowsOf(searching, task, memory);
     yield* fragment.scoring && fragment.source.kind !== 'terms' ? withScores(searching, fragment, rows) : rows;
   }
 
-  async *#rowsOf(searching: Searching, task: Task): AsyncIterable<Batch> {
+  async *#rowsOf(searching: Searching, task: Task, memory: QueryMemory): AsyncIterable<Batch> {
     const { views, stats, pause } = searching;
     const { source, columns, filter } = task.fragment;
     switch (source.kind) {
@@ -81,6 +82,10 @@ export class TaskRunner {
           : scanPieces(this.#lake, views, task, stats, pause);
       case 'wordCounts':
         return yield await runWordCounts(searching, source);
+      case 'fusion':
+        return yield* runFusion(searching, source, columns, (fragment) =>
+          runOperators(fragment.operators, this.#rowsOf(searching, { ...task, fragment }, memory), memory, pause),
+        );
       case 'fetch':
         if (source.isTake) return yield* takeRows(this.#lake, views, source.addresses, columns, stats);
         return yield {

@@ -6,7 +6,7 @@ import type { Operator } from '../core/operators/operator.ts';
 import type { Probe } from '../core/operators/run.ts';
 import type { ReadStats } from '../core/read-stats.ts';
 import { DOUBLE } from '../core/types.ts';
-import type { Search, TableRead } from './plan.ts';
+import type { Fusion, Route, Search, TableRead } from './plan.ts';
 
 export type SearchSource = Readonly<{
   kind: 'search';
@@ -20,8 +20,9 @@ export type SearchSource = Readonly<{
 /** The best rows by the fragment's `scoring`. */
 export type TermSource = Readonly<{ kind: 'terms' }> & Pick<Search, 'k' | 'keepTies'>;
 
-/** A search by terms over no more stored rows than this is one task. */
-export const MOST_UNSPLIT_TERM_ROWS = 500_000;
+/** A whole hybrid search. The fragment's `columns` are read for the fused winners. */
+export type FusionSource = Omit<Fusion, 'routes'> &
+  Readonly<{ routes: readonly (Omit<Route, 'plan'> & Readonly<{ fragment: Fragment }>)[] }>;
 
 /** Each task gives its buckets' `WordCounts`, as a run of rows in the column `$count`. */
 export type WordCountSource = Readonly<{ kind: 'wordCounts' }> & ColumnWords;
@@ -33,6 +34,7 @@ export type Fragment = Readonly<{
     | Readonly<{ kind: 'scan' }>
     | SearchSource
     | TermSource
+    | FusionSource
     | WordCountSource
     /** The rows at these addresses, in this order. A take stands for a scan, so it leaves out the deleted ones. */
     | Readonly<{ kind: 'fetch'; addresses: Float64Array; isTake?: boolean }>;
@@ -66,6 +68,18 @@ function sourceOf(read: TableRead, queries: Column | null): Fragment['source'] {
   return read.kind === 'scan'
     ? { kind: 'scan' }
     : { kind: 'search', search: read.search, limit: read.search.k, queries };
+}
+
+/** A search over less than this ends before a second thread would have paid for its messages. */
+const SPLIT_FLOATS = { index: 200e6, exact: 4e6 };
+const SPLIT_TERM_ROWS = 500_000;
+
+/** Whether a backend makes one task of a search over that many stored rows, however many buckets hold them. */
+export function isSmallSearch(source: Fragment['source'], storedRows: number): boolean {
+  if (source.kind !== 'search') return storedRows < SPLIT_TERM_ROWS;
+  const { search, queries } = source;
+  const dimension = search.query?.length ?? queries!.offsets[1]! - queries!.offsets[0]!;
+  return dimension * storedRows < SPLIT_FLOATS[search.index ? 'index' : 'exact'];
 }
 
 /** Whether operators give back far fewer rows than they read, and in no particular order. */

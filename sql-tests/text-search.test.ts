@@ -154,7 +154,10 @@ async function checkSearches(name, all, random) {
   const hybrid = `SELECT id, __paimon_search_score, body FROM hybrid_search('${name}',
     array(named_struct('field', 'embedding', 'query_vector', ?), named_struct('field', 'terms', 'query_vector', ?, 'limit', 20, 'weight', 0.5)),
     array(named_struct('column', 'body', '${inBody.sql.split(' ')[1].toLowerCase()}', ?, 'limit', 30, 'weight', 2)), ${k}, '${ranker}') WHERE ${where}`;
-  const winners = await rowsOnBoth(hybrid, [near, weights, inBody.text], { ivf_nprobe: 1000 });
+  const winners = await rowsOnBoth(hybrid, [near, weights, inBody.text], {
+    ivf_nprobe: 1000,
+    refine_factor: random.pick([0, 2]),
+  });
   expectNearest(winners, fused(routes, ranker), k);
   expect(winners.map(([, , body]) => body)).toEqual(winners.map(([id]) => all.find((row) => row.id === id).body));
 }
@@ -263,7 +266,7 @@ test('a kept plan answers each statement for its own words and vectors', async (
   }
 });
 
-test('statistics are asked for once a snapshot, and not at all where one task reads the whole table', async () => {
+test('statistics are asked for once a snapshot, and a task that has the whole table needs one request', async () => {
   await clusters[0].sql(`CREATE TABLE counted (id INT, body STRING) ${properties({ 'primary-key': 'id', bucket: 6 })}`);
   await clusters[0].sql(
     ...insertInto(
@@ -271,10 +274,8 @@ test('statistics are asked for once a snapshot, and not at all where one task re
       Array.from({ length: 60 }, (_, id) => [id, `w${id % 4} all`]),
     ),
   );
-  const requests = async (cluster) => {
-    const lines = await cluster.column(
-      "EXPLAIN ANALYZE SELECT score() FROM counted WHERE body MATCH 'w1' ORDER BY 1 DESC LIMIT 3",
-    );
+  const requests = async (cluster, query = "score() FROM counted WHERE body MATCH 'w1' ORDER BY 1 DESC LIMIT 3") => {
+    const lines = await cluster.column(`EXPLAIN ANALYZE SELECT ${query}`);
     return lines.flatMap((line) => /requests: (\d+)/.exec(line)?.[1] ?? []).join();
   };
   expect([await requests(clusters[0]), await requests(clusters[1]), await requests(clusters[1])]).toEqual([
@@ -282,6 +283,10 @@ test('statistics are asked for once a snapshot, and not at all where one task re
     '2,2,2',
     '1,1,1',
   ]);
+  const route = "named_struct('column', 'body', 'match_any', 'w1')";
+  expect(await requests(clusters[0], `id FROM hybrid_search('counted', array(), array(${route}, ${route}), 3)`)).toBe(
+    '1',
+  );
 });
 
 test('scores span segments that end at different rows in each column, and threads that share a large table', async () => {

@@ -11,7 +11,7 @@ export type Ranker = (typeof RANKERS)[number];
 export type RouteMeasure = 'bm25' | 'sparse' | 'l2_squared' | 'cosine_similarity' | 'inner_product';
 
 /** A route's rows, best first, with their `$row` and `$score`. */
-export type RouteRows = Readonly<{ rows: Batch; measure: RouteMeasure; weight: number }>;
+export type RouteRows = Readonly<{ rows: readonly Batch[]; measure: RouteMeasure; weight: number }>;
 
 const RRF_K = 60;
 const { fround } = Math;
@@ -35,13 +35,15 @@ export function fuse(routes: readonly RouteRows[], ranker: Ranker, limit: number
 
 /** With higher scores for nearer rows. A Top-K fills up with rows that it has not found, and those earn no rank. */
 function hitsOf({ rows, measure }: RouteRows): Readonly<{ addresses: number[]; scores: number[] }> {
-  const { values, nulls } = rows.columns.get(SCORE.id)!;
   const hits = { addresses: [] as number[], scores: [] as number[] };
-  for (let at = 0; at < rows.rowCount; at++) {
-    const score = values[at] as number;
-    if (nulls?.[at] || !Number.isFinite(score) || (measure === 'sparse' && score === 0)) continue;
-    hits.addresses.push(rows.columns.get(ROW_ADDRESS.id)!.values[at] as number);
-    hits.scores.push(measure === 'l2_squared' ? fround(1 / fround(1 + Math.max(score, 0))) : score);
+  for (const { rowCount, columns } of rows) {
+    const { values, nulls } = columns.get(SCORE.id)!;
+    for (let at = 0; at < rowCount; at++) {
+      const score = values[at] as number;
+      if (nulls?.[at] || !Number.isFinite(score) || (measure === 'sparse' && score === 0)) continue;
+      hits.addresses.push(columns.get(ROW_ADDRESS.id)!.values[at] as number);
+      hits.scores.push(measure === 'l2_squared' ? fround(1 / fround(1 + Math.max(score, 0))) : score);
+    }
   }
   return hits;
 }

@@ -3,7 +3,7 @@ import { type BatchStream, cutBatches, runOperator } from '../../core/operators/
 import { runWindow } from '../../core/operators/window.ts';
 import type { Plan } from '../../optimizer/plan.ts';
 import type { Context } from '../context.ts';
-import { fusedRows } from './fusion.ts';
+import { fusedOnBackend, fusedRows } from './fusion.ts';
 import { gatherRows } from './gather.ts';
 import { joinRows } from './join.ts';
 import { lateralRows } from './lateral.ts';
@@ -37,7 +37,7 @@ function rowsOf(execution: Execution, plan: Plan): BatchStream {
     case 'gather':
       return execution.batchRows ?? gatherRows(execution, plan, null, execute);
     case 'materialize':
-      return materialize(execution, plan, execute(execution, plan.input));
+      return fusedOnBackend(execution, plan) ?? materialize(execution, plan, execute(execution, plan.input));
     case 'join':
       return joinRows(execution, plan, execute);
     case 'lateral':

@@ -46,7 +46,7 @@ export async function* gatherRows(
   let fragment = fragmentOf(scan, onBackends, outputsOf(sent), queries);
   // The batches of several backends could not be merged by address, since each would span many units.
   if (shares.length === 1) fragment = asTake(fragment, scan.table, shares[0]!.units);
-  if (scan.scoring?.kind === 'bm25' && shares.length > 0 && !countsItself(scan, shares))
+  if (scan.scoring?.kind === 'bm25' && shares.length > 0 && !countsItself(fragment, shares))
     fragment = { ...fragment, wordCounts: await snapshotCounts(execution, gather, scan) };
   const { signal } = context.cancel;
   const candidates = sharedCandidates(shares, fragment, (share, asked) => ask(execution, gather, share, asked));

@@ -4,8 +4,7 @@ import { unlessAborted } from '../../core/concurrency.ts';
 import { type ColumnWords, type WordCounts, wordsByColumn } from '../../core/expressions/matches.ts';
 import { MiB } from '../../core/limits.ts';
 import { collect } from '../../core/operators/run.ts';
-import { rowsIn } from '../../lake-reader/table/scan-unit.ts';
-import { type Fragment, MOST_UNSPLIT_TERM_ROWS, WORD_COUNT } from '../../optimizer/fragment.ts';
+import { type Fragment, isSmallSearch, WORD_COUNT } from '../../optimizer/fragment.ts';
 import type { Gather, TableRead } from '../../optimizer/plan.ts';
 import type { PlacedTable } from '../cluster/placed-table.ts';
 import type { Execution } from './execution.ts';
@@ -18,12 +17,10 @@ const snapshotNumbers = new WeakMap<PlacedTable, number>();
 let snapshotsMet = 0;
 
 /** Whether one task searches the whole snapshot, and so can count for itself. */
-export function countsItself(read: TableRead, shares: readonly Share[]): boolean {
-  if (read.kind !== 'termSearch' || shares.length > 1) return false;
-  const { units, table } = shares[0]!;
-  return (
-    units.length === table.select(undefined).length && (units.length === 1 || rowsIn(units) <= MOST_UNSPLIT_TERM_ROWS)
-  );
+export function countsItself({ source }: Fragment, shares: readonly Share[]): boolean {
+  if (source.kind !== 'terms' || shares.length > 1) return false;
+  const { units, table, totalRows } = shares[0]!;
+  return units.length === table.select(undefined).length && (units.length === 1 || isSmallSearch(source, totalRows));
 }
 
 /** BM25's statistics for each scored column, over every bucket of the snapshot, whichever the query prunes. */
