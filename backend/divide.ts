@@ -2,7 +2,7 @@ import { compactColumn, sliceColumn } from '../core/columns/select.ts';
 import { columnsUsedBy } from '../core/expressions/expr.ts';
 import { splitMatches } from '../core/expressions/matches.ts';
 import { BATCH_BYTES } from '../core/limits.ts';
-import type { SqlType } from '../core/types.ts';
+import { isFloatArray, type SqlType } from '../core/types.ts';
 import { sqlTypeOf } from '../lake-reader/formats/schema.ts';
 import { rangesToScan } from '../lake-reader/scan/key-filter.ts';
 import { createSharedThreshold } from '../lake-reader/search/shared-threshold.ts';
@@ -20,6 +20,8 @@ export type Division = Readonly<{
   unitOf(ref: UnitRef): ScanUnit;
   homeOf(unit: UnitRef): number;
   threads: number;
+  /** Whether no file lies on an object store. */
+  isLocal?: boolean;
 }>;
 
 /** A batch is cut into tasks of this many queries, so that every thread has some and none is held for long. */
@@ -60,6 +62,9 @@ function typesRead({ table, request: { fragment } }: Division): SqlType[] {
 function* scanJobs(division: Division): Iterable<Job> {
   const { request, table, threads } = division;
   const types = typesRead(division);
+  // Vectors count twice on a local disk, which has no round trips to save: V8 marks its whole heap when more of them are
+  // in flight, and that took a third of a scan's time.
+  if (division.isLocal) types.push(...types.filter(isFloatArray));
   // Postings serve a whole file, so its pieces stay on the thread that has them.
   const step = request.fragment.scoring || splitMatches(request.fragment.filter).matches ? 0 : 1;
   for (const unit of request.units) {
