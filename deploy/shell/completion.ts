@@ -3,17 +3,13 @@ import { CALLABLE_NAMES } from '../../core/expressions/registry.ts';
 import { AGGREGATES_BY_NAME } from '../../core/operators/aggregate-functions.ts';
 import { WINDOW_FUNCTIONS_BY_NAME } from '../../core/operators/window-functions.ts';
 import { resultColumns } from '../../frontend/result.ts';
+import { KEYWORDS, TYPES } from '../../frontend/sql/keywords.ts';
 import { quotedName } from '../../frontend/sql/sql-text.ts';
 import { RESERVED_WORDS } from '../../frontend/sql/tokens.ts';
 import type { Session } from '../client/session.ts';
 import { printable } from './printable.ts';
 
-const KEYWORDS = [
-  ...RESERVED_WORDS,
-  ...`alter analyze backends call catalog catalogs column columns create cross database databases delete describe drop except
-    explain full index inner insert intersect into kill lateral left merge offset over partition primary processlist qualify right
-    set show switch table tables tblproperties truncate update use using values variables vector`.split(/\s+/),
-];
+const WORDS = [...KEYWORDS, ...TYPES];
 const FUNCTIONS = [
   ...CALLABLE_NAMES,
   ...AGGREGATES_BY_NAME.keys(),
@@ -50,7 +46,7 @@ export async function complete(session: Session, before: string, after: string):
     const tables = new Set(Array.from(`${before}${after}`.matchAll(NAMED_TABLES), ([, table]) => table));
     const columns = (await Promise.all([...tables].map((table) => names(`DESC ${table}`)))).flat();
     if (qualifier || word === '') return columns;
-    const keywords = word === word.toLowerCase() ? KEYWORDS : KEYWORDS.map((keyword) => keyword.toUpperCase());
+    const keywords = word === word.toLowerCase() ? WORDS : WORDS.map((keyword) => keyword.toUpperCase());
     return [...columns, ...keywords, ...FUNCTIONS.map((name) => `${name}(`)];
   };
   const bare = (name: string): string => name.replace(/^`/, '').toLowerCase();
