@@ -162,6 +162,18 @@ describe.each([
     expect([empty.numRows, empty.schema.fields.map(String)]).toEqual([0, ['id: Int32', 'v: List<Float32>']]);
   });
 
+  test('with reuse, each batch is whole until the next is asked for', async () => {
+    await client.query(
+      `CREATE TABLE many AS SELECT t0.n, CAST(array_repeat(t1.n, 64) AS ARRAY<FLOAT>) AS v FROM ${manyRows(3)}`,
+    );
+    let [sum, last] = [0];
+    for await (const batch of client.batches('SELECT v FROM many', [], { reuse: true })) {
+      for (const vector of batch.getChild('v')) sum += vector.get(63);
+      last = batch.data.children[0].children[0].values;
+    }
+    expect([sum, last.length]).toEqual([4500, 0]);
+  });
+
   test('leaving a stream or aborting a signal stops the work', async () => {
     for await (const batch of client.batches(ENDLESS)) if (batch.numRows > 0) break;
     await idle();

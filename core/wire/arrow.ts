@@ -61,8 +61,9 @@ export function arrowSchema(fields: readonly Field[]): arrow.Schema {
   return new arrow.Schema(fields.map((field) => arrowField(field)));
 }
 
+/** It shares the columns' buffers, so slices should be compacted first. */
 export function toRecordBatch(schema: arrow.Schema, rowCount: number, columns: readonly Column[]): arrow.RecordBatch {
-  const children = columns.map((column, at) => toData(compactColumn(column), schema.fields[at]!.type));
+  const children = columns.map((column, at) => toData(column, schema.fields[at]!.type));
   return new arrow.RecordBatch(
     schema,
     arrow.makeData({ type: new arrow.Struct(schema.fields), length: rowCount, children }),
@@ -139,7 +140,7 @@ export class ArrowStreamWriter extends arrow.RecordBatchStreamWriter {
   }
 
   encode(rowCount: number, columns: readonly Column[]): Uint8Array[] {
-    this.write(toRecordBatch(this._schema!, rowCount, columns));
+    this.write(toRecordBatch(this._schema!, rowCount, columns.map(compactColumn)));
     return this.#chunks.splice(0);
   }
 

@@ -1,5 +1,6 @@
 import type { RecordBatch } from 'apache-arrow';
 import { nullColumn } from '../../core/columns/column.ts';
+import { compactColumn } from '../../core/columns/select.ts';
 import { GrebeError } from '../../core/errors.ts';
 import { freeBuffers } from '../../core/spare-buffers.ts';
 import { typeName } from '../../core/types.ts';
@@ -86,7 +87,9 @@ export class SessionClient implements Client {
       let isEmpty = true;
       for await (const batch of result.batches) {
         isEmpty = false;
-        yield toRecordBatch(schema, batch.rowCount, resultColumns(result, batch));
+        const columns = resultColumns(result, batch);
+        // A batch with buffers of its own is no slice of a larger one.
+        yield toRecordBatch(schema, batch.rowCount, batch.spare ? columns : columns.map(compactColumn));
         if (options.reuse && batch.spare) freeBuffers(batch.spare);
         options.signal?.throwIfAborted();
         if (this.#closing) throw closed();
