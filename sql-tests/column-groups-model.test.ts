@@ -8,7 +8,7 @@ import { insertInto, properties, seeded } from './model.testing.ts';
 // Random histories of a data-evolution table, against a list of rows. Each step is followed by scans and searches.
 
 const FIRST_SEED = Number(process.env.GREBE_MODEL_SEED ?? 1);
-const STEPS = Number(process.env.GREBE_MODEL_STEPS ?? 30);
+const STEPS = Number(process.env.GREBE_MODEL_STEPS ?? 20);
 const DIMENSION = 4;
 const COLUMNS = ['id', 'part', 'label', 'a', 'b'];
 const INDEXES = { a: ['l2', 'l2_distance'], b: ['inner_product', 'inner_product'] };

@@ -10,6 +10,7 @@ import { TableColumns } from '../lake-reader/scan/table-columns.ts';
 import { LocalStorage } from '../lake-reader/storage/local-storage.ts';
 import { scanUnitOf } from '../lake-reader/table/buckets.ts';
 import { Warehouse } from '../lake-reader/table/warehouse.ts';
+import { expectNearest, ranked } from './brute-force.testing.ts';
 import { Cluster, scratchWarehouse } from './cluster.testing.ts';
 import { insertInto, properties, seeded } from './model.testing.ts';
 
@@ -137,6 +138,50 @@ test('a large table is spread over the backends by rows, and answers as it does 
   expect((await db.column('EXPLAIN SELECT id FROM large')).join()).toContain(
     'buckets: 1, files: 3, stored rows: 200000',
   );
+});
+
+describe('a global index', () => {
+  const random = seeded(7);
+  const vectors = random.list(900, () => random.list(8, () => random.below(64) / 8));
+  const nearest = 'SELECT id, l2_distance_approximate(v, ?) AS d FROM indexed ORDER BY d LIMIT 5';
+  const explained = async (sql) => (await db.column(`EXPLAIN ${sql}`, [vectors[0]])).join('\n');
+  const items = vectors.map((vector, id) => [id, vector]);
+  beforeAll(async () => {
+    await db.sql(`CREATE TABLE indexed (id INT, v VECTOR<FLOAT, 8>) ${EVOLVING}`);
+    await db.sql(...insertInto('indexed', items.slice(0, 800)));
+    const options = 'ivf-rq.distance.metric=l2,global-index.row-count-per-shard=400';
+    const how = `index_column => 'v', index_type => 'ivf-rq', options => '${options}'`;
+    await db.sql(`CALL sys.create_global_index(table => 'indexed', ${how})`);
+    await db.sql(...insertInto('indexed', items.slice(800)));
+  });
+
+  test('is shown with the rows that it leaves to exact search', async () => {
+    expect(await explained(nearest)).toContain('indexed rows: 800, searched exactly: 100');
+    expect(await explained(nearest.replace('l2_distance', 'cosine_distance'))).toContain('the index ranks by l2');
+    expect((await db.rows('DESC indexed'))[1].at(-1)).toBe('ivf-rq index, l2');
+    const shown = 'record_count, indexed_rows, index_type, index_metric, size(index_files)';
+    expect(await db.rows(`SELECT ${shown} FROM indexed$column_files WHERE column_name = 'v'`)).toEqual([
+      [800, 800, 'ivf-rq', 'l2', 2],
+      [100, 0, null, null, 0],
+    ]);
+  });
+
+  test('spares the vectors of its rows', async () => {
+    const covered = nearest.replace('ORDER', 'WHERE _ROW_ID < 800 ORDER');
+    expect((await db.sql(covered, [vectors[0]])).stats).toMatchObject({ search: 'index', vectorBytesRead: 0 });
+    const uncovered = nearest.replace('ORDER', 'WHERE _ROW_ID >= 800 ORDER');
+    expectNearest(await db.rows(uncovered, [vectors[0]]), ranked(items.slice(800), 'l2_distance', vectors[0]), 5);
+  });
+
+  test('is re-ranked, calibrated and warmed like any other', async () => {
+    const truth = ranked(items, 'l2_distance', vectors[450]);
+    expectNearest(await spread.rows(nearest, [vectors[450]], { refine_factor: 10, ivf_nprobe: 64 }), truth, 5);
+    const calibrated = await db.sql(nearest, [vectors[450]], { recall_target: 0.9 });
+    expect([calibrated.stats.search, calibrated.rows[0][0]]).toEqual(['index', 450]);
+    expect(await db.rows("CALL sys.warm(table => 'indexed')")).toEqual([[2, 1]]);
+    const call = "vector_search('table' = 'default.indexed', 'column' = 'v', 'query_vector' = ?, 'top_k' = '1')";
+    expect(await db.rows(`SELECT _ROW_ID, * EXCEPT (v, _distance) FROM ${call}`, [vectors[450]])).toEqual([[450, 450]]);
+  });
 });
 
 describe('the packed reader', () => {

@@ -73,9 +73,10 @@ export function rowsIn(files: readonly Readonly<{ rowCount: number }>[]): number
 
 /** The rows that a segment of the column serves. */
 export function indexedRowsOf(units: readonly ScanUnit[], fieldId: number | undefined): number {
-  return rowsIn(
-    units.flatMap(({ files, segments }) =>
-      segments.flatMap((segment) => (segment.fieldId === fieldId ? segment.files.map((at) => files[at]!) : [])),
-    ),
-  );
+  let rows = 0;
+  for (const { files, segments } of units) {
+    for (const segment of segments)
+      if (segment.fieldId === fieldId) for (const at of segment.files) rows += files[at]!.rowCount;
+  }
+  return rows;
 }

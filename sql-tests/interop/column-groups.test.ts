@@ -1,6 +1,9 @@
+import { cpSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { expectNearest, ranked } from '../brute-force.testing.ts';
 import { asOracleRows, Cluster, scratchWarehouse } from '../cluster.testing.ts';
+import { insertInto, properties } from '../model.testing.ts';
 import { range, vector } from './histories/sample-data.ts';
 import { JavaOracle, PythonOracle } from './oracle.ts';
 
@@ -14,6 +17,7 @@ beforeAll(async () => {
     PythonOracle.start(),
     Cluster.start(warehouse, { database: 'db' }),
   ]);
+  await cluster.sql('CREATE DATABASE db');
 });
 afterAll(() => Promise.all([java?.close(), python?.close(), cluster?.close()]));
 
@@ -177,6 +181,59 @@ test('an index that Java updates a column under is not used for those rows', asy
   await expectRightSearches(java, 'updated', 'v', 'l2_distance', 0);
 });
 
+test.each([
+  ['ivf-sq', 'cosine'],
+  ['ivf-pq', 'l2'],
+  ['diskann', 'cosine'],
+])('the metric of the %s index that pypaimon builds is read from its files', async (type, metric) => {
+  const name = type.replace('-', '_');
+  await python.create(ref(name), { columns: columnsOf({ v: VECTOR }), options: APART });
+  await python.write(
+    ref(name),
+    range(0, 600).map((id) => [id, embed(id)]),
+  );
+  const options = { [`${type}.distance.metric`]: metric, 'global-index.row-count-per-shard': '1000' };
+  await python.createIndex({ ...ref(name), options }, 'v', type);
+  const sql = `SELECT id FROM ${name} ORDER BY ${metric}_distance_approximate(v, ?) LIMIT 1`;
+  const reply = await cluster.sql(sql, [embed(421)], { refine_factor: 50 });
+  expect([reply.stats.search, reply.rows]).toEqual(['index', [[421]]]);
+});
+
+test('a shard that names no snapshot is dated by the history, while there is one', async () => {
+  const table = ref('dated');
+  await python.create(table, { columns: columnsOf({ v: VECTOR }), options: APART });
+  await python.write(
+    table,
+    range(0, 300).map((id) => [id, embed(id, 'b')]),
+  );
+  await python.update(
+    table,
+    ['v'],
+    range(0, 300).map((id) => [id, embed(id)]),
+  );
+  await python.createIndex(table, 'v', 'ivf-flat');
+  await python.write(
+    table,
+    range(300, 500).map((id) => [id, embed(id)]),
+  );
+  await python.createIndex(table, 'v', 'ivf-flat');
+  // Copies, since a server remembers what it has learnt of a file.
+  const copy = (name) => {
+    cpSync(join(warehouse, 'db.db/dated'), join(warehouse, 'db.db', name), { recursive: true });
+    return join(warehouse, 'db.db', name);
+  };
+  const expired = copy('expired');
+  for (const id of [1, 2, 3, 4]) rmSync(join(expired, `snapshot/snapshot-${id}`));
+  await expectRightSearches(python, 'dated', 'v', 'l2_distance', 500);
+  await expectRightSearches(python, 'expired', 'v', 'l2_distance', 200);
+
+  const shards = join(copy('lost'), 'index');
+  rmSync(join(shards, readdirSync(shards)[0]));
+  expect(await cluster.column('SELECT count(v) FROM lost')).toEqual([500]);
+  const search = cluster.failure('SELECT id FROM lost ORDER BY l2_distance_approximate(v, ?) LIMIT 1', [embed(1)]);
+  expect(await search).toMatchObject({ code: 'MISSING_FILE', message: expect.stringContaining('global-index') });
+});
+
 test('the shards of partitions serve their own rows', async () => {
   const table = ref('parted');
   await python.create(table, {
@@ -282,4 +339,98 @@ test('blobs are read through the placeholders of an update', async () => {
     base64('new'),
     null,
   ]);
+});
+
+describe.each([
+  ['pypaimon', 'python_made'],
+  ['Grebe', 'grebe_made'],
+])('three engines share a table that %s created', (creator, name) => {
+  const table = ref(name);
+  const call = (procedure, more = '') => cluster.sql(`CALL sys.${procedure}(table => 'db.${name}'${more})`);
+  const index = (column) =>
+    call(
+      'create_global_index',
+      `, index_column => '${column}', index_type => 'ivf-rq', options => 'ivf-rq.distance.metric=cosine'`,
+    );
+  const expectAllAgree = () => Promise.all([java, python].map((oracle) => expectSameRows(oracle, name)));
+
+  /** `fast` looks at nothing but the index. */
+  async function expectFoundByUpstream(column) {
+    const query = embed(77, 'b');
+    const search = { column, vector: query, k: 10, nprobe: 1024, mode: 'fast', refineFactor: 8, select: ['id'] };
+    const { columns, rows } = await java.read(table);
+    const at = columns.findIndex((each) => each.name === column);
+    const truth = ranked(
+      rows.map((row) => [row[0], row[at]]),
+      'cosine_distance',
+      query,
+    );
+    const nearest = truth.slice(0, 10).map(([id]) => Number(id));
+    const byMetric = { ...table, options: { 'ivf-rq.distance.metric': 'cosine' } };
+    expect((await java.search(byMetric, search)).rows.flat()).toEqual(nearest);
+    expect((await python.search(byMetric, search)).rows.flat().sort()).toEqual(nearest.toSorted());
+  }
+
+  test('pypaimon backfills a column, which Grebe indexes and searches', async () => {
+    if (creator === 'pypaimon')
+      await python.create(table, { columns: columnsOf({ caption: 'STRING' }), options: APART });
+    else
+      await cluster.sql(
+        `CREATE TABLE ${name} (id INT, caption STRING) ${properties({ 'data-evolution.enabled': true })}`,
+      );
+    await python.write(
+      table,
+      range(0, 300).map((id) => [id, `clip ${id}`]),
+    );
+    await cluster.sql(
+      ...insertInto(
+        name,
+        range(300, 600).map((id) => [id, `clip ${id}`]),
+      ),
+    );
+    await python.addColumn(table, 'v', VECTOR);
+    await python.update(
+      table,
+      ['v'],
+      range(0, 600).map((id) => [id, embed(id)]),
+    );
+    await index('v');
+    await expectRightSearches(python, name, 'v', 'cosine_distance', 600);
+    await expectFoundByUpstream('v');
+  });
+
+  test('pypaimon and Java read what Grebe backfills and deletes, and search its index', async () => {
+    await cluster.sql(`ALTER TABLE ${name} ADD COLUMNS (score DOUBLE, w ${VECTOR})`);
+    await cluster.sql(`UPDATE ${name} SET score = id / 4`);
+    const [values, params] = insertInto(
+      '',
+      range(0, 600).map((id) => [id, embed(id, 'b')]),
+      '',
+    );
+    await cluster.sql(
+      `MERGE INTO ${name} t USING (${values}) s (id, w) ON t.id = s.id WHEN MATCHED THEN UPDATE SET w = s.w`,
+      params,
+    );
+    await cluster.sql(`UPDATE ${name} SET caption = 'fixed' WHERE id IN (7, 310)`);
+    await index('w');
+    await cluster.sql(`DELETE FROM ${name} WHERE id % 11 = 0`);
+    await python.delete(table, [1]);
+    await expectAllAgree();
+    await expectRightSearches(java, name, 'w', 'cosine_distance', 600);
+    await expectFoundByUpstream('w');
+  });
+
+  test('they agree after Grebe rewrites vectors, compacts and purges', async () => {
+    await cluster.sql(`UPDATE ${name} SET v = w WHERE id = 10`);
+    await expectAllAgree();
+    await expectRightSearches(java, name, 'w', 'cosine_distance', 600);
+    await index('v');
+    await call('compact');
+    await expectAllAgree();
+    await expectRightSearches(java, name, 'v', 'cosine_distance', 600);
+    await call('materialize_deletion_vectors');
+    await expectAllAgree();
+    await expectRightSearches(java, name, 'v', 'cosine_distance', 544);
+    await expectFoundByUpstream('w');
+  });
 });
