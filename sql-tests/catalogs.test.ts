@@ -158,7 +158,7 @@ describe('metadata', () => {
         JOIN information_schema.columns USING (table_schema, table_name) WHERE table_schema = 'm' ORDER BY ordinal_position`),
     ).toEqual([
       ['id', 'int', 'PRI'],
-      ['p', 'string', 'PRI'],
+      ['p', 'text', 'PRI'],
       ['e', 'vector', ''],
     ]);
   });
