@@ -1,4 +1,5 @@
-import { type Batch, batchBytes, compactBatch } from '../../core/columns/batch.ts';
+import { type Batch, batchBytes, compactBatch, takeBatch } from '../../core/columns/batch.ts';
+import { fixedColumn } from '../../core/columns/column.ts';
 import { concatColumns } from '../../core/columns/select.ts';
 import { bindInValues, MOST_LISTED_VALUES } from '../../core/expressions/bind-in.ts';
 import { evaluate } from '../../core/expressions/evaluate.ts';
@@ -10,11 +11,13 @@ import {
   conjuncts,
   type Expr,
 } from '../../core/expressions/expr.ts';
+import { allPositions } from '../../core/expressions/kernel.ts';
 import { MiB } from '../../core/limits.ts';
 import { runJoin } from '../../core/operators/join.ts';
 import type { BatchStream } from '../../core/operators/run.ts';
 import { ROW_ADDRESS } from '../../core/operators/scan-columns.ts';
 import { pauseUntil } from '../../core/pause.ts';
+import { INT } from '../../core/types.ts';
 import type { TableInfo } from '../../optimizer/plan.ts';
 import { splitCondition } from '../../optimizer/rules/plan-join.ts';
 import type { Context } from '../context.ts';
@@ -22,6 +25,8 @@ import { columnsNamed, rowsWhere, selectFrom } from './select.ts';
 
 /** The address of the table's row that a source row matches. NULL if it matches none. */
 export const MATCHED_ROW = columnRef('$matched', ROW_ADDRESS.type);
+
+const POSITION = columnRef('$position', INT);
 
 /** A source that ends within this has its keys looked up, where a larger one has the table's all read. */
 const SMALL_SOURCE_BYTES = 32 * MiB;
@@ -54,7 +59,8 @@ export async function* matchRows(
     }
     if (head.length === 0) return;
 
-    const left = [...head[0]!.columns].map(([id, { type }]) => columnRef(id, type));
+    const ofOn = columnsUsedBy([on]);
+    const left = [...head[0]!.columns].flatMap(([id, { type }]) => (ofOn.has(id) ? columnRef(id, type) : []));
     const tableIds = new Set(table.columns.map((column) => column.name));
     const { keys, condition } = splitCondition(on, new Set(left.map(({ id }) => id)), tableIds);
     const terms = condition ? conjuncts(condition) : [];
@@ -71,14 +77,26 @@ export async function* matchRows(
     );
 
     const right: ColumnRef[] = [...outputs].map(([id, { type }]) => columnRef(id, type));
-    const spec = { type: 'left', keys, condition: conjunction(ofPair), left, right } as const;
-    async function* sourceRows(): AsyncIterable<Batch> {
-      while (head.length > 0) yield head.shift()!;
-      yield* rest;
+    const spec = { type: 'left', keys, condition: conjunction(ofPair), left: [POSITION, ...left], right } as const;
+    // Only positions go through the join, which would copy every vector.
+    let current = head[0]!;
+    async function* sourceKeys(): AsyncIterable<Batch> {
+      for (let next = head.shift(); next; next = head.shift() ?? ((await rest.next()).value || undefined)) {
+        current = next;
+        const positions = fixedColumn(INT, allPositions(next.rowCount));
+        yield { rowCount: next.rowCount, columns: new Map(next.columns).set(POSITION.id, positions) };
+      }
     }
     const { memory, cancel } = context;
-    const joined = { ...spec, outputs: new Set([...wanted, MATCHED_ROW.id]) };
-    yield* runJoin(joined, sourceRows(), held, memory, pauseUntil(cancel.signal));
+    const joined = { ...spec, outputs: new Set([POSITION.id, ...outputs.keys()]) };
+    for await (const { rowCount, columns } of runJoin(joined, sourceKeys(), held, memory, pauseUntil(cancel.signal))) {
+      const positions = columns.get(POSITION.id)!.values as Int32Array;
+      const isWholeBatch = rowCount === current.rowCount && positions.every((position, at) => position === at);
+      yield {
+        rowCount,
+        columns: new Map([...(isWholeBatch ? current : takeBatch(current, positions)).columns, ...columns]),
+      };
+    }
   } finally {
     await rest.return();
   }

@@ -37,26 +37,31 @@ export async function spill(job: NewValues, output: JobOutput): Promise<JobResul
 
 /** Writes a column group's files for some rows of a range: new values where there are any, and else the old ones. */
 export async function patch(lake: Lake, job: PatchJob, output: JobOutput): Promise<JobResult> {
-  const { group, range, start, end } = job;
-  const sources = await Promise.all([
-    ...job.spills.map((file) => spilled(lake, job, file)),
-    ...(job.earlier ?? []).map((values) => stored(lake, job, values)),
-  ]);
-  if (job.batches.length > 0) sources.push(inMemory(job));
+  const { table, group, range, start, end, places } = job;
   const changed = RowMask.none(end - start);
-  for (const { places } of sources) changed.addNew(places);
-  const kept = allPositions(end - start).filter((place) => !changed.has(place));
-  // Blobs stay where they are, and the new file only marks their rows.
-  const old =
-    group.kind === 'blob' ? nulls(group, kept) : stored(lake, job, { file: range, shift: -start, places: kept });
-  const hasOlderFile = holdersOf(job.table, range, group.fields[0]!.id).length > 0;
-  const written = await writeGroup(output, job.table.schema, group, interleaved([...sources, await old], group), {
+  for (const values of [job, ...job.spills, ...(job.earlier ?? [])]) changed.addNew(values.places);
+  const hasOlderFile = holdersOf(table, range, group.fields[0]!.id).length > 0;
+  const isAsGiven = places.length === changed.length && places.every((place, at) => place === at);
+  const batches = isAsGiven ? job.batches : interleaved(await sourcesOf(lake, job, changed), group);
+  const written = await writeGroup(output, table.schema, group, batches, {
     source: APPENDED,
     firstRowId: BigInt(range.tracking!.firstRowId! + start),
     whole: true,
     ...(hasOlderFile && { changed }),
   });
   return { ...NOTHING_WRITTEN, written };
+}
+
+function sourcesOf(lake: Lake, job: PatchJob, changed: RowMask): Promise<Source[]> {
+  const kept = allPositions(changed.length).filter((place) => !changed.has(place));
+  const old = { file: job.range, shift: -job.start, places: kept };
+  return Promise.all([
+    ...(job.batches.length > 0 ? [inMemory(job)] : []),
+    ...job.spills.map((file) => spilled(lake, job, file)),
+    ...(job.earlier ?? []).map((values) => stored(lake, job, values)),
+    // Blobs stay where they are, and the new file only marks their rows.
+    job.group.kind === 'blob' ? nulls(job.group, kept) : stored(lake, job, old),
+  ]);
 }
 
 function inMemory({ batches, places }: NewValues): Source {
