@@ -5,8 +5,6 @@ import { KiB } from '../core/limits.ts';
 import { loggedError } from '../core/log.ts';
 import { QueryMemory } from '../core/memory.ts';
 import { collect, cutBatches, runOperators } from '../core/operators/run.ts';
-import type { Pause } from '../core/pause.ts';
-import type { ReadStats } from '../core/read-stats.ts';
 import { emptyReadStats } from '../core/read-stats.ts';
 import { type BucketView, resolveBucketView, viewBytes } from '../lake-reader/scan/bucket-view.ts';
 import type { Lake } from '../lake-reader/scan/data-file-reader.ts';
@@ -53,23 +51,19 @@ export class TaskRunner {
     try {
       const stats = emptyReadStats();
       const pause = pauseFor(this.#cancellations, task.number);
-      const rows = cutBatches(this.#read(task, stats, pause, memory), task.batchRows);
-      const batches = await collect(runOperators(task.fragment.operators, rows, memory, pause));
+      await pause();
+      const views = this.#knownViews(task) ?? (await this.#resolveViews(task));
+      const searching = { lake: this.#lake, searcher: this.#searcher, views, stats, pause };
+      const { fragment } = task;
+      const read = this.#rowsOf(searching, task, memory);
+      const rows = fragment.scoring && fragment.source.kind !== 'terms' ? withScores(searching, fragment, read) : read;
+      const batches = await collect(runOperators(fragment.operators, cutBatches(rows, task.batchRows), memory, pause));
       return { batches: batches.map(compactBatch), stats };
     } catch (thrown) {
       return { error: loggedError(thrown, task.queryId).toJSON() };
     } finally {
       memory.close();
     }
-  }
-
-  async *#read(task: Task, stats: ReadStats, pause: Pause, memory: QueryMemory): AsyncIterable<Batch> {
-    await pause();
-    const views = this.#knownViews(task) ?? (await this.#resolveViews(task));
-    const searching = { lake: this.#lake, searcher: this.#searcher, views, stats, pause };
-    const { fragment } = task;
-    const rows = this.#rowsOf(searching, task, memory);
-    yield* fragment.scoring && fragment.source.kind !== 'terms' ? withScores(searching, fragment, rows) : rows;
   }
 
   async *#rowsOf(searching: Searching, task: Task, memory: QueryMemory): AsyncIterable<Batch> {
