@@ -33,6 +33,7 @@ export class LocalBackend implements Backend, JobRunner {
   readonly remote = false;
   readonly #threads: Threads;
   readonly #writeThreads: WriteThreads;
+  readonly #isLocal: boolean;
   readonly #homes: Homes;
   readonly #documents: LRUCache<string, Document>;
   readonly #cancellations = createCancellations();
@@ -46,6 +47,7 @@ export class LocalBackend implements Backend, JobRunner {
       cancellations: this.#cancellations,
     });
     this.#writeThreads = new WriteThreads(threads, lake, cacheBytes);
+    this.#isLocal = diskCache === null;
     this.#homes = new Homes(threads);
     this.#documents = new LRUCache({
       maxSize: Math.ceil(cacheBytes * DOCUMENT_SHARE),
@@ -68,6 +70,7 @@ export class LocalBackend implements Backend, JobRunner {
       unitOf: ({ key }) => documents.get(key)!.value as ScanUnit,
       homeOf: this.#homes.in(table.name),
       threads: this.#threads.count,
+      isLocal: this.#isLocal,
     });
     // Each task has applied the last topK or limit to its own rows only.
     const last = operators.at(-1);
