@@ -51,10 +51,10 @@ export class Arena {
   readonly #pinned = new Set<Block>();
   #perFilterUsed = 0;
 
-  constructor(budgetBytes: number) {
+  constructor(budgetBytes: number, instantiate: (memory: WebAssembly.Memory) => Kernels = instantiateKernels) {
     this.#budgetBytes = Math.min(budgetBytes, LARGEST_BUDGET);
     this.perFilterBytes = this.#budgetBytes * PER_FILTER_SHARE;
-    this.kernels = instantiateKernels(this.#memory);
+    this.kernels = instantiate(this.#memory);
     [this.bytes, this.halves, this.ints, this.floats] = viewsOf(this.#memory);
   }
 
