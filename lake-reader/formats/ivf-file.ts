@@ -2,8 +2,6 @@ import type { IndexMetric } from '../../core/distance.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { section, viewOf } from './bytes.ts';
 
-export { viewOf };
-
 // What the IVF files of paimon-vector-index have in common. All numbers are little-endian.
 //
 //   header       64 bytes: a magic, a version, and fields that differ by kind

@@ -115,10 +115,10 @@ export class GraphSearch {
     return true;
   }
 
-  /** Each round doubles the list, and selects afresh. */
+  /** Each round doubles the list and selects afresh. If rows are still owed when one yields nothing, all are measured. */
   async #searchRange(walker: GraphWalker, visit: GraphVisit, { widthK, nprobe }: SearchRequest): Promise<void> {
     const selection = new RangeSelection(this.#scan, widthK);
-    for (let list = nprobe ?? STAGES[0].list; ; list *= 2) {
+    for (let list = nprobe ?? STAGES[0].list; ; list = selection.hasYielded ? 2 * list : Number.POSITIVE_INFINITY) {
       selection.clear();
       const isWhole = await walker.offerNearest(visit, list, 0, selection.top);
       if (isWhole || !selection.wantsMore()) break;

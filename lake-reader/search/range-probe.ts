@@ -12,6 +12,8 @@ import { TopK } from './top-k.ts';
  */
 export class RangeSelection {
   readonly top = new TopK();
+  /** Whether the last round that `wantsMore` judged found anything. */
+  hasYielded = true;
   protected readonly scan: Scan;
   readonly #widthK: number;
   #before: Readonly<{ size: number; threshold: number; tooNear: number }>;
@@ -37,9 +39,9 @@ export class RangeSelection {
     const before = this.#before;
     this.#before = { size, threshold, tooNear };
     // Rows that are too near count as well: they show that the range is still ahead.
-    const yielded = size > before.size || threshold < before.threshold || tooNear > before.tooNear;
+    this.hasYielded = size > before.size || threshold < before.threshold || tooNear > before.tooNear;
     // A Top-K owes K rows if K are in the range, wherever they lie.
-    return yielded || (Number.isFinite(this.#widthK) && top.missing > 0);
+    return this.hasYielded || (Number.isFinite(this.#widthK) && top.missing > 0);
   }
 }
 

@@ -13,8 +13,10 @@ const SAMPLE = { rows: 65_536, bytes: 192 * MiB, seed: 2 } as const;
 /** While a codebook grows, each round splits this share of its words: those whose rows err most in all. */
 const GROWTH = 0.4;
 const GROWTH_ROWS = 4096;
+const GROWTH_ROWS_PER_WORD = 64;
+const FEW_ROWS_PER_WORD = 4;
 /** The rows of each later round. A small batch moves words as far as a large one, but less precisely. */
-const SETTLING_ROWS = [8192, 8192, 8192, 8192, 16_384, 16_384, 16_384, 32_768, 32_768, 65_536, 65_536];
+const SETTLING_ROWS = [8192, 8192, 8192, 8192, 16_384, 16_384, 16_384, 32_768, 32_768, 65_536];
 /** Words go this much past the mean of their rows, which they would otherwise creep towards for many rounds. */
 const OVERSHOOT = 1.6;
 /** How far the halves of a split word start from it, as a share of the way to its farthest row. */
@@ -42,9 +44,10 @@ export async function drawTrainingRows(
 export function trainQuantizer(sample: TrainingRows, shape: PqOptions, bench: Workbench): Quantizer {
   const trainer = new Trainer(sample, shape, bench);
   trainer.grow();
-  SETTLING_ROWS.forEach((rows, round) => {
-    trainer.moveToMeans(rows, round < SETTLING_ROWS.length - 1 ? OVERSHOOT : 1);
-  });
+  // A word with only a few rows reaches their mean at once, and then keeps them.
+  const rounds = sample.order.length < FEW_ROWS_PER_WORD * 2 ** shape.bits ? [] : SETTLING_ROWS;
+  for (const rows of rounds) trainer.moveToMeans(rows, OVERSHOOT);
+  trainer.moveToMeans(SAMPLE.rows, 1);
   return trainer.finish();
 }
 
@@ -88,8 +91,9 @@ class Trainer {
   grow(): void {
     const { chunks, wordCount } = this.#quantizer;
     // The rounds that are left over refill the words that found no rows.
-    for (let words = 1; words < 2 * wordCount; words += Math.ceil(GROWTH * words)) {
-      this.moveToMeans(GROWTH_ROWS, 1);
+    const end = 2 * Math.min(wordCount, 2 * this.#sample.order.length);
+    for (let words = 1; words < end; words += Math.ceil(GROWTH * words)) {
+      this.moveToMeans(Math.min(GROWTH_ROWS_PER_WORD * words, GROWTH_ROWS), 1);
       for (let chunk = 0; chunk < chunks; chunk++) this.#split(chunk);
     }
   }
