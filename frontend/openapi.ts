@@ -7,7 +7,11 @@ import { emptyStats } from './result.ts';
 import { DEFINITIONS } from './settings.ts';
 
 const TEXT = { type: 'string' };
-const PARAMETER = { description: 'A vector is an array, its text, or {"float32": its little-endian bytes in base64}' };
+const PARAMETER = {
+  description:
+    'A vector is an array, its text, or {"float32": its little-endian bytes in base64}. ' +
+    'There are also {"bytes": base64}, {"integer": digits} and {"double": text such as NaN}',
+};
 const COUNT = { type: 'integer', minimum: 0 };
 const SNAPSHOT_ID = { type: ['integer', 'null'] };
 
