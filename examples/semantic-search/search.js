@@ -20,12 +20,14 @@ if (!['index', 'ask'].includes(command) || words.length === 0) {
 const model = await pipeline('feature-extraction', 'Xenova/all-MiniLM-L6-v2', { dtype: 'q8' });
 const embed = async (text) => (await model(text, { pooling: 'mean', normalize: true })).data;
 
+const onOneLine = (text) => text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+
 async function* passagesIn(folder, run) {
   for (const entry of await readdir(folder, { recursive: true, withFileTypes: true })) {
     if (!entry.isFile() || !/\.(txt|md)$/i.test(entry.name)) continue;
     const path = join(entry.parentPath, entry.name);
     const paragraphs = (await readFile(path, 'utf8')).split(/\n\s*\n/);
-    const passages = paragraphs.flatMap((paragraph) => paragraph.replace(/[\s\p{Cc}]+/gu, ' ').trim().match(PASSAGE) ?? []);
+    const passages = paragraphs.flatMap((paragraph) => onOneLine(paragraph).match(PASSAGE) ?? []);
     for (const [number, text] of passages.entries())
       yield { file: relative(folder, path), number, text, run, embedding: await embed(text) };
   }
