@@ -6,6 +6,9 @@ const ENTRY_BYTES = 256;
 /** The share of a budget that may go to what was made for one filter. A stream of new filters can flush only that. */
 export const PER_FILTER_SHARE = 1 / 8;
 
+/** The most that footers may take. A pass over very many small files would otherwise flush the views that list them. */
+const OPEN_FILE_SHARE = 1 / 3;
+
 /** Things decoded from immutable files, under one byte budget. A failed load is not remembered. */
 export class LoadingCache {
   readonly budgetBytes: number;
@@ -19,6 +22,10 @@ export class LoadingCache {
 
   peek<T extends object>(key: string | object): T | undefined {
     return this.#entries.get(key) as T | undefined;
+  }
+
+  delete(key: string | object): void {
+    this.#entries.delete(key);
   }
 
   /** Concurrent misses share one load. */
@@ -40,9 +47,23 @@ export class LoadingCache {
 export class ReadCache extends LoadingCache {
   /** Masks, and whatever else only one filter can use. */
   readonly perFilter: LoadingCache;
+  /** Keeps count of the entries that are open files. */
+  readonly #openFiles: LRUCache<string, true>;
 
   constructor(budgetBytes: number) {
     super(budgetBytes * (1 - PER_FILTER_SHARE));
     this.perFilter = new LoadingCache(budgetBytes * PER_FILTER_SHARE);
+    const maxSize = Math.max(1, Math.floor(this.budgetBytes * OPEN_FILE_SHARE));
+    this.#openFiles = new LRUCache({ maxSize, dispose: (_, path, reason) => reason === 'evict' && this.delete(path) });
+  }
+
+  /** Like `get`, for what opening a data file yields. */
+  getFile<T extends object>(path: string, open: () => Promise<T>, bytesOf: (file: T) => number): Promise<T> {
+    this.#openFiles.get(path);
+    return this.get(path, open, (file) => {
+      const bytes = Math.ceil(bytesOf(file));
+      this.#openFiles.set(path, true, { size: bytes + ENTRY_BYTES });
+      return bytes;
+    });
   }
 }

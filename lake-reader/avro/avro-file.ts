@@ -45,7 +45,7 @@ export class AvroFile {
       const bytes = await readBytes(file, 0, file.size);
       return decoding(file.path, () => new AvroFile(file, openAvro(bytes, mapsAsEntries), fields()));
     };
-    return file.cache.get(file.path, load, (opened) => BLOCK_ENTRY_BYTES * opened.#container.blocks.length);
+    return file.cache.getFile(file.path, load, (opened) => BLOCK_ENTRY_BYTES * opened.#container.blocks.length);
   }
 
   /** Null if the file has no such column. */

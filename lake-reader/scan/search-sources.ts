@@ -191,9 +191,7 @@ class BucketDivision {
       if (matches === 0) continue;
       const allowed = matches < rowCount ? RowMask.none(rowCount) : null;
       allowed?.addFrom(inFile, start, start + rowCount, 0);
-      const load = (): Promise<Column> =>
-        vectors?.read(start, start + rowCount, undefined, false) ??
-        reader.read(column, { start, end: start + rowCount });
+      const load = (): Promise<Column> => this.#readVectors(file, start, start + rowCount);
       const key = `${content}\0${start}`;
       const source = { kind: 'vectors', key, perFilter: false, load, rowCount, allowed } as const;
       this.#parts.push({ source, rowCount, allowed, runStarts: [0], bucketRows: [firstRow + start] });
@@ -201,6 +199,13 @@ class BucketDivision {
       this.#touched.pagesRead += pages;
       this.#touched.rowsSearchedExactly += matches;
     }
+  }
+
+  /** Opens the file again, since a part that held on to its reader would keep the footer outside the cache's budget. */
+  async #readVectors(file: DataFile, start: number, end: number): Promise<Column> {
+    const { column } = this.#request;
+    const reader = await this.#open(file);
+    return reader.column(column)?.read(start, end, undefined, false) ?? reader.read(column, { start, end });
   }
 
   /** The size of the files that the vectors lie in. */

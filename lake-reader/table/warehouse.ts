@@ -59,6 +59,9 @@ const CACHE_BYTES = 1024 * MiB;
 /** Roughly what a pinned state takes for each file, with the documents that are made from it. */
 const PINNED_FILE_BYTES = 1500;
 const EARLIER_SCHEMAS = 8;
+/** An object store lists this many names in one request. */
+const LISTED_AT_ONCE = 1000;
+const PROBES = 8;
 const IS_NAME = /^(?!\.\.?$)[^/\\\0]+$/;
 
 /** The databases and tables under one root, as Paimon's filesystem catalog lays them out. */
@@ -151,7 +154,7 @@ export class Warehouse {
     if (pinned && (await this.#stillHolds(pinned.witnesses))) return pinned.state;
     const witnesses: Witnesses = new Map();
     try {
-      const state = await this.#load(database, table, version, witnesses);
+      const state = await this.#load(database, table, version, witnesses, pinned);
       this.#pinned.set(key, { state, witnesses });
       return state;
     } catch (error) {
@@ -183,6 +186,7 @@ export class Warehouse {
     branched: string,
     version: TableVersion | undefined,
     witnesses: Witnesses,
+    outdated?: Pinned,
   ): Promise<TableState> {
     const name = `${this.#qualifier}${database}.${branched}`;
     const { table, branch } = splitBranch(branched);
@@ -195,7 +199,7 @@ export class Warehouse {
 
     const [snapshot, newestSchema] = await Promise.all([
       version === undefined
-        ? this.#newest(metadataPath, 'snapshot', decodeSnapshot, witnesses)
+        ? this.#newest(metadataPath, 'snapshot', decodeSnapshot, witnesses, this.#newestIdAfter(outdated))
         : this.#snapshotAt(metadataPath, version, witnesses),
       this.#newest(metadataPath, 'schema', decodeSchema, witnesses),
     ]);
@@ -231,13 +235,25 @@ export class Warehouse {
     return { ...state, globalIndexes: await loadGlobalIndexes(this, this.#manifestCache, state) };
   }
 
+  /** Looks just past a snapshot that was the newest, to spare a long listing. Undefined if that does not tell. */
+  async #newestIdAfter(outdated: Pinned | undefined): Promise<number | undefined> {
+    const id = outdated?.state.snapshot?.id ?? 0;
+    if (!outdated || id < LISTED_AT_ONCE) return undefined;
+    const pathOf = (ahead: number): string => numberedPath(outdated.state.metadataPath, 'snapshot', id + ahead);
+    const later = await Promise.all(Array.from({ length: PROBES }, (_, at) => this.storage.version(pathOf(at + 1))));
+    // Snapshots expire oldest first. So if the old one is still there afterwards, a free name was yet to be used.
+    const isKept = (await this.storage.version(pathOf(0))) === outdated.witnesses.get(pathOf(0));
+    return isKept && later.at(-1) === null ? id + later.findLastIndex((version) => version !== null) + 1 : undefined;
+  }
+
   async #newest<T>(
     path: string,
     kind: NumberedKind,
     decode: (bytes: Uint8Array) => T,
     witnesses: Witnesses,
+    knownId?: Promise<number | undefined>,
   ): Promise<T | null> {
-    const id = (await this.numbers(path, kind)).at(-1);
+    const id = (await knownId) ?? (await this.numbers(path, kind)).at(-1);
     if (id === undefined) {
       // The first snapshot may expire before anyone looks again, so no single absent file proves the table empty.
       witnesses.set(path, 'never current');
