@@ -4,6 +4,7 @@ export { boundCentroids, coarseCentroidBytes, coarsenCentroids, coarsenQuery, co
 export { prepareProductCodec, prepareScalarCodec } from './codec';
 export { codedSpareBytes, scoreCodedList, sketchCodedList } from './coded-list';
 export { distance, squaredDistance, squaredNorm } from './distance';
+export { addHighBits, unpackLanes } from './fastlanes';
 export { scanVectors } from './flat';
 export { continueWalk, describeGraph, scoreCodes, scoreVectors, startWalk } from './graph';
 export { narrowToHalves, widenHalves } from './halves';
