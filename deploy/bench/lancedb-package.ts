@@ -6,7 +6,8 @@ import { promisify } from 'node:util';
 import type * as Arrow from 'apache-arrow';
 import { GrebeError, messageOf } from '../../core/errors.ts';
 
-export const LANCEDB_VERSION = '0.37.1';
+/** It asks for Node 22 but runs on 20. In 0.37.1, IVF_RQ lost most of its recall at 2,048 dimensions. */
+export const LANCEDB_VERSION = '0.40.0';
 /** It needs an older Arrow than Grebe's. */
 const PACKAGES = [`@lancedb/lancedb@${LANCEDB_VERSION}`, 'apache-arrow@18.1.0'];
 
