@@ -1,4 +1,5 @@
 import { GrebeError, messageOf } from '../core/errors.ts';
+import { LIMITS } from '../core/limits.ts';
 import { parseJson } from '../core/text/json.ts';
 import { unpackParam } from '../core/wire/params.ts';
 import { DEFAULT_DATABASE } from '../lake-reader/table/warehouse.ts';
@@ -16,8 +17,17 @@ function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+function requireFewBrackets(text: string): void {
+  let count = 0;
+  for (const bracket of '[{') for (let at = text.indexOf(bracket); at >= 0; at = text.indexOf(bracket, at + 1)) count++;
+  if (count <= LIMITS.requestBrackets) return;
+  const problem = `The request has more than ${LIMITS.requestBrackets.toLocaleString('en')} opening brackets.`;
+  throw new GrebeError('LIMIT_EXCEEDED', `${problem} Split it, or send its rows as a load.`);
+}
+
 /** The body of `POST /v1/sql`. */
 export function parseSqlRequest(text: string): SqlRequest {
+  if (text.length > LIMITS.requestBrackets) requireFewBrackets(text);
   let body: unknown;
   try {
     body = parseJson(text);

@@ -3,6 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import type { FastifyReply } from 'fastify';
 import { GrebeError } from '../errors.ts';
 import { MiB } from '../limits.ts';
+import { errorFields, log } from '../log.ts';
 import { pauseUntil } from '../pause.ts';
 import { type Chunk, freeBuffers } from '../spare-buffers.ts';
 
@@ -41,7 +42,12 @@ export async function sendChunks(
   }
   raw.writeHead(200, reply.getHeaders() as OutgoingHttpHeaders);
   // A client that has stopped reading must not hold a statement that was killed or has timed out.
-  await pipeline(all(), raw, { signal }).catch(() => raw.destroy());
+  await pipeline(all(), raw, { signal }).catch((thrown) => {
+    raw.destroy();
+    // The client cannot be told the cause any more.
+    const error = GrebeError.from(signal.reason ?? thrown);
+    if (error.code !== 'CANCELLED') log.warn(errorFields(error), 'a reply was cut');
+  });
   return reply;
 }
 

@@ -3,6 +3,7 @@ import { GrebeError, messageOf } from '../errors.ts';
 import { LIMITS, MiB } from '../limits.ts';
 import { loggedError } from '../log.ts';
 import { foreignPage } from './access.ts';
+import { limitConnections } from './connections.ts';
 import { addMetrics, type Gauges } from './metrics.ts';
 
 /** How a server is reached. */
@@ -22,6 +23,7 @@ export type Service = Readonly<{
 
 /** Longer than undici and most other clients keep an idle connection, so that they close it first. */
 const KEEP_ALIVE_MILLISECONDS = 620_000;
+const BODY_TOO_LARGE = 'FST_ERR_CTP_BODY_TOO_LARGE';
 /** An orchestrator's probes carry no credentials and name the server by its address. The console's files hold no data. */
 const OPEN_ROUTES: ReadonlySet<string | undefined> = new Set(['/healthz', '/readyz', '/', '/console/:file']);
 
@@ -35,6 +37,7 @@ export function createServer(exposure: Exposure, { requireReady, authenticate, g
     https: exposure.tls ?? null,
   }) as unknown as FastifyInstance;
 
+  limitConnections(server);
   // A browser keeps credentials by name, so a rebound name gains nothing where they are required.
   const names = exposure.allowedNames ?? (authenticate ? 'any' : []);
   server.addHook('onRequest', (request, _reply, done) => {
@@ -49,6 +52,8 @@ export function createServer(exposure: Exposure, { requireReady, authenticate, g
     // The console has a login form, which the browser would cover with its own if it were challenged.
     if (error.status === 401 && !request.headers['x-requested-with'])
       reply.header('www-authenticate', 'Basic realm="Grebe", charset="UTF-8"');
+    // Closing while the client still sends would reset the connection, and it would never see the reason.
+    if (thrown.code === BODY_TOO_LARGE) reply.removeHeader('connection');
     if (error.status === 429) reply.header('retry-after', '1');
     reply.status(error.status).type('application/json').send({ error: error.toJSON() });
   });
@@ -66,7 +71,7 @@ export function createServer(exposure: Exposure, { requireReady, authenticate, g
 }
 
 function asGrebeError(thrown: FastifyError): GrebeError {
-  if (thrown.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
+  if (thrown.code === BODY_TOO_LARGE) {
     return new GrebeError(
       'LIMIT_EXCEEDED',
       `The request is over ${LIMITS.requestBytes / MiB} MiB. Split it into smaller ones.`,
