@@ -1,3 +1,4 @@
+import { LIMITS } from '../../core/limits.ts';
 import { parseJsonNumbers } from '../../core/text/parse.ts';
 
 export type Lexeme = Readonly<{
@@ -20,6 +21,7 @@ const NUMBER = /\d*\.\d+(?:e[+-]?\d+)?f|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy;
 const SYMBOL = /<=>|<[=><]|[>=!]=|&&|\|\||->|=>|::|@@|./suy;
 const NUMBER_LIST = /[-+\d.eE,\s]+/y;
 const SPACE = /\s+/y;
+const JOINED_PIECES = 4096;
 const ESCAPES: Readonly<Record<string, string>> = {
   '0': '\0',
   b: '\b',
@@ -109,7 +111,8 @@ export class Scanner {
   /** A vector as one lexeme. Whatever JSON would misread, and `[1]`, which may be a subscript, is left in pieces. */
   #numberList(open: number, closer: string): Lexeme | undefined {
     const close = matchEnd(NUMBER_LIST, this.#sql, open + 1);
-    if (this.#sql[close] !== closer) return;
+    // A list that no request could hold is left in pieces too, and so is refused before it is built.
+    if (this.#sql[close] !== closer || close - open > LIMITS.requestBytes) return;
     const text = closer === ']' ? this.#sql.slice(open, close + 1) : `[${this.#sql.slice(open + 1, close)}]`;
     const numbers = parseJsonNumbers(text);
     if (!numbers || numbers.length < 2 || (!/[.e]/i.test(text) && !numbers.every(Number.isSafeInteger))) return;
@@ -121,14 +124,17 @@ export class Scanner {
     const isName = quote === '`';
     const special = isName ? /`/g : quote === "'" ? /['\\]/g : /["\\]/g;
     let text = '';
+    // Adding each escape to `text` by itself would keep an object for each.
+    const pieces: string[] = [];
     for (let from = this.#at + 1; ; ) {
       special.lastIndex = from;
       if (!special.test(sql)) return this.#take('unclosed', sql.length, isName ? 'name' : 'string');
       const found = special.lastIndex - 1;
       const next = sql[found + 1] ?? '';
-      text += sql.slice(from, found);
-      if (sql[found] === quote && next !== quote) return this.#take(isName ? 'quoted' : 'string', found + 1, text);
-      text += ESCAPES[next] ?? next;
+      pieces.push(sql.slice(from, found));
+      if (sql[found] === quote && next !== quote)
+        return this.#take(isName ? 'quoted' : 'string', found + 1, text + pieces.join(''));
+      if (pieces.push(ESCAPES[next] ?? next) > JOINED_PIECES) text += pieces.splice(0).join('');
       from = found + 2;
     }
   }
