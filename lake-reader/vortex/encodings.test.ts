@@ -22,7 +22,7 @@ function pack(values: readonly number[], width: number, bits: number): Uint8Arra
 test.each<Width>([1, 2, 4, 8])('values of %i bytes are unpacked from every number of bits', (width) => {
   for (let bits = 0; bits <= Math.min(8 * width, 40); bits++) {
     const values = Array.from({ length: 1024 }, (_, at) => (at * 2_654_435_761) % 2 ** bits);
-    const unpacked = [...unpack(pack(values, width, bits), 1, width, bits)];
+    const unpacked = [...unpack(pack(values, width, bits), width, bits, 0, 1024)];
     expect(width === 4 ? unpacked.map((value) => value >>> 0) : unpacked).toEqual(values);
   }
 });

@@ -1,66 +1,64 @@
+import { type Address, instantiateKernels, PAGE_BYTES } from '../../core/kernels/kernels.ts';
+import { bufferOf } from '../formats/bytes.ts';
 import { type Items, itemsOf, type Width } from './values.ts';
 
-// FastLanes packs 1,024 values at a time into 1,024-bit words, each divided into lanes of the values' width. Step s takes
-// the next `bits` bits of every lane, and those are consecutive values, from a place that depends on s alone.
+// Runs the kernels of assembly/fastlanes.ts, which describes the layout, on a window of values at a time.
 
 export const BLOCK_VALUES = 1024;
 export const WORD_BYTES = 128;
-const WORD_INTS = WORD_BYTES / 4;
-const EIGHTHS = [0, 4, 2, 6, 1, 5, 3, 7];
 
-function placeOf(step: number): number {
-  return EIGHTHS[step >> 3]! * 16 + (step & 7) * 128;
+/** Few enough to stay in the processor's cache between the copies and the kernel. */
+const WINDOW_BLOCKS = 16;
+const WINDOW_VALUES = WINDOW_BLOCKS * BLOCK_VALUES;
+const [INPUT, OUTPUT, DICTIONARY] = [0, 4 * WINDOW_VALUES, 8 * WINDOW_VALUES];
+
+interface LaneKernels {
+  unpackLanes(packed: Address, blocks: number, width: number, bits: number, out: Address): void;
+  addHighBits(values: Address, codes: Address, count: number, dictionary: Address, lowBits: number): void;
 }
 
-/** `packed` holds `bits` words for each block. */
-export function unpack(packed: Uint8Array, blocks: number, width: Width, bits: number): Items {
+const memory = new WebAssembly.Memory({ initial: DICTIONARY / PAGE_BYTES + 1 });
+const kernels = instantiateKernels(memory) as unknown as LaneKernels;
+const workspace = new Uint8Array(memory.buffer);
+
+/** Values `start` to `end` of the blocks in `packed`, each of which has `bits` words. */
+export function unpack(packed: Uint8Array, width: Width, bits: number, start: number, end: number): Items {
   if (bits > 8 * width) throw new Error(`values of ${width} bytes are packed in ${bits} bits`);
-  const { buffer, byteOffset, length } = packed;
-  if (width === 8) return unpackLongs(new BigUint64Array(buffer, byteOffset, length / 8), blocks, bits);
-  const target = new Int32Array((blocks * BLOCK_VALUES * width) / 4);
-  if (bits > 0) unpackInts(new Int32Array(buffer, byteOffset, length / 4), target, width, bits);
+  if (width === 8) return unpackLongs(packed, bits, end).subarray(start, end);
+  const target = Buffer.allocUnsafeSlow((end - start) * width);
+  for (let first = 0; first < end; first += WINDOW_VALUES) {
+    const [from, to] = [Math.max(start, first), Math.min(end, first + WINDOW_VALUES)];
+    workspace.set(packed.subarray((first * bits) / 8, ((first + WINDOW_VALUES) * bits) / 8), INPUT);
+    kernels.unpackLanes(INPUT, Math.ceil((to - first) / BLOCK_VALUES), width, bits, OUTPUT);
+    target.set(
+      workspace.subarray(OUTPUT + (from - first) * width, OUTPUT + (to - first) * width),
+      (from - start) * width,
+    );
+  }
   return itemsOf(width, target);
 }
 
-/** The low `bits` bits of each lane of a 32-bit integer. */
-function laneMask(width: number, bits: number): number {
-  return ((2 ** bits - 1) * (width === 4 ? 1 : width === 2 ? 0x00010001 : 0x01010101)) | 0;
-}
-
-/** Narrow lanes are moved several at once, within 32-bit integers. */
-function unpackInts(packed: Int32Array, target: Int32Array, width: number, bits: number): void {
-  const laneBits = 8 * width;
-  const [packedInts, targetInts] = [bits * WORD_INTS, laneBits * WORD_INTS];
-  const steps = Array.from({ length: laneBits }, (_, step) => {
-    const shift = (step * bits) % laneBits;
-    const lowBits = Math.min(bits, laneBits - shift);
-    const source = Math.floor((step * bits) / laneBits) * WORD_INTS;
-    const [lowMask, highMask] = [laneMask(width, lowBits), laneMask(width, bits - lowBits)];
-    return { shift, lowBits, lowMask, highMask, source, place: (placeOf(step) * width) >> 2 };
+/** Only positions are this wide, and there are few of them. */
+function unpackLongs({ buffer, byteOffset, length }: Uint8Array, bits: number, count: number): Float64Array {
+  const LANES = 16;
+  const STEP_OF_COLUMN = [0, 32, 16, 48, 8, 40, 24, 56];
+  const words = new BigUint64Array(buffer, byteOffset, length / 8);
+  return new Float64Array(count).map((_, at) => {
+    const bit = (STEP_OF_COLUMN[(at >> 4) & 7]! + ((at >> 7) & 7)) * bits;
+    const word = ((at >> 10) * bits + (bit >> 6)) * LANES + (at % LANES);
+    const both = (words[word] ?? 0n) | ((words[word + LANES] ?? 0n) << 64n);
+    return Number(BigInt.asUintN(bits, both >> BigInt(bit & 63)));
   });
-  for (let from = 0, to = 0; to < target.length; from += packedInts, to += targetInts) {
-    for (const { shift, lowBits, lowMask, highMask, source, place } of steps) {
-      const low = from + source;
-      const high = highMask === 0 ? low : low + WORD_INTS;
-      const out = to + place;
-      for (let at = 0; at < WORD_INTS; at++)
-        target[out + at] = ((packed[low + at]! >>> shift) & lowMask) | ((packed[high + at]! & highMask) << lowBits);
-    }
-  }
 }
 
-function unpackLongs(packed: BigUint64Array, blocks: number, bits: number): Float64Array {
-  const lanes = WORD_BYTES / 8;
-  const target = new Float64Array(blocks * BLOCK_VALUES);
-  for (let block = 0; block < blocks; block++) {
-    for (let step = 0; step < 64; step++) {
-      const word = (block * bits + ((step * bits) >> 6)) * lanes;
-      for (let lane = 0; lane < lanes; lane++) {
-        const both = (packed[word + lane] ?? 0n) | ((packed[word + lanes + lane] ?? 0n) << 64n);
-        const value = BigInt.asUintN(bits, both >> BigInt((step * bits) & 63));
-        target[block * BLOCK_VALUES + placeOf(step) + lane] = Number(value);
-      }
-    }
+/** Puts above the `lowBits` of each value the one of eight entries that its code names. */
+export function addHighBits(values: Items, codes: Items, dictionary: Uint16Array, lowBits: number): void {
+  workspace.set(bufferOf(dictionary), DICTIONARY);
+  for (let first = 0; first < values.length; first += WINDOW_VALUES) {
+    const window = bufferOf(values.subarray(first, first + WINDOW_VALUES));
+    workspace.set(window, OUTPUT);
+    workspace.set(bufferOf(codes.subarray(first, first + WINDOW_VALUES)), INPUT);
+    kernels.addHighBits(OUTPUT, INPUT, window.length / 4, DICTIONARY, lowBits);
+    window.set(workspace.subarray(OUTPUT, OUTPUT + window.length));
   }
-  return target;
 }

@@ -1,7 +1,7 @@
-import { BLOCK_VALUES, unpack, WORD_BYTES } from './fastlanes.ts';
+import { addHighBits, BLOCK_VALUES, unpack, WORD_BYTES } from './fastlanes.ts';
 import { openPatches } from './patches.ts';
 import type { ArrayNode, Encoding, ReadRows } from './segment.ts';
-import { allocate, type Items, integerType, itemsOf, scalarNumber } from './values.ts';
+import { allocate, discard, type Items, integerType, itemsOf, scalarNumber } from './values.ts';
 
 // The encodings of numbers and booleans. Each names the tags of its metadata.
 
@@ -35,7 +35,8 @@ async function bitPacked(node: ArrayNode): Promise<ReadRows> {
     const [first, last] = [Math.floor((offset + start) / BLOCK_VALUES), Math.ceil((offset + end) / BLOCK_VALUES)];
     const packed = await node.bytes(first * bits * WORD_BYTES, last * bits * WORD_BYTES);
     const skipped = (offset + start) % BLOCK_VALUES;
-    const items = unpack(packed, last - first, node.type.width, bits).subarray(skipped, skipped + end - start);
+    const items = unpack(packed, node.type.width, bits, skipped, skipped + end - start);
+    discard(packed);
     patches.apply(items, start);
     return { items, nulls: null };
   });
@@ -107,19 +108,11 @@ async function alpRealDoubles(node: ArrayNode): Promise<ReadRows> {
   ]);
   return async (start, end) => {
     const [high, low] = await Promise.all([readCodes(start, end), readLow(start, end)]);
-    lookUp(high.items as Uint16Array, dictionary);
-    patches.apply(high.items, start);
-    addHighBits(low.items as Int32Array, high.items as Uint16Array, lowBits);
+    addHighBits(low.items, high.items, dictionary, lowBits);
+    discard(high.items);
+    patches.apply(low.items, start, lowBits);
     return { items: low.items, nulls: high.nulls };
   };
-}
-
-function lookUp(codes: Uint16Array, dictionary: Uint16Array): void {
-  for (let at = 0; at < codes.length; at++) codes[at] = dictionary[codes[at]! & 7]!;
-}
-
-function addHighBits(low: Int32Array, high: Uint16Array, lowBits: number): void {
-  for (let at = 0; at < low.length; at++) low[at]! |= high[at]! << lowBits;
 }
 
 export const NUMBER_ENCODINGS: Readonly<Record<string, Encoding>> = {

@@ -34,8 +34,8 @@ export function firstAtOrAfter(rows: Int32Array, row: number): number {
 export type Patches = Readonly<{
   /** How many of the node's children they take. */
   childCount: number;
-  /** Puts the exceptions into decoded items, of which the first is row `start`. */
-  apply(items: Items, start: number): void;
+  /** Puts the exceptions into decoded items, of which the first is row `start`, above their lowest `keptBits`. */
+  apply(items: Items, start: number, keptBits?: number): void;
 }>;
 
 /** The exceptions that the node's metadata has under `tag`, if any: their rows at child `position`, then their values. */
@@ -48,9 +48,13 @@ export async function openPatches(node: ArrayNode, tag: number, position: number
   ]);
   return {
     childCount: patches.has(PATCHES.chunkOffsetType) ? 3 : 2,
-    apply(items, start) {
+    apply(items, start, keptBits = 0) {
+      const kept = 2 ** keptBits - 1;
       const end = firstAtOrAfter(rows, start + items.length);
-      for (let at = firstAtOrAfter(rows, start); at < end; at++) items[rows[at]! - start] = values[at]!;
+      for (let at = firstAtOrAfter(rows, start); at < end; at++) {
+        const place = rows[at]! - start;
+        items[place] = (items[place]! & kept) | (values[at]! << keptBits);
+      }
     },
   };
 }

@@ -1,3 +1,5 @@
+import { KiB } from '../../core/limits.ts';
+import { freeBuffers } from '../../core/spare-buffers.ts';
 import type { Message } from './protobuf.ts';
 
 /**
@@ -40,6 +42,11 @@ const ARRAYS = { 1: Uint8Array, 2: Uint16Array, 4: Int32Array, 8: Float64Array }
 
 export function allocate(width: Width, count: number): Items {
   return new ARRAYS[width](count);
+}
+
+/** Frees a large intermediate result at once, since a scan makes twice as many bytes of them as it returns. */
+export function discard({ buffer }: ArrayBufferView): void {
+  if (buffer.byteLength >= 64 * KiB) freeBuffers([buffer as ArrayBuffer]);
 }
 
 /** Stored little-endian numbers, in the same memory where that is possible. */

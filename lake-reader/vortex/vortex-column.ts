@@ -9,7 +9,7 @@ import type { RowRange } from '../parquet/column-chunk.ts';
 import { groupRows } from '../parquet/column-reader.ts';
 import { filesAtOnce } from '../storage/storage.ts';
 import { type Extent, openSegment, type SegmentSource } from './segment.ts';
-import { gather, NULL_ITEM, NULL_ROW, type Values, type ValueType } from './values.ts';
+import { discard, gather, NULL_ITEM, NULL_ROW, type Values, type ValueType } from './values.ts';
 
 export type PlacedSegment = Extent & RowRange;
 
@@ -73,6 +73,7 @@ export class VortexColumn {
         }),
       );
       bits.set(items, place * this.#dimension);
+      discard(items);
       if (nulls) marks ??= new Uint8Array(bits.length);
       if (nulls) marks!.set(nulls, place * this.#dimension);
       if (stats) stats.vectorBytesRead += Math.round((segment.length * (end - start)) / segment.rowCount);
