@@ -1,11 +1,14 @@
 // The sides of the take-and-scan benchmark, behind one interface.
 
+import { statSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import type { Data } from 'apache-arrow';
 import type { Column } from '../../core/columns/column.ts';
 import { sliceColumn } from '../../core/columns/select.ts';
 import { isFresh } from '../../core/fresh-buffers.ts';
 import { GiB } from '../../core/limits.ts';
 import { freeBuffers } from '../../core/spare-buffers.ts';
+import { FLOAT_ARRAY } from '../../core/types.ts';
 import type { Client } from '../../deploy/library/index.ts';
 import { ReadCache } from '../../lake-reader/cache.ts';
 import { resolveBucketView } from '../../lake-reader/scan/bucket-view.ts';
@@ -16,6 +19,7 @@ import { TableColumns } from '../../lake-reader/scan/table-columns.ts';
 import { LocalStorage } from '../../lake-reader/storage/local-storage.ts';
 import { scanUnitOf } from '../../lake-reader/table/buckets.ts';
 import { DEFAULT_DATABASE, Warehouse } from '../../lake-reader/table/warehouse.ts';
+import { VortexFile } from '../../lake-reader/vortex/vortex-file.ts';
 import type { LineProcess } from './line-process.ts';
 
 export const TABLE = 'items';
@@ -76,6 +80,28 @@ export async function readerSide(warehouse: string): Promise<Side> {
       for (const range of rangesOf(file, types)) yield Promise.all(columns.map((name) => reader.read(name, range)));
     }
   }
+  return columnSide(decoded);
+}
+
+/** Grebe's reader of Vortex's own file, on this one thread. It reads only vectors. */
+export async function vortexReaderSide(path: string, dimension: number): Promise<Side> {
+  const { size } = statSync(path);
+  const file = await VortexFile.open({
+    storage: new LocalStorage(dirname(path)),
+    cache: new ReadCache(1 * GiB),
+    path: basename(path),
+    size,
+  });
+  const type = { ...FLOAT_ARRAY, dimension };
+  return columnSide(async function* ({ columns, rows }) {
+    const column = file.column(columns[0]!, type)!;
+    if (rows) return yield [await column.take(new Int32Array(rows))];
+    for (const { start, end } of rangesOf({ size, rowCount: file.rowCount }, [type]))
+      yield [await column.read(start, end)];
+  });
+}
+
+function columnSide(decoded: (read: Read) => AsyncIterable<Column[]>): Side {
   // As the peers free a batch when Python drops it, and a server once it has sent it.
   async function* batchesOf(read: Read): AsyncIterable<Column[]> {
     for await (const columns of decoded(read)) {

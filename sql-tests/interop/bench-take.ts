@@ -6,9 +6,19 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { seededRandom } from '../../core/random.ts';
 import { interleave } from '../../deploy/bench/timing.ts';
+import { tuneCollector } from '../../deploy/collector.ts';
 import { open } from '../../deploy/library/index.ts';
 import { LocalStorage } from '../../lake-reader/storage/local-storage.ts';
-import { type Outcome, peerSide, type Read, readerSide, type Side, sqlSide, TABLE } from './bench-take-sides.ts';
+import {
+  type Outcome,
+  peerSide,
+  type Read,
+  readerSide,
+  type Side,
+  sqlSide,
+  TABLE,
+  vortexReaderSide,
+} from './bench-take-sides.ts';
 import { machine, median, rounded } from './benchmarking.ts';
 import { FORMAT_PEERS } from './format-peers.ts';
 import { LineProcess } from './line-process.ts';
@@ -22,9 +32,10 @@ const SHAPES: Readonly<Record<string, Shape>> = {
   '1m': { rows: 1_000_000, dimension: 768 },
 };
 const CASES: Readonly<Record<string, Case>> = {
+  // First, since it also brings the files into the system's cache.
+  'scan vectors': { columns: ['vector'], takes: false },
   'take rows': { columns: ['id', 'name', 'value', 'vector'], takes: true },
   'take vectors': { columns: ['vector'], takes: true },
-  'scan vectors': { columns: ['vector'], takes: false },
 };
 const FORMATS = ['grebe', 'vortex', 'lance'] as const;
 const TAKEN_ROWS = 1000;
@@ -35,6 +46,8 @@ const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
   options: { rounds: { type: 'string', default: '5' }, prepare: { type: 'boolean' } },
 });
+// As the `grebe` command does. The library leaves V8's flags to the program that uses it.
+tuneCollector();
 const peer = new LineProcess(await FORMAT_PEERS.newest(), ['-B', join(INTEROP, 'python', 'format_peer.py')]);
 
 /** The folder that holds the rows in this format, under the name `data`. */
@@ -65,7 +78,7 @@ function readsOf({ rows }: Shape, { columns, takes }: Case): (isChecked: boolean
   };
 }
 
-/** The median milliseconds of each side, after a first round that checks and warms them. */
+/** The median milliseconds of each side, after a read that checks them and a round that warms them. */
 async function measure(
   sides: Readonly<Record<string, Side>>,
   shape: Shape,
@@ -79,13 +92,13 @@ async function measure(
     if (found.rowCount !== (job.takes ? TAKEN_ROWS : shape.rows) || found.checksum !== expected.checksum)
       throw new Error(`${name} read ${JSON.stringify(found)}, and ${runners[0]!.name} ${JSON.stringify(expected)}.`);
   }
-  const turns = await interleave(Number(flags.rounds), runners, async ({ side, next }) => {
+  const turns = await interleave(1 + Number(flags.rounds), runners, async ({ side, next }) => {
     const times: number[] = [];
     for (const end = performance.now() + TURN_MILLISECONDS; performance.now() < end; )
       times.push((await side(next(false))).ms);
     return times;
   });
-  return Object.fromEntries(runners.map(({ name }, at) => [name, rounded(median(turns[at]!.flat()), 2)]));
+  return Object.fromEntries(runners.map(({ name }, at) => [name, rounded(median(turns[at]!.slice(1).flat()), 2)]));
 }
 
 async function run(name: string): Promise<void> {
@@ -108,8 +121,14 @@ async function run(name: string): Promise<void> {
     'Vortex mapped': peerSide(peer, 'vortex-mapped', paths.vortex!),
     Lance: peerSide(peer, 'lance', paths.lance!),
   };
+  const onVortex = await vortexReaderSide(paths.vortex!, shape.dimension);
   const results: Record<string, object> = {};
-  for (const [title, job] of Object.entries(CASES)) results[title] = await measure(sides, shape, job);
+  for (const [title, job] of Object.entries(CASES))
+    results[title] = await measure(
+      job.columns.length > 1 ? sides : { ...sides, 'Grebe on Vortex': onVortex },
+      shape,
+      job,
+    );
   await db.close();
   console.log(
     `${shape.rows} rows of ${shape.dimension} floats. Megabytes: ${JSON.stringify(megabytes)}. Milliseconds:`,

@@ -40,6 +40,14 @@ test('a search of the Vortex vectors finds the nearest rows', async () => {
   expect(exact(found)).toEqual(nearest);
 });
 
+test('so does an index that is built from them', async () => {
+  await db.sql(
+    "CALL sys.create_global_index(table => 'db.clips', index_column => 'embedding', index_type => 'ivf-flat', options => 'ivf-flat.distance.metric=l2')",
+  );
+  const sql = 'SELECT id FROM clips ORDER BY l2_distance_approximate(embedding, ?) LIMIT 1';
+  expect(await db.sql(sql, [rows[2800]![3]])).toMatchObject({ rows: [[2800]], stats: { search: 'index' } });
+});
+
 test.each([
   ['thumbnail', 1],
   ['video', 2],
