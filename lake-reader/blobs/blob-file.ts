@@ -36,7 +36,7 @@ export class BlobFile {
       const index = await readBytes(file, indexEnd - indexBytes, indexBytes);
       return decoding(file.path, () => new BlobFile(file, decodeBlobIndex(index, indexEnd - indexBytes)));
     };
-    return file.cache.get(file.path, load, ({ rowCount }) => 9 * rowCount);
+    return file.cache.getFile(file.path, load, ({ rowCount }) => 9 * rowCount);
   }
 
   /** Whether an update left this row's value to an older file. */

@@ -45,7 +45,7 @@ export class ParquetFile {
       const options = { parsers: RAW_BOUNDS, geoparquet: false };
       return decoding(file.path, () => new ParquetFile(file, parquetMetadata(tail.buffer as ArrayBuffer, options)));
     };
-    return file.cache.get(
+    return file.cache.getFile(
       file.path,
       load,
       (opened) => CHUNK_METADATA_BYTES * opened.schema.count * opened.rowGroups.length,

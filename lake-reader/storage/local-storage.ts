@@ -16,6 +16,7 @@ import { damagedFile, GrebeError, messageOf } from '../../core/errors.ts';
 import { EXTERNAL_URI, pathWithin, uriAt } from './external-uri.ts';
 import { ABSENT, openLocalObject, versionOf } from './local-object.ts';
 import { LocalOutput, makeDirectories, syncDirectory, writing } from './local-output.ts';
+import { NotWritten } from './not-written.ts';
 import {
   missingFile,
   type OutputFile,
@@ -137,10 +138,11 @@ export class LocalStorage implements Storage {
   async putIfAbsent(path: string, bytes: Uint8Array): Promise<boolean> {
     const file = this.#locate(path);
     const draft = hiddenTwin(file);
-    const output = await LocalOutput.create(path, draft);
+    const notWritten = (error: GrebeError): Promise<never> => Promise.reject(new NotWritten(error));
+    const output = await LocalOutput.create(path, draft).catch(notWritten);
     try {
-      await output.write(bytes);
-      await output.close(false);
+      await output.write(bytes).catch(notWritten);
+      await output.close(false).catch(notWritten);
       // Unlike a rename, a link refuses to replace its target.
       const linked = await writing(path, () =>
         link(draft, file).then(
@@ -159,8 +161,13 @@ export class LocalStorage implements Storage {
     const file = this.#locate(path);
     const draft = hiddenTwin(file);
     await writing(path, async () => {
-      writeFileSync(draft, bytes);
-      renameSync(draft, file);
+      try {
+        writeFileSync(draft, bytes);
+        renameSync(draft, file);
+      } catch (error) {
+        rmSync(draft, { force: true });
+        throw error;
+      }
     });
   }
 

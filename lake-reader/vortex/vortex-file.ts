@@ -70,7 +70,7 @@ export class VortexFile {
         return new VortexFile(file, type!, layout!, footer!);
       });
     };
-    return file.cache.get(file.path, load, (opened) => SEGMENT_ENTRY_BYTES * opened.#segmentCount);
+    return file.cache.getFile(file.path, load, (opened) => SEGMENT_ENTRY_BYTES * opened.#segmentCount);
   }
 
   get #segmentCount(): number {
