@@ -9,9 +9,8 @@ import { IVF_HEADER_BYTES, IVF_METRICS } from '../formats/ivf-file.ts';
 import type { IndexEntry } from '../formats/manifest.ts';
 import { sqlTypeOf } from '../formats/schema.ts';
 import { readRange } from '../storage/storage.ts';
-import { type Bucket, pathOf } from './buckets.ts';
+import { pathOf } from './buckets.ts';
 import { hasColumnGroups, type VectorIndex, vectorIndexes } from './options.ts';
-import { rowRangesOf } from './row-ranges.ts';
 import type { TableState, Warehouse } from './warehouse.ts';
 
 /** One file of a global vector index. Its ids count from `firstRowId`. */
@@ -20,7 +19,7 @@ export type Shard = Readonly<{
   path: string;
   firstRowId: number;
   rowCount: number;
-  /** It knows nothing that was written after this snapshot. Null if that is unknown. */
+  /** It knows nothing that was written after this snapshot. Null if its writer, like pypaimon, names none. */
   indexedSnapshot: number | null;
 }>;
 
@@ -47,7 +46,6 @@ export function indexesOf({ schema, globalIndexes }: TableState): readonly Vecto
 /** One index for each column. Of shards that differ in type or metric, those that span the most rows are taken. */
 export async function loadGlobalIndexes(warehouse: Warehouse, cache: ReadCache, table: Table): Promise<GlobalIndex[]> {
   if (!hasColumnGroups(table.schema)) return [];
-  const history = new IndexHistory(warehouse, table);
   const indexes = table.schema.fields.map(async (field): Promise<GlobalIndex[]> => {
     const type = sqlTypeOf(field.type);
     if (!type || !isFloatArray(type)) return [];
@@ -59,18 +57,11 @@ export async function loadGlobalIndexes(warehouse: Warehouse, cache: ReadCache, 
     const found = await mapConcurrently(entries, HEADERS_AT_ONCE, async ({ bucket, entry }) => {
       const path = pathOf(bucket.directories.index, entry);
       const { _ROW_RANGE_START: first, _ROW_RANGE_END: last, _SOURCE_META } = entry._GLOBAL_INDEX!;
-      const remembered = async <T>(what: string, find: () => Promise<T>): Promise<T> =>
-        (
-          await cache.get(
-            `${path}\0${what}`,
-            async () => [await find()],
-            ([_]) => 2 * path.length,
-          )
-        )[0]!;
-      const indexedSnapshot =
-        decodeIndexedSnapshot(_SOURCE_META) ??
-        (history.hasUpdates(bucket) ? await remembered(table.metadataPath, () => history.lastWithout(entry)) : null);
-      const metric = declaredMetric(entry) ?? (await remembered('metric', () => storedMetric(warehouse, path, entry)));
+      const indexedSnapshot = decodeIndexedSnapshot(_SOURCE_META);
+      const read = async (): Promise<{ metric?: IndexMetric }> => ({
+        metric: await storedMetric(warehouse, path, entry),
+      });
+      const metric = declaredMetric(entry) ?? (await cache.get(`${path}\0metric`, read, () => 2 * path.length)).metric;
       return { metric, entry, path, firstRowId: Number(first), rowCount: Number(last - first) + 1, indexedSnapshot };
     });
     // A file that cannot be read stays in the index, so that searching it fails by its name.
@@ -101,58 +92,5 @@ async function storedMetric({ storage }: Warehouse, path: string, entry: IndexEn
     // Queries that need no index must still run.
     if (isMissingFile(error) || (error instanceof GrebeError && error.code === 'DAMAGED_FILE')) return undefined;
     throw error;
-  }
-}
-
-/** Dates the shards of writers that, like pypaimon, do not record which snapshot they indexed. */
-class IndexHistory {
-  readonly #warehouse: Warehouse;
-  readonly #table: Table;
-  readonly #updated = new Map<Bucket, boolean>();
-  readonly #names = new Map<number, Promise<ReadonlySet<string> | null>>();
-  #ids: Promise<number[]> | null = null;
-
-  constructor(warehouse: Warehouse, table: Table) {
-    this.#warehouse = warehouse;
-    this.#table = table;
-  }
-
-  /** Whether any file was written later than its rows. If none was, no index can be older than one. */
-  hasUpdates(bucket: Bucket): boolean {
-    if (!this.#updated.has(bucket)) {
-      const isUpdated = rowRangesOf(bucket.entries).some(({ entries, anchor }) =>
-        entries.some(({ _FILE }) => _FILE._MAX_SEQUENCE_NUMBER !== anchor._FILE._MIN_SEQUENCE_NUMBER),
-      );
-      this.#updated.set(bucket, isUpdated);
-    }
-    return this.#updated.get(bucket)!;
-  }
-
-  /** The snapshot before the one that added the entry. Null if it has expired. */
-  async lastWithout({ _FILE_NAME }: IndexEntry): Promise<number | null> {
-    this.#ids ??= this.#warehouse.numbers(this.#table.metadataPath, 'snapshot');
-    const ids = (await this.#ids).filter((id) => id < this.#table.snapshot!.id);
-    let found: number | null = null;
-    for (let [low, high] = [0, ids.length]; low < high; ) {
-      const middle = (low + high) >>> 1;
-      const names = await this.#indexFilesOf(ids[middle]!);
-      if (names?.has(_FILE_NAME)) high = middle;
-      else [low, found] = [middle + 1, names && ids[middle]!];
-    }
-    return found;
-  }
-
-  #indexFilesOf(id: number): Promise<ReadonlySet<string> | null> {
-    const read = async (): Promise<ReadonlySet<string> | null> => {
-      const snapshot = await this.#warehouse.snapshot(this.#table.metadataPath, id);
-      const entries = snapshot && (await this.#warehouse.manifests(this.#table.path).indexFiles(snapshot));
-      return entries && new Set(entries.map((entry) => entry._FILE_NAME));
-    };
-    if (!this.#names.has(id))
-      this.#names.set(
-        id,
-        read().catch((error: unknown) => (isMissingFile(error) ? null : Promise.reject(error))),
-      );
-    return this.#names.get(id)!;
   }
 }

@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, rmSync } from 'node:fs';
+import { cpSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { expectNearest, ranked } from '../brute-force.testing.ts';
@@ -199,7 +199,7 @@ test.each([
   expect([reply.stats.search, reply.rows]).toEqual(['index', [[421]]]);
 });
 
-test('a shard that names no snapshot is dated by the history, while there is one', async () => {
+test('a shard that names no snapshot serves no updated row, since the update may have raced its build', async () => {
   const table = ref('dated');
   await python.create(table, { columns: columnsOf({ v: VECTOR }), options: APART });
   await python.write(
@@ -222,13 +222,12 @@ test('a shard that names no snapshot is dated by the history, while there is one
     cpSync(join(warehouse, 'db.db/dated'), join(warehouse, 'db.db', name), { recursive: true });
     return join(warehouse, 'db.db', name);
   };
-  const expired = copy('expired');
-  for (const id of [1, 2, 3, 4]) rmSync(join(expired, `snapshot/snapshot-${id}`));
-  await expectRightSearches(python, 'dated', 'v', 'l2_distance', 500);
-  await expectRightSearches(python, 'expired', 'v', 'l2_distance', 200);
+  await expectRightSearches(python, 'dated', 'v', 'l2_distance', 200);
 
   const shards = join(copy('lost'), 'index');
-  rmSync(join(shards, readdirSync(shards)[0]));
+  const paths = readdirSync(shards).map((name) => join(shards, name));
+  // The smaller is the one in use.
+  rmSync(paths.sort((a, b) => statSync(a).size - statSync(b).size)[0]);
   expect(await cluster.column('SELECT count(v) FROM lost')).toEqual([500]);
   const search = cluster.failure('SELECT id FROM lost ORDER BY l2_distance_approximate(v, ?) LIMIT 1', [embed(1)]);
   expect(await search).toMatchObject({ code: 'MISSING_FILE', message: expect.stringContaining('global-index') });
