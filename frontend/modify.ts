@@ -42,14 +42,17 @@ export async function modify(context: Context, statement: Update | Delete | Merg
     requireEffective(table, kind, change.assignments);
     return change;
   };
-  const marksRows =
-    kind === 'delete' && tracksRows(base.schema) && hasDeletionVectors(base.schema) && hasRowRanges(base);
-  if (hasColumnGroups(base.schema) || marksRows) {
-    async function* changes(table: TableState): AsyncIterable<RowChange> {
-      yield* changesById(context, table, kind, await bind(table));
-    }
-    return writer.revise(base, { ...common, changes });
+  const goesById = (table: TableState): boolean =>
+    hasColumnGroups(table.schema) ||
+    (kind === 'delete' && tracksRows(table.schema) && hasDeletionVectors(table.schema) && hasRowRanges(table));
+  let isById = goesById(base);
+  async function* changes(table: TableState): AsyncIterable<RowChange> {
+    // Under row tracking alone, a compaction meanwhile leaves rows that only a scan can find.
+    isById = goesById(table);
+    if (isById) yield* changesById(context, table, kind, await bind(table));
   }
+  const outcome = isById && (await writer.revise(base, { ...common, changes }));
+  if (outcome && isById) return outcome;
   return writer.modify(base, async (table) => {
     const change = await bind(table);
     const write =

@@ -155,6 +155,13 @@ test.each([
   expect(await rival.sql(`SELECT count(*) FROM \`${table}$table_indexes\``)).toEqual([shards]);
 });
 
+test('under row tracking alone, a delete finds its rows again after a compaction', async () => {
+  await rival.sql(`CREATE TABLE tracked (id INT) ${properties({ 'row-tracking.enabled': true })}`);
+  for (const id of [0, 1, 2]) await rival.sql(`INSERT INTO tracked VALUES (${id})`);
+  await race('mark', 'DELETE FROM $t WHERE id = 1', [COMPACT], 'tracked');
+  expect(await rival.sql('SELECT _ROW_ID FROM tracked ORDER BY id')).toEqual([0n, 2n]);
+});
+
 test('an insert that loses its snapshot takes the row ids after the winner', async () => {
   const table = await create();
   await race('flush', 'INSERT INTO $t (id) VALUES (6)', ['INSERT INTO $t (id) VALUES (7), (8)'], table);

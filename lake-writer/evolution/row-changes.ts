@@ -14,7 +14,7 @@ import { Backfill } from './backfill.ts';
 import { type Remarking, withDeletionVectors } from './deletion-vectors.ts';
 import { footprintProperty } from './footprints.ts';
 import { rebase, type Updates } from './rebase.ts';
-import { rangeHolding, rangesOfTable, sharesOf, type TableRange } from './table-ranges.ts';
+import { hasRowRanges, rangeHolding, rangesOfTable, sharesOf, type TableRange } from './table-ranges.ts';
 
 /** Rows are conformed. All updates of a write have the same columns, and it names no row twice. */
 export type RowChange =
@@ -78,6 +78,7 @@ export class RowChanges {
   async applyTo(latest: TableState): Promise<Change> {
     const { table } = this.#staging;
     if (await wasRolledBack(this.#warehouse, table, latest)) throw conflict(table.name, 'it was rolled back meanwhile');
+    if (!hasRowRanges(latest)) throw conflict(table.name, 'another writer rewrote its files');
     this.#updates = await rebase(this.#warehouse, this.#staging, this.#updates, latest);
     const { fieldIds, ranges: updates } = this.#updates;
     const removed = updates.flatMap((update) => update.removed);
