@@ -47,7 +47,8 @@ export async function expireSnapshots(
   await garbage.spareNeeded(oldestAndNewestFrom(firstKept));
   // Snapshots go first, oldest first. A crash then leaves orphans, never a gap or a snapshot that lacks its files.
   for (const { id } of expiring) await storage.delete(numberedPath(state.path, 'snapshot', id));
-  await storage.putHint(earliestHint(state), Buffer.from(String(firstKept)));
+  // Readers check the hint against the files. On a full disk it cannot be written, and expiry is how room is made.
+  await storage.putHint(earliestHint(state), Buffer.from(String(firstKept))).catch(() => {});
   // One of them may have been tagged in the meantime.
   await garbage.spareNeeded(oldestAndNewestFrom(firstKept));
   await garbage.delete();

@@ -10,6 +10,7 @@ import {
   type ManifestMeta,
 } from '../../lake-reader/formats/manifest.ts';
 import { encodeSnapshot, type Snapshot } from '../../lake-reader/formats/snapshot.ts';
+import { NotWritten } from '../../lake-reader/storage/not-written.ts';
 import { numberedPath } from '../../lake-reader/table/layout.ts';
 import { tracksRows } from '../../lake-reader/table/options.ts';
 import type { TableState, Warehouse } from '../../lake-reader/table/warehouse.ts';
@@ -126,6 +127,7 @@ async function tryCommit(warehouse: Warehouse, latest: TableState, change: Chang
       won = await storage.putIfAbsent(numberedPath(latest.path, 'snapshot', snapshot.id), encodeSnapshot(snapshot));
       if (won) await requireSuccession(warehouse, latest, snapshot);
     } catch (error) {
+      if (!won && error instanceof NotWritten) throw error;
       won = true;
       throw new UncertainCommit(latest.name, error);
     }

@@ -1,5 +1,6 @@
 import { decoding, GrebeError } from '../../core/errors.ts';
 import { decodeSchema, encodeSchema, type TableSchema } from '../../lake-reader/formats/schema.ts';
+import { NotWritten } from '../../lake-reader/storage/not-written.ts';
 import { databasePath, numberedPath, tablePath } from '../../lake-reader/table/layout.ts';
 import type { Warehouse } from '../../lake-reader/table/warehouse.ts';
 import { UncertainCommit } from '../commit/commit.ts';
@@ -93,7 +94,7 @@ async function schemaIds(warehouse: Warehouse, database: string, table: string):
 /** A write that fails may still have been done. */
 function uncertain(table: string): (cause: unknown) => never {
   return (cause) => {
-    throw new UncertainCommit(table, cause);
+    throw cause instanceof NotWritten ? cause : new UncertainCommit(table, cause);
   };
 }
 
