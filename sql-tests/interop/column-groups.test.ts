@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { cpSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { expectNearest, ranked } from '../brute-force.testing.ts';
@@ -212,6 +212,7 @@ test('a shard that names no snapshot serves no updated row, since the update may
     range(0, 300).map((id) => [id, embed(id)]),
   );
   await python.createIndex(table, 'v', 'ivf-flat');
+  const unused = readdirSync(join(warehouse, 'db.db/dated/index'));
   await python.write(
     table,
     range(300, 500).map((id) => [id, embed(id)]),
@@ -225,9 +226,7 @@ test('a shard that names no snapshot serves no updated row, since the update may
   await expectRightSearches(python, 'dated', 'v', 'l2_distance', 200);
 
   const shards = join(copy('lost'), 'index');
-  const paths = readdirSync(shards).map((name) => join(shards, name));
-  // The smaller is the one in use.
-  rmSync(paths.sort((a, b) => statSync(a).size - statSync(b).size)[0]);
+  for (const name of readdirSync(shards)) if (!unused.includes(name)) rmSync(join(shards, name));
   expect(await cluster.column('SELECT count(v) FROM lost')).toEqual([500]);
   const search = cluster.failure('SELECT id FROM lost ORDER BY l2_distance_approximate(v, ?) LIMIT 1', [embed(1)]);
   expect(await search).toMatchObject({ code: 'MISSING_FILE', message: expect.stringContaining('global-index') });
