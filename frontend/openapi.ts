@@ -119,6 +119,8 @@ export const OPENAPI: object = {
         summary: 'Load rows in one commit',
         parameters: [
           { name: 'Idempotency-Key', in: 'header', description: 'A repeated load is applied once', schema: TEXT },
+          { name: 'update_by', in: 'query', description: 'Update the rows that match in these columns', schema: TEXT },
+          { name: 'labels', in: 'query', description: 'What to record of the write, as a=1,b=2', schema: TEXT },
         ],
         requestBody: { required: true, content: opaque(FORMAT_NAMES.map((name) => FORMATS[name].mediaTypes[0]!)) },
         responses: responses('They are committed', json(named('Loaded'))),
