@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { VECTOR_INDEX_TYPES } from '../core/index-types.ts';
 import { LocalStorage } from '../lake-reader/storage/local-storage.ts';
 import { Warehouse } from '../lake-reader/table/warehouse.ts';
 import { Cluster, scratchWarehouse } from './cluster.testing.ts';
@@ -357,6 +358,24 @@ describe('upkeep', () => {
     ]);
     expect((await nearest('growing', [0, 0])).stats.search).toBe('exact');
     expect((await index('growing', 'v', '')).notice).toContain('inner product');
+  });
+
+  test.each(VECTOR_INDEX_TYPES)('a global %s index is built, and rebuilt by a purge', async (type) => {
+    const table = type.replace('-', '_');
+    await create(table, 'id INT, v VECTOR<FLOAT, 8>');
+    const random = seeded(2);
+    const rows = random.list(300, (_, id) => [id, random.list(8, () => random.below(100))]);
+    await cluster.sql(...insertInto(table, rows));
+    await call(
+      'create_global_index',
+      table,
+      `index_column => 'v', index_type => '${type}', options => '${type}.distance.metric=l2'`,
+    );
+    await cluster.sql(`DELETE FROM ${table} WHERE id < 10`);
+    await call('materialize_deletion_vectors', table);
+    expect(await shardsOf(table)).toEqual([[300, 290]]);
+    const { rows: found, stats } = await nearest(table, rows[42][1], 5);
+    expect([found.flat(), stats.search]).toEqual([expect.arrayContaining([42]), 'index']);
   });
 
   test('under row tracking alone, rows keep their ids when their files are rewritten', async () => {
