@@ -1,6 +1,6 @@
 import { constants, createPublicKey, type KeyObject, privateDecrypt, randomBytes } from 'node:crypto';
 import { GrebeError } from '../../core/errors.ts';
-import { KiB } from '../../core/limits.ts';
+import { LIMITS } from '../../core/limits.ts';
 import { OWNER, type User } from '../access/roles.ts';
 import { MysqlError } from './errors.ts';
 import type { Gate } from './gate.ts';
@@ -17,7 +17,6 @@ const OPEN_PLUGIN = 'mysql_native_password';
 const PROTOCOL_VERSION = 10;
 const NONCE_BYTES = 20;
 const [SEND_PUBLIC_KEY, SEND_PASSWORD] = [2, 4];
-const MOST_LOGIN_BYTES = 64 * KiB;
 
 export type Admitted = Readonly<{ user: User; database: string }>;
 type Claim = Readonly<{ name: string; database: string; plugin: string; hasPassword: boolean }>;
@@ -49,7 +48,7 @@ export class Login {
     this.#readCapabilities(response, offered);
     if (tls && this.#has('tls') && response.remaining === 0) {
       this.#wire.startTls(tls);
-      response = await this.#wire.read(MOST_LOGIN_BYTES);
+      response = await this.#wire.read(LIMITS.mysqlLoginBytes);
       this.#readCapabilities(response, offered);
     } else if (requiresTls) {
       const message = 'This server takes only TLS connections. Turn on TLS in the client.';
@@ -84,7 +83,7 @@ export class Login {
   async #exchange(): Promise<Payload> {
     this.#wire.out.end();
     await this.#wire.flush();
-    return this.#wire.read(MOST_LOGIN_BYTES);
+    return this.#wire.read(LIMITS.mysqlLoginBytes);
   }
 
   async #admit({ name, database, plugin, hasPassword }: Claim): Promise<Admitted> {

@@ -7,13 +7,9 @@ import { countedParameter, readParameter } from './parameters.ts';
 import type { Payload } from './payload.ts';
 import type { RowStream } from './row-stream.ts';
 
-/** The protocol counts them in two bytes. */
-const MOST_PARAMETERS = 0xffff;
 /** What a piece of long data is charged beyond its bytes, so that empty ones cannot pile up. */
 const PIECE_BYTES = 128;
 
-/** An open cursor keeps one of the frontend's places for running statements. */
-const MOST_CURSORS = 16;
 const CURSOR_FLAGS = 0b111;
 
 export type Execution = Readonly<{
@@ -47,7 +43,7 @@ export class PreparedStatements {
 
   /** Returns its id. */
   add(sql: string, database: string, parameterCount: number): number {
-    if (parameterCount > MOST_PARAMETERS)
+    if (parameterCount > LIMITS.preparedParameters)
       throw new GrebeError('LIMIT_EXCEEDED', 'The statement has more than 65,535 ? marks. Split it.');
     if (this.#open.size >= LIMITS.preparedStatements) {
       const message = `The connection has ${LIMITS.preparedStatements} prepared statements. Close those that it no longer needs.`;
@@ -114,8 +110,11 @@ export class PreparedStatements {
   }
 
   openCursor(id: number, rows: RowStream): void {
-    if (this.#cursors.size >= MOST_CURSORS)
-      throw new GrebeError('LIMIT_EXCEEDED', `The connection has ${MOST_CURSORS} open cursors. Close some results.`);
+    if (this.#cursors.size >= LIMITS.openCursors)
+      throw new GrebeError(
+        'LIMIT_EXCEEDED',
+        `The connection has ${LIMITS.openCursors} open cursors. Close some results.`,
+      );
     this.#cursors.set(id, rows);
   }
 

@@ -2,7 +2,7 @@ import { columnBytes } from '../../core/columns/column.ts';
 import { columnOf } from '../../core/columns/values.ts';
 import { GrebeError } from '../../core/errors.ts';
 import { type Literal, literal } from '../../core/expressions/expr.ts';
-import { KiB, MiB } from '../../core/limits.ts';
+import { KiB, LIMITS, MiB } from '../../core/limits.ts';
 import { BIGINT } from '../../core/types.ts';
 import { DEFAULT_DATABASE } from '../../lake-reader/table/warehouse.ts';
 import type { User } from '../access/roles.ts';
@@ -22,7 +22,6 @@ type Assigned = Pick<MysqlSession, 'settings' | 'variables' | 'userVariables'>;
 
 const USER_FUNCTIONS: ReadonlySet<string> = new Set(['user', 'current_user', 'session_user', 'system_user']);
 const MOST_WARNINGS = 64;
-const MOST_VARIABLE_BYTES = 4 * MiB;
 /** What a user variable is charged beyond its name and value. */
 const VARIABLE_BYTES = 1 * KiB;
 
@@ -61,8 +60,8 @@ export class MysqlSession implements ConnectionValues, Connection {
     let bytes = 0;
     for (const [name, { type, value }] of userVariables)
       bytes += VARIABLE_BYTES + name.length + columnBytes(columnOf(type, [value]));
-    if (bytes > MOST_VARIABLE_BYTES) {
-      const problem = `The connection's @variables would hold over ${MOST_VARIABLE_BYTES / MiB} MiB.`;
+    if (bytes > LIMITS.userVariableBytes) {
+      const problem = `The connection's @variables would hold over ${LIMITS.userVariableBytes / MiB} MiB.`;
       throw new GrebeError('LIMIT_EXCEEDED', `${problem} Reuse their names, or keep the values in a table.`);
     }
     const wasAutocommit = this.get('autocommit');
