@@ -119,8 +119,8 @@ const CASES: Readonly<Record<string, Case>> = {
       const sql = 'SELECT id FROM t ORDER BY l2_distance_approximate(v, ?) LIMIT 1';
       return {
         'load of 5,000': { fvecs: asFvecs(vectors, size) },
-        ...coldAndWarm({ sql, params, rows: [[1]] }, 100),
-        'exact query': { sql: sql.replace('_approximate', ''), params, rows: [[1]], times: 10 },
+        ...coldAndWarm({ sql, params, rows: [[0]] }, 100),
+        'exact query': { sql: sql.replace('_approximate', ''), params, rows: [[0]], times: 10 },
         write: { sql: 'INSERT INTO t VALUES (-1, ?)', params, times: 5 },
       };
     },
