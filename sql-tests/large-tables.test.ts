@@ -59,3 +59,20 @@ test('a search of more files than a small heap has room for the footers of', asy
   const search = 'SELECT l2_distance(v, [0, 0]) AS d FROM wide ORDER BY d LIMIT 2';
   expect(await small.column(search).finally(() => small.close())).toEqual([5, 5]);
 });
+
+test('rows are fetched and compacted in order from more files than are open at once', async () => {
+  await server.sql("CREATE TABLE many (v VECTOR<FLOAT, 2>, s STRING) TBLPROPERTIES ('grebe.compaction' = 'off')");
+  await server.sql("INSERT INTO many VALUES ([2, 0], 'far'), ([1, 0], 'near')");
+  await multiplyFiles(root, 'many', 1500);
+  const [far, near] = [
+    [[2, 0], 'far'],
+    [[1, 0], 'near'],
+  ];
+  const search = 'SELECT * FROM many ORDER BY l2_distance(v, [0, 0]) LIMIT 2900';
+  expect(await server.rows(search, [], { materialization: 'one-pass' })).toEqual([
+    ...Array(1500).fill(near),
+    ...Array(1400).fill(far),
+  ]);
+  await server.sql("CALL sys.compact('many')");
+  expect(await server.rows('SELECT * FROM many')).toEqual(Array(1500).fill([far, near]).flat());
+});

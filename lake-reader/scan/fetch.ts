@@ -13,7 +13,10 @@ import type { PlacedView } from './rows.ts';
 type Files = PlacedView<Pick<BucketView, 'table' | 'files'>>;
 
 /** Ascending rows of one file, and where each belongs in the result. */
-type FileRows = Readonly<{ reader: DataFileReader; rows: Int32Array; places: Int32Array }>;
+type FileRows = Readonly<{ open(): Promise<DataFileReader>; rows: Int32Array; places: Int32Array }>;
+
+/** An open file holds its footer, whatever the cache's budget. */
+const MOST_OPEN_FILES = 1024;
 
 /** The given columns of the rows at `addresses`, of which there is at least one, in that order. `views` ascend. */
 export async function fetchRows(
@@ -25,11 +28,28 @@ export async function fetchRows(
 ): Promise<ReadonlyMap<ColumnId, Column>> {
   if (names.length === 0) return new Map();
   const places = ascendingOrder(addresses);
-  const files = await groupByFile(lake, views, addresses, places);
+  const groups = groupByFile(lake, views, addresses, places);
   const isInOrder = places.every((place, at) => place === at);
   const sources = new Int32Array(isInOrder ? 0 : places.length);
   for (let at = 0; at < sources.length; at++) sources[places[at]!] = at;
+  const joined = (parts: readonly Column[]): Column => {
+    const inFileOrder = parts.length === 1 ? parts[0]! : concatColumns(parts);
+    return isInOrder ? inFileOrder : takeColumn(inFileOrder, sources);
+  };
+  if (groups.length > MOST_OPEN_FILES) {
+    const parts: ReadonlyMap<ColumnId, Column>[] = [];
+    for (let next = 0, start = 0; next < groups.length; next += MOST_OPEN_FILES) {
+      const count = groups.slice(next, next + MOST_OPEN_FILES).reduce((sum, { rows }) => sum + rows.length, 0);
+      const some = Float64Array.from(places.subarray(start, start + count), (place) => addresses[place]!);
+      parts.push(await fetchRows(lake, views, some, names, stats));
+      start += count;
+    }
+    return new Map(names.map((name) => [name, joined(parts.map((part) => part.get(name)!))]));
+  }
 
+  const files = await Promise.all(
+    groups.map(async ({ open, rows, places }) => ({ reader: await open(), rows, places })),
+  );
   const fetchColumn = async (name: string): Promise<[ColumnId, Column]> => {
     const type = views[0]!.view.table.typeOf(name);
     if (isFloatArray(type) && type.dimension !== undefined && files.every(({ reader }) => reader.isPaged(name))) {
@@ -41,9 +61,7 @@ export async function fetchRows(
       await runLoads((await Promise.all(loads)).flat());
       return [name, target.finish()];
     }
-    const parts = await Promise.all(files.map(({ reader, rows }) => reader.read(name, rows, stats)));
-    const inFileOrder = parts.length === 1 ? parts[0]! : concatColumns(parts);
-    return [name, isInOrder ? inFileOrder : takeColumn(inFileOrder, sources)];
+    return [name, joined(await Promise.all(files.map(({ reader, rows }) => reader.read(name, rows, stats))))];
   };
   return new Map(await Promise.all(names.map(fetchColumn)));
 }
@@ -66,13 +84,8 @@ function ascendingOrder(addresses: Float64Array): Int32Array {
   return order;
 }
 
-function groupByFile(
-  lake: Lake,
-  views: readonly Files[],
-  addresses: Float64Array,
-  places: Int32Array,
-): Promise<FileRows[]> {
-  const groups: Promise<FileRows>[] = [];
+function groupByFile(lake: Lake, views: readonly Files[], addresses: Float64Array, places: Int32Array): FileRows[] {
+  const groups: FileRows[] = [];
   for (let start = 0, end = 0; start < places.length; start = end) {
     const first = addresses[places[start]!]!;
     const { view, firstRow } = lastStartingBy(views, first);
@@ -82,11 +95,9 @@ function groupByFile(
     const ofFile = places.subarray(start, end);
     const rows = new Int32Array(end - start);
     for (let at = 0; at < rows.length; at++) rows[at] = addresses[ofFile[at]!]! - base;
-    groups.push(
-      DataFileReader.open(lake, view.table, source.file).then((reader) => ({ reader, rows, places: ofFile })),
-    );
+    groups.push({ open: () => DataFileReader.open(lake, view.table, source.file), rows, places: ofFile });
   }
-  return Promise.all(groups);
+  return groups;
 }
 
 export function lastStartingBy<T extends { firstRow: number }>(owners: readonly T[], row: number): T {
