@@ -10,7 +10,7 @@ import { assemble, countValues } from './assemble.ts';
 import { decodeValues, lookUp, usesDictionary } from './encodings.ts';
 import { withFullVectors } from './full-vectors.ts';
 import { toLogical } from './logical-values.ts';
-import { decompressPage, type Levels, openDataPage, type RawPage, splitPages } from './page.ts';
+import { type DataPage, decompressPage, type Levels, openDataPage, type RawPage, splitPages } from './page.ts';
 import { type Leaf, leafOf, type Shape } from './shape.ts';
 import type { VectorPage } from './vector-page.ts';
 import { pageZones, RAW_BOUNDS, type Zone } from './zones.ts';
@@ -29,7 +29,15 @@ export type Block = RowRange &
   }>;
 
 export function requireWithinFile(file: FileHandle, offset: number, length: number): void {
-  if (!(offset >= 0 && length >= 0 && offset + length <= file.size)) {
+  if (
+    !(
+      offset >= 0 &&
+      length >= 0 &&
+      offset + length <= file.size &&
+      Number.isInteger(offset) &&
+      Number.isInteger(length)
+    )
+  ) {
     throw damagedFile(file.path, `it refers to ${length} bytes at offset ${offset}, beyond its end`);
   }
 }
@@ -74,7 +82,7 @@ export class ColumnChunk {
     if (!offset_index_offset || !offset_index_length) {
       return [{ ...this.rows, chunk: this, offset: this.#start, length: Number(meta_data!.total_compressed_size) }];
     }
-    const bytes = await readBytes(this.file, Number(offset_index_offset), offset_index_length);
+    const bytes = await readBytes(this.file, Number(offset_index_offset), Number(offset_index_length));
     return decoding(this.file.path, () => {
       const pages = readOffsetIndex({ view: viewOf(bytes), offset: 0 }).page_locations;
       const blocks = pages.map((page, at) => ({
@@ -82,8 +90,9 @@ export class ColumnChunk {
         rowCount: Number(pages[at + 1]?.first_row_index ?? this.rows.rowCount) - Number(page.first_row_index),
         chunk: this,
         offset: Number(page.offset),
-        length: page.compressed_page_size,
+        length: Number(page.compressed_page_size),
       }));
+      for (const { offset, length } of blocks) requireWithinFile(this.file, offset, length);
       if (blocks[0]?.firstRow !== this.rows.firstRow || !blocks.every((block) => block.rowCount >= 0)) {
         throw new Error('an offset index does not cover its row group');
       }
@@ -100,7 +109,7 @@ export class ColumnChunk {
     if (!column_index_offset || !column_index_length) return null;
     const [blocks, bytes] = await Promise.all([
       this.blocks(),
-      readBytes(this.file, Number(column_index_offset), column_index_length),
+      readBytes(this.file, Number(column_index_offset), Number(column_index_length)),
     ]);
     return decoding(this.file.path, () => {
       const index = readColumnIndex({ view: viewOf(bytes), offset: 0 }, this.leaf.element, RAW_BOUNDS);
@@ -120,6 +129,10 @@ export class ColumnChunk {
     return this.file.cache.get(block, () => this.decode(block), columnBytes);
   }
 
+  openPage(page: RawPage): DataPage {
+    return openDataPage(page, this.leaf, this.codec, this.#metadata.meta_data!.num_values);
+  }
+
   async decode(block: Block): Promise<Column> {
     const { storage, cache, path } = this.file;
     if (!cache.peek(this.#dictionaryKey))
@@ -127,9 +140,7 @@ export class ColumnChunk {
     const bytes = await readBytes(this.file, block.offset, block.length);
     const pages = decoding(this.file.path, () => splitPages(bytes));
     const dataPages = decoding(this.file.path, () =>
-      pages
-        .filter(({ header }) => header.type !== 'DICTIONARY_PAGE')
-        .map((page) => openDataPage(page, this.leaf, this.codec)),
+      pages.filter(({ header }) => header.type !== 'DICTIONARY_PAGE').map((page) => this.openPage(page)),
     );
     const dictionary = dataPages.some((page) => usesDictionary(page.encoding))
       ? await this.#dictionary(pages[0]!)

@@ -1,12 +1,11 @@
 import type { Encoding, ParquetType, SchemaElement } from 'hyparquet';
-import { deltaBinaryUnpack, deltaByteArray, deltaLengthByteArray } from 'hyparquet/src/delta.js';
 import { allocateValues, bytesColumn, type Column, fixedColumn } from '../../core/columns/column.ts';
 import { noteDictionaryCodes } from '../../core/columns/dictionary-codes.ts';
 import { takeColumn } from '../../core/columns/select.ts';
-import { columnOf } from '../../core/columns/values.ts';
 import { GrebeError } from '../../core/errors.ts';
 import { BIGINT, BOOLEAN, BYTES, DOUBLE, FLOAT, INT, type SqlType } from '../../core/types.ts';
 import { bufferOf, section, viewOf } from '../formats/bytes.ts';
+import { decodeDeltaStrings, unpackDeltas } from './delta.ts';
 import { decodeRle } from './rle.ts';
 
 const NUMBERS: Partial<Record<ParquetType, Readonly<{ type: SqlType; width: number }>>> = {
@@ -34,7 +33,6 @@ export function lookUp(bytes: Uint8Array, count: number, dictionary: Column): Co
 /** `count` values as Parquet stores them: booleans, its four number types, or BYTES for everything else. */
 export function decodeValues(bytes: Uint8Array, count: number, encoding: Encoding, element: SchemaElement): Column {
   if (count === 0) return decodePlain(bytes, 0, element);
-  const reader = { view: viewOf(bytes), offset: 0 };
   switch (encoding) {
     case 'PLAIN':
       return decodePlain(bytes, count, element);
@@ -45,15 +43,11 @@ export function decodeValues(bytes: Uint8Array, count: number, encoding: Encodin
     case 'DELTA_BINARY_PACKED': {
       const type = element.type === 'INT32' ? INT : BIGINT;
       const values = allocateValues(type, count) as Int32Array | BigInt64Array;
-      deltaBinaryUnpack(reader, count, values);
-      return fixedColumn(type, values);
+      return fixedColumn(type, unpackDeltas({ view: viewOf(bytes), offset: 0 }, values));
     }
     case 'DELTA_BYTE_ARRAY':
-    case 'DELTA_LENGTH_BYTE_ARRAY': {
-      const values: Uint8Array[] = [];
-      (encoding === 'DELTA_BYTE_ARRAY' ? deltaByteArray : deltaLengthByteArray)(reader, count, values);
-      return columnOf(BYTES, values);
-    }
+    case 'DELTA_LENGTH_BYTE_ARRAY':
+      return decodeDeltaStrings(bytes, count, encoding === 'DELTA_BYTE_ARRAY');
     default:
       if (encoding !== 'ALP') throw new Error('a page names no encoding that values can have');
       throw new GrebeError(

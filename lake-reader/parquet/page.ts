@@ -57,15 +57,24 @@ export function decompressPage(input: Uint8Array, size: number, codec: Compressi
   if (!decompress) {
     throw new GrebeError('UNSUPPORTED', `Parquet's ${codec} compression is not supported. Rewrite the data with zstd.`);
   }
+  // LZ4 has no size of its own to go by. A byte of it stands for at most 255.
+  if (codec.startsWith('LZ4') && size > 255 * input.length)
+    throw new Error('a page header declares an impossible size');
   const output = decompress(input, size);
   if (output.length !== size) throw new Error(`a page holds ${output.length} bytes where its header says ${size}`);
   return output;
 }
 
 /** Splits a data page of either version into its levels and its still encoded values. */
-export function openDataPage({ header, body }: RawPage, leaf: Leaf, codec: CompressionCodec): DataPage {
+export function openDataPage(
+  { header, body }: RawPage,
+  leaf: Leaf,
+  codec: CompressionCodec,
+  inChunk: bigint | number = Number.POSITIVE_INFINITY,
+): DataPage {
   const { num_values: count, encoding } = (header.data_page_header ?? header.data_page_header_v2)!;
-  if (!(count >= 0 && count <= LIMITS.decompressedBytes / 4))
+  // A run of any length takes a few bytes, so only the footer can tell that a count is wrong before room is made for it.
+  if (!(count >= 0 && count <= inChunk && count <= LIMITS.decompressedBytes / 4))
     throw new Error('a page declares an impossible value count');
   const v2 = header.data_page_header_v2;
   const bytes = v2 ? body : decompressPage(body, header.uncompressed_page_size, codec);

@@ -81,12 +81,14 @@ export class ParquetFile {
     if (known) return known;
     const node = this.#node(name);
     if (node?.children.length !== 0) return null;
-    const position = this.#positionOf(node.path);
-    const zones = this.rowGroups.map((rows, group) => {
-      const stored = this.#metadata.row_groups[group]!.columns[position]?.meta_data?.statistics;
-      return rowGroupZone({ element: node.element, type }, rows, stored);
+    const map = decoding(this.#file.path, () => {
+      const position = this.#positionOf(node.path);
+      const zones = this.rowGroups.map((rows, group) => {
+        const stored = this.#metadata.row_groups[group]!.columns[position]?.meta_data?.statistics;
+        return rowGroupZone({ element: node.element, type }, rows, stored);
+      });
+      return zoneMapOf(type, zones);
     });
-    const map = decoding(this.#file.path, () => zoneMapOf(type, zones));
     this.#zones.set(name, map);
     return map;
   }

@@ -4,7 +4,7 @@ import { FLOAT, isFloatArray } from '../../core/types.ts';
 import type { Spans } from '../storage/storage.ts';
 import { countValues, type ListRows, rowsOfFullLists } from './assemble.ts';
 import { type Block, readBytes } from './column-chunk.ts';
-import { openDataPage, pageAtStart } from './page.ts';
+import { pageAtStart } from './page.ts';
 
 /** Where each row's floats lie in an uncompressed PLAIN page, so that a row can be read without the rest. */
 export type VectorPage = ListRows & Readonly<{ block: Block; valuesOffset: number }>;
@@ -29,10 +29,10 @@ export async function locateVectors(block: Block): Promise<VectorPage | null> {
 }
 
 function parseHead(block: Block, head: Uint8Array): VectorPage | null {
-  const { branch, leaf, codec } = block.chunk;
+  const { branch, leaf } = block.chunk;
   if (branch.kind !== 'list' || leaf.element.type !== 'FLOAT') return null;
   try {
-    const { levels, encoding, values } = openDataPage(pageAtStart(head), leaf, codec);
+    const { levels, encoding, values } = block.chunk.openPage(pageAtStart(head));
     const valueCount = countValues(levels, leaf);
     const valuesStart = values.byteOffset - head.byteOffset;
     if (encoding !== 'PLAIN' || valuesStart + 4 * valueCount !== block.length) return null;
