@@ -1,7 +1,7 @@
 // LanceDB as a peer: in this process, with the same rows, and under each kind of index that may serve it best.
 
 import type * as Arrow from 'apache-arrow';
-import { MiB } from '../../core/limits.ts';
+import { GiB, MiB } from '../../core/limits.ts';
 import {
   type Ask,
   asking,
@@ -28,6 +28,8 @@ export const LANCE_INDEXES = Object.keys(INDEXES) as LanceIndex[];
 const NO_INDEX = 'no index';
 /** Each write makes a fragment, and few large ones are searched fastest. */
 const WRITE_BYTES = 512 * MiB;
+/** Measuring this many bytes of vectors can win only under a filter or for a huge K, and merely trying it takes minutes. */
+const SLOW_SCAN_BYTES = 4 * GiB;
 /** Past this K a graph is no use, and re-ranking several times K rows costs more than measuring them all. */
 export const LARGE_K = 1000;
 
@@ -81,7 +83,10 @@ export async function lanceContender(
   return {
     name: 'LanceDB',
     ...asking(ask),
-    ladders: ({ k }) => [...indexes.flatMap((index) => laddersOf(index, k)), [{ index: NO_INDEX }]],
+    ladders: ({ k, where }) => {
+      const mayScan = where || 100 * k >= data.rows || 4 * data.rows * data.dimension < SLOW_SCAN_BYTES;
+      return [...indexes.flatMap((index) => laddersOf(index, k)), ...(mayScan ? [[{ index: NO_INDEX }]] : [])];
+    },
   };
 }
 
