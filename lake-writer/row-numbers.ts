@@ -1,6 +1,6 @@
 import type { Batch } from '../core/columns/batch.ts';
 import { fixedColumn } from '../core/columns/column.ts';
-import { GrebeError } from '../core/errors.ts';
+import { decoding, GrebeError } from '../core/errors.ts';
 import { BIGINT } from '../core/types.ts';
 import { decodeBinaryRow } from '../lake-reader/formats/binary-row.ts';
 import type { TableState } from '../lake-reader/table/warehouse.ts';
@@ -45,7 +45,7 @@ export class RowNumbers {
 }
 
 function keyRanges(table: TableState): (readonly [lowest: bigint, highest: bigint])[] {
-  const numberOf = (key: Buffer): bigint => decodeBinaryRow(key, [BIGINT])[0] as bigint;
+  const numberOf = (key: Buffer): bigint => decoding('A manifest', () => decodeBinaryRow(key, [BIGINT])[0] as bigint);
   return table.buckets.flatMap(({ entries }) =>
     entries.map(({ _FILE }) => [numberOf(_FILE._MIN_KEY), numberOf(_FILE._MAX_KEY)] as const),
   );

@@ -1,3 +1,4 @@
+import { decoding } from '../../core/errors.ts';
 import { formatValue } from '../../core/text/format.ts';
 import { BIGINT, BOOLEAN, INT, type SqlType, STRING, type Value } from '../../core/types.ts';
 import { decodeBinaryRow } from '../../lake-reader/formats/binary-row.ts';
@@ -38,10 +39,13 @@ async function liveFiles({ path, snapshot }: TableState, warehouse: Warehouse): 
 
 function textsOf(row: Uint8Array, fields: readonly StoredField[]): (string | null)[] {
   // Statistics may be empty whatever columns a file names, or go on with those of row tracking.
-  const types = Array.from({ length: Math.min(viewOf(row).getInt32(0), fields.length + TRACKING_COLUMNS) }, (_, at) =>
-    fields[at] ? (sqlTypeOf(fields[at].type) ?? STRING) : BIGINT,
-  );
-  return decodeBinaryRow(row, types).map((value, at) => (value === null ? null : formatValue(value, types[at]!)));
+  return decoding('A manifest', () => {
+    const types = Array.from(
+      { length: Math.min(viewOf(row).getInt32(0), fields.length + TRACKING_COLUMNS) },
+      (_, at) => (fields[at] ? (sqlTypeOf(fields[at].type) ?? STRING) : BIGINT),
+    );
+    return decodeBinaryRow(row, types).map((value, at) => (value === null ? null : formatValue(value, types[at]!)));
+  });
 }
 
 function partitionTexts(schema: TableSchema, { _PARTITION }: BucketRef): (string | null)[] {

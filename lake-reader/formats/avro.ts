@@ -1,32 +1,23 @@
 import { randomBytes } from 'node:crypto';
-import { inflateRawSync } from 'node:zlib';
-import avro from 'avsc';
+import { crc32, inflateRawSync } from 'node:zlib';
+import type avro from 'avsc';
 import { LRUCache } from 'lru-cache';
 import { GrebeError } from '../../core/errors.ts';
 import { KiB, LIMITS } from '../../core/limits.ts';
-import { bufferOf, section } from './bytes.ts';
+import { avroType } from './avro-types.ts';
+import { bufferOf, section, viewOf } from './bytes.ts';
 import { decompressSnappy } from './snappy.ts';
 import { compressZstd, decompressZstd } from './zstd.ts';
-
-/** avsc's own long is a JavaScript number, which cannot hold sequence numbers or row ids past 2^53. */
-const EXACT_LONG = avro.types.LongType.__with({
-  fromBuffer: (bytes: Buffer) => bytes.readBigInt64LE(),
-  toBuffer: (value: bigint) => bufferOf(BigInt64Array.of(value)),
-  fromJSON: BigInt,
-  toJSON: Number,
-  isValid: (value: unknown) => typeof value === 'bigint',
-  compare: (a: bigint, b: bigint) => Number(a > b) - Number(a < b),
-});
 
 const MAGIC = Buffer.from('Obj\x01', 'latin1');
 const SYNC_BYTES = 16;
 const BLOCK_BYTES = 64 * KiB;
-const METADATA = avro.Type.forSchema({ type: 'map', values: 'bytes' });
-const BLOCK = avro.Type.forSchema({
+const METADATA = avroType({ type: 'map', values: 'bytes' });
+const BLOCK = avroType({
   type: 'record',
   name: 'Block',
   fields: [
-    { name: 'count', type: 'long' },
+    { name: 'count', type: 'int' },
     { name: 'data', type: 'bytes' },
     { name: 'sync', type: { type: 'fixed', name: 'Sync', size: SYNC_BYTES } },
   ],
@@ -36,16 +27,19 @@ const DECOMPRESSORS: ReadonlyMap<string, (input: Uint8Array) => Uint8Array> = ne
   ['null', (input: Uint8Array) => input],
   ['zstandard', decompressZstd],
   ['deflate', (input) => inflateRawSync(input, { maxOutputLength: LIMITS.decompressedBytes })],
-  ['snappy', (input) => decompressSnappy(input.subarray(0, -4))],
+  ['snappy', decompressCheckedSnappy],
 ]);
+
+/** The one codec to which Avro adds a checksum. */
+function decompressCheckedSnappy(input: Uint8Array): Uint8Array {
+  const data = decompressSnappy(input.subarray(0, -4));
+  if (crc32(data) !== viewOf(input).getUint32(input.length - 4)) throw new Error('a block fails its checksum');
+  return data;
+}
 
 const typesBySchema = new LRUCache<string, avro.Type>({
   max: 32,
-  memoMethod: (schema) =>
-    avro.Type.forSchema(JSON.parse(schema), {
-      wrapUnions: 'never',
-      typeHook: (part) => (part === 'long' || (part as { type?: unknown })?.type === 'long' ? EXACT_LONG : undefined),
-    }),
+  memoMethod: (schema) => avroType(JSON.parse(schema)),
 });
 
 /** Where a block's compressed records lie in its file. */
@@ -59,8 +53,8 @@ export type AvroContainer = Readonly<{
 }>;
 
 /** The records of an Avro container file. */
-export function decodeAvro<T>(file: Uint8Array): T[] {
-  const { blocks, records } = openAvro(file);
+export function decodeAvro<T>(file: Uint8Array, readAs?: (schema: string) => string): T[] {
+  const { blocks, records } = openAvro(file, readAs);
   return blocks.flatMap((block) => records<T>(block, file.subarray(block.start, block.end)));
 }
 
@@ -87,7 +81,7 @@ export function openAvro(file: Uint8Array, readAs: (schema: string) => string = 
   for (let at = header.offset + SYNC_BYTES; at < bytes.length; ) {
     const { value: block, offset } = decodeAt<{ count: number; data: Buffer; sync: Buffer }>(BLOCK, bytes, at);
     if (!block.sync.equals(sync)) throw new Error('a block does not end in the sync marker');
-    if (block.count < 0) throw new Error('a block declares a negative number of records');
+    if (!(block.count >= 0)) throw new Error('a block declares a negative number of records');
     blocks.push({ count: block.count, start: offset - SYNC_BYTES - block.data.length, end: offset - SYNC_BYTES });
     at = offset;
   }

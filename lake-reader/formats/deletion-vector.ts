@@ -35,8 +35,13 @@ const BEYOND_FILE = 'a deletion vector names a row beyond the end of its data fi
 function positionsIn(portable: Uint8Array, rowCount: number): Uint32Array {
   const bitmap = roaring.RoaringBitmap32.deserialize(portable, true);
   try {
-    if (!bitmap.isEmpty && bitmap.maximum() >= rowCount) throw new Error(BEYOND_FILE);
-    return bitmap.toUint32Array();
+    // The library takes a bitmap's order on trust, and so its maximum proves nothing.
+    if (bitmap.size > rowCount) throw new Error(BEYOND_FILE);
+    const rows = bitmap.toUint32Array();
+    for (let at = 1; at < rows.length; at++)
+      if (rows[at]! <= rows[at - 1]!) throw new Error("a deletion vector's rows are out of order");
+    if (rows.at(-1)! >= rowCount) throw new Error(BEYOND_FILE);
+    return rows;
   } finally {
     bitmap.dispose();
   }

@@ -49,13 +49,33 @@ export type TableSchema = Readonly<{
 
 export function decodeSchema(bytes: Uint8Array): TableSchema {
   const { version = 1, ...schema } = JSON.parse(bufferOf(bytes).toString()) as TableSchema & { version?: number };
-  for (const field of schema.fields) sqlTypeOf(field.type);
+  if (!Number.isInteger(schema.id) || !Number.isInteger(schema.highestFieldId)) throw new Error('it lacks its ids');
+  requireSoundFields(schema.fields);
+  const odd = Object.entries(schema.options ?? {}).find(([, value]) => typeof value !== 'string');
+  if (odd) throw new Error(`its option ${odd[0]} is not text`);
   for (const key of [...schema.partitionKeys, ...schema.primaryKeys]) {
     if (!schema.fields.some((field) => field.name === key)) throw new Error(`its key ${key} is not one of its columns`);
   }
   // Older versions leave out options whose defaults have changed since.
   const implied = { ...(version <= 1 && { bucket: '1' }), ...(version <= 2 && { 'file.format': 'orc' }) };
   return { ...schema, options: { ...implied, ...schema.options } };
+}
+
+function requireSoundFields(fields: readonly StoredField[]): void {
+  for (const { id, name, type } of fields) {
+    if (!Number.isInteger(id) || typeof name !== 'string') throw new Error('a column lacks its id or its name');
+    requireSoundType(type);
+  }
+  if (new Set(fields.map(({ name }) => name)).size < fields.length) throw new Error('two columns have one name');
+}
+
+function requireSoundType(stored: StoredType): void {
+  const type = sqlTypeOf(stored);
+  if (typeof stored === 'string') return;
+  if (type?.kind === 'array' && 'dimension' in type && !(Number.isInteger(type.dimension) && type.dimension! > 0))
+    throw new Error(`a VECTOR has the length ${type.dimension}`);
+  if (stored.fields) requireSoundFields(stored.fields);
+  else memberTypes(stored).forEach(requireSoundType);
 }
 
 const SCHEMA_VERSION = 3;

@@ -1,7 +1,12 @@
 import { damagedFile, decoding } from '../../core/errors.ts';
 import type { ReadCache } from '../cache.ts';
-import { decodeAvro } from '../formats/avro.ts';
 import { ADD, entryIdentity, type IndexEntry, type ManifestEntry, type ManifestMeta } from '../formats/manifest.ts';
+import {
+  decodeIndexManifest,
+  decodeManifest,
+  decodeManifestList,
+  type ManifestDecoder,
+} from '../formats/manifest-checks.ts';
 import type { Snapshot } from '../formats/snapshot.ts';
 import type { Storage } from '../storage/storage.ts';
 import { manifestPath } from './layout.ts';
@@ -31,11 +36,11 @@ export class Manifests {
   }
 
   list(name: string, recordedSize: number | null | undefined): Promise<readonly ManifestMeta[]> {
-    return this.#read(name, recordedSize);
+    return this.#read(name, recordedSize, decodeManifestList);
   }
 
   entries(manifest: ManifestMeta): Promise<readonly ManifestEntry[]> {
-    return this.#read(manifest._FILE_NAME, Number(manifest._FILE_SIZE));
+    return this.#read(manifest._FILE_NAME, Number(manifest._FILE_SIZE), decodeManifest);
   }
 
   /** The data files that make up a snapshot, in the order in which they were added. */
@@ -50,17 +55,17 @@ export class Manifests {
   }
 
   async indexFiles(snapshot: Snapshot): Promise<readonly IndexEntry[]> {
-    return snapshot.indexManifest ? this.#read(snapshot.indexManifest, null) : [];
+    return snapshot.indexManifest ? this.#read(snapshot.indexManifest, null, decodeIndexManifest) : [];
   }
 
-  #read<T>(name: string, recordedSize: number | null | undefined): Promise<readonly T[]> {
+  #read<T>(name: string, recordedSize: number | null | undefined, decode: ManifestDecoder<T>): Promise<readonly T[]> {
     const path = manifestPath(this.#table, name);
     const load = async (): Promise<T[]> => {
       const bytes = await this.#storage.read(path);
       // A file cut between two blocks is still valid Avro; only its recorded size shows the loss.
       if (recordedSize && bytes.length !== recordedSize)
         throw damagedFile(path, `it has ${bytes.length} bytes instead of ${recordedSize}`);
-      return decoding(path, () => decodeAvro<T>(bytes));
+      return decoding(path, () => decode(bytes));
     };
     return this.#cache.get(path, load, (records) => RECORD_BYTES * records.length);
   }

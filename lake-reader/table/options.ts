@@ -1,6 +1,6 @@
 import type { IndexMetric } from '../../core/distance.ts';
 import { GrebeError } from '../../core/errors.ts';
-import type { StoredField, TableSchema } from '../formats/schema.ts';
+import { fieldsNamed, type StoredField, sqlTypeOf, storedTypeName, type TableSchema } from '../formats/schema.ts';
 
 export function isEnabled({ options }: TableSchema, key: string, byDefault = false): boolean {
   return key in options ? options[key]!.trim().toLowerCase() === 'true' : byDefault;
@@ -91,6 +91,13 @@ export function refuseUnsupportedOptions(table: string, { options }: TableSchema
       throw unsupportedFeature(table, `the option '${key}' = '${options[key]}'`);
     }
   }
+}
+
+export function refuseUnreadableKeys(table: string, schema: TableSchema): void {
+  const key = fieldsNamed(schema, [...schema.primaryKeys, ...schema.partitionKeys]).find(
+    ({ type }) => !sqlTypeOf(type),
+  );
+  if (key) throw unsupportedFeature(table, `a key of type ${storedTypeName(key.type)}`);
 }
 
 export function unsupportedFeature(

@@ -20,7 +20,7 @@ import {
   tagPath,
 } from './layout.ts';
 import { Manifests } from './manifests.ts';
-import { refuseUnsupportedOptions } from './options.ts';
+import { refuseUnreadableKeys, refuseUnsupportedOptions } from './options.ts';
 import type { TableDescription } from './scan-unit.ts';
 import { describeVersion, snapshotIdAt, type TableVersion, versionKey } from './versions.ts';
 
@@ -63,6 +63,17 @@ const EARLIER_SCHEMAS = 8;
 const LISTED_AT_ONCE = 1000;
 const PROBES = 8;
 const IS_NAME = /^(?!\.\.?$)[^/\\\0]+$/;
+
+type Numbered = Readonly<{ id: number }>;
+
+/** Others go by the id within a file, so one that differs from its name would send them to the wrong file. */
+function numbered<T extends Numbered>(id: number, decode: (bytes: Uint8Array) => T): (bytes: Uint8Array) => T {
+  return (bytes) => {
+    const found = decode(bytes);
+    if (found.id !== id) throw new Error(`it gives its id as ${found.id}`);
+    return found;
+  };
+}
 
 /** The databases and tables under one root, as Paimon's filesystem catalog lays them out. */
 export class Warehouse {
@@ -126,7 +137,7 @@ export class Warehouse {
   /** Null if it has expired, or is yet to be made. */
   async snapshot(path: string, id: number): Promise<Snapshot | null> {
     try {
-      return await this.#read(numberedPath(path, 'snapshot', id), decodeSnapshot);
+      return await this.#read(numberedPath(path, 'snapshot', id), numbered(id, decodeSnapshot));
     } catch (error) {
       if (isMissingFile(error)) return null;
       throw error;
@@ -193,7 +204,7 @@ export class Warehouse {
     const path = this.#mount + tablePath(database, table);
     const metadataPath = branchPath(path, branch);
     const readSchema = (id: number): Promise<TableSchema> =>
-      this.#read(numberedPath(metadataPath, 'schema', id), decodeSchema);
+      this.#read(numberedPath(metadataPath, 'schema', id), numbered(id, decodeSchema));
     if (![database, table, branched].every((part) => IS_NAME.test(part)))
       return this.refuseUnknownTable(database, branched);
 
@@ -217,6 +228,7 @@ export class Warehouse {
     if (version !== undefined && !snapshot) throw await this.unknownVersion(name, metadataPath, version);
     const schema = version === undefined ? newestSchema : await readSchema(snapshot!.schemaId);
     refuseUnsupportedOptions(name, schema);
+    refuseUnreadableKeys(name, schema);
     const manifests = this.manifests(path);
     // Files most likely have one of these schemas, so they are read beside the manifests and not after them.
     const likely = new Map([[schema.id, Promise.resolve(schema)]]);
@@ -246,7 +258,7 @@ export class Warehouse {
     return isKept && later.at(-1) === null ? id + later.findLastIndex((version) => version !== null) + 1 : undefined;
   }
 
-  async #newest<T>(
+  async #newest<T extends Numbered>(
     path: string,
     kind: NumberedKind,
     decode: (bytes: Uint8Array) => T,
@@ -261,7 +273,7 @@ export class Warehouse {
     }
     witnesses.set(numberedPath(path, kind, id + 1), null);
     const newest = numberedPath(path, kind, id);
-    const found = await this.#witness(newest, decode, witnesses);
+    const found = await this.#witness(newest, numbered(id, decode), witnesses);
     if (found !== null) return found;
     // It has gone since the listing, which makes the caller look again.
     witnesses.set(newest, 'listed');
