@@ -1,3 +1,4 @@
+import { checkDimensionLimit } from '../../core/kernels/vector-rules.ts';
 import {
   BIGINT,
   BOOLEAN,
@@ -72,8 +73,11 @@ function requireSoundFields(fields: readonly StoredField[]): void {
 function requireSoundType(stored: StoredType): void {
   const type = sqlTypeOf(stored);
   if (typeof stored === 'string') return;
-  if (type?.kind === 'array' && 'dimension' in type && !(Number.isInteger(type.dimension) && type.dimension! > 0))
-    throw new Error(`a VECTOR has the length ${type.dimension}`);
+  if (type?.kind === 'array' && 'dimension' in type) {
+    const length = type.dimension!;
+    if (!(Number.isInteger(length) && length > 0)) throw new Error(`a VECTOR has the length ${length}`);
+    checkDimensionLimit(length);
+  }
   if (stored.fields) requireSoundFields(stored.fields);
   else memberTypes(stored).forEach(requireSoundType);
 }

@@ -94,7 +94,7 @@ async function* decodedPages(leaf: Leaf, chunk: ColumnMetaData, readAt: ReadAt):
       const plain = decompressPage(page.body, uncompressed_page_size, chunk.codec);
       dictionary = toLogical(decodeValues(plain, dictionary_page_header.num_values, 'PLAIN', leaf.element), leaf);
     } else if (type !== 'INDEX_PAGE') {
-      const { levels, encoding, values } = openDataPage(page, leaf, chunk.codec);
+      const { levels, encoding, values } = openDataPage(page, leaf, chunk.codec, chunk.num_values);
       const count = countValues(levels, leaf);
       if (!usesDictionary(encoding)) {
         yield { levels, values: toLogical(decodeValues(values, count, encoding, leaf.element), leaf) };
