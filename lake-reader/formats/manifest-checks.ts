@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { openAvro } from './avro.ts';
+import { decodeAvro } from './avro.ts';
 import { ADD, DELETE, type IndexEntry, type ManifestEntry, type ManifestMeta } from './manifest.ts';
 import { INDEX_MANIFEST, MANIFEST, MANIFEST_LIST, type ManifestFormat } from './manifest-schemas.ts';
 
@@ -44,8 +44,7 @@ function decoderOf<T>({ schema }: ManifestFormat<T>, check: (record: T) => void)
     },
   });
   return (bytes) => {
-    const file = openAvro(bytes, (stored) => checkedSchemas.memo(stored));
-    const records = file.blocks.flatMap((block) => file.records<T>(block, bytes.subarray(block.start, block.end)));
+    const records = decodeAvro<T>(bytes, (stored) => checkedSchemas.memo(stored));
     for (const record of records) check(record);
     return records;
   };
