@@ -11,7 +11,7 @@ import { bothSearchers, MEASURE_OF, TO_UPSTREAM_UNIT } from './vindex.testing.ts
 // IVF-SQ, IVF-PQ and DiskANN files cross both ways with paimon-vindex.
 
 const ROWS = 2000;
-const QUERIES = 60;
+const QUERIES = 150;
 const K = 10;
 const SMALL_GRAPH = { 'diskann.max-degree': '16', 'diskann.build-search-list-size': '32' };
 
