@@ -79,9 +79,10 @@ export function grebeContender(client: Client, table: Table, refineFactors: read
     });
     return { ids: ids.subarray(0, filled) };
   };
-  const { rows } = table.data;
+  // Each bucket is probed until it has k rows, so any narrower setting would seem to gain nothing.
+  const rows = table.data.rows / table.buckets;
   // An index has at most this many lists, and asking for more than it has is harmless.
-  const lists = 2 ** Math.ceil(Math.log2(rows / table.buckets) / 2);
+  const lists = 2 ** Math.ceil(Math.log2(rows) / 2);
   return {
     name: 'Grebe',
     ...asking(ask),
