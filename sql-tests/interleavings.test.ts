@@ -375,3 +375,23 @@ describe('a generated key', () => {
     expect(await rival.sql('SELECT n FROM contested')).toEqual([2]);
   });
 });
+
+test.each([
+  ['an insert', 'INSERT INTO %t VALUES (9)'],
+  ['a delete that adds no data file', 'DELETE FROM %t WHERE id = 1'],
+])('%s is not acknowledged if expiry has freed the name of its snapshot', async (name, statement) => {
+  const table = `freed_${name.length}`;
+  await rival.sql(`CREATE TABLE ${table} (id INT) ${properties({ 'data-evolution.enabled': true })}`);
+  await rival.sql(`INSERT INTO ${table} VALUES (1), (2)`);
+  const storage = new LocalStorage(warehouse);
+  const put = storage.putIfAbsent.bind(storage);
+  storage.putIfAbsent = async (...args) => {
+    await rival.sql(`DELETE FROM ${table} WHERE id = 2`);
+    await rival.sql(`INSERT INTO ${table} VALUES (3)`);
+    await rival.sql(`CALL sys.expire_snapshots(table => '${table}', retain_min => 1, retain_max => 1)`);
+    return put(...args);
+  };
+  await expect(frontend({ storage }).sql(statement.replace('%t', table))).rejects.toThrow('may or may not');
+  expect(await rival.sql(`SELECT id FROM ${table} ORDER BY id`)).toEqual([1, 3]);
+  expect(await rival.sql(`SELECT snapshot_id FROM \`${table}$snapshots\``)).toEqual([3n]);
+});

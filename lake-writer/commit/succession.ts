@@ -30,8 +30,12 @@ async function isInHistory(warehouse: Warehouse, previous: TableState, created: 
   const next = await warehouse.snapshot(path, created.id + 1);
   const manifests = warehouse.manifests(path);
   try {
-    const [own, inherited] = await Promise.all([manifests.listed(created), next ? manifests.listed(next) : []]);
-    return own.every(({ _FILE_NAME }) => inherited.some((manifest) => manifest._FILE_NAME === _FILE_NAME));
+    // Only a manifest that this commit wrote proves descent. One that changes just index files has none.
+    const [own, inherited] = await Promise.all([
+      manifests.list(created.deltaManifestList, created.deltaManifestListSize),
+      next ? manifests.listed(next) : [],
+    ]);
+    return own.some(({ _FILE_NAME }) => inherited.some((manifest) => manifest._FILE_NAME === _FILE_NAME));
   } catch (error) {
     if (isMissingFile(error)) return false;
     throw error;
