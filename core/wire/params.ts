@@ -3,7 +3,13 @@
 import { GrebeError } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
 import { isNumberList, parseDouble } from '../text/parse.ts';
-import { isPackedVector, packVector, unpackVector } from './packed-vector.ts';
+
+/** A vector in a JSON request. Writing and reading its floats as decimals would take longer than most searches. */
+export type PackedVector = Readonly<{ float32: string }>;
+
+export function packVector({ buffer, byteOffset, byteLength }: Float32Array): PackedVector {
+  return { float32: Buffer.from(buffer, byteOffset, byteLength).toString('base64') };
+}
 
 export function packParam(value: unknown): unknown {
   if (value instanceof Float32Array) return packVector(value);
@@ -18,6 +24,19 @@ export function packParam(value: unknown): unknown {
 function bytesOf(text: string): Uint8Array | null {
   const bytes = Buffer.from(text, 'base64');
   return bytes.toString('base64') === text ? new Uint8Array(bytes) : null;
+}
+
+function isPackedVector(value: object): value is PackedVector {
+  return 'float32' in value && typeof value.float32 === 'string';
+}
+
+function unpackVector({ float32 }: PackedVector): Float32Array {
+  const bytes = bytesOf(float32);
+  if (bytes && bytes.length % 4 === 0) return new Float32Array(bytes.buffer);
+  throw new GrebeError(
+    'BAD_REQUEST',
+    'A "float32" parameter is not a whole number of floats in base64. Encode its little-endian bytes, with padding.',
+  );
 }
 
 const TAGS: ReadonlyMap<string, readonly [expects: string, read: (text: string) => unknown]> = new Map([

@@ -1,7 +1,7 @@
 import type { Batch } from '../../core/columns/batch.ts';
 import { fixedColumn, listColumn } from '../../core/columns/column.ts';
 import { FLOAT, INT } from '../../core/types.ts';
-import { packVector } from '../../core/wire/packed-vector.ts';
+import { packVector } from '../../core/wire/params.ts';
 import { evenOffsets } from '../../lake-writer/load/foreign-values.ts';
 import type { TargetColumn } from '../../lake-writer/target.ts';
 import type { Statement } from '../client/connection.ts';

@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { createConnection, type RowDataPacket } from 'mysql2/promise';
-import { packVector } from '../../core/wire/packed-vector.ts';
+import { packVector } from '../../core/wire/params.ts';
 import { Client as HttpClient, withServer } from '../../deploy/bench/client.ts';
 import { clustered } from '../../deploy/bench/clustered.ts';
 import { machine } from '../../deploy/bench/report.ts';

@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import { unicodeWords } from '../../core/text/words.ts';
-import { packVector } from '../../core/wire/packed-vector.ts';
+import { packVector } from '../../core/wire/params.ts';
 import { type Client, withServer } from '../../deploy/bench/client.ts';
 import { loadLanceDb } from '../../deploy/bench/lancedb-package.ts';
 import { interleave, median, timeEach } from '../../deploy/bench/timing.ts';
