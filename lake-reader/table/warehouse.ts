@@ -144,6 +144,11 @@ export class Warehouse {
     }
   }
 
+  /** Whether this very snapshot is still stored. Its id alone does not tell, since ids are used again. */
+  async hasSnapshot(path: string, { id, deltaManifestList }: Snapshot): Promise<boolean> {
+    return (await this.snapshot(path, id))?.deltaManifestList === deltaManifestList;
+  }
+
   /** Null if there is no such table. Unlike `table` it reads no manifest and refuses no option. */
   newestSchema(database: string, table: string): Promise<TableSchema | null> {
     return this.#newest(tablePath(database, table), 'schema', decodeSchema, new Map()).catch((error: unknown) =>
@@ -178,7 +183,7 @@ export class Warehouse {
   /** The error to report for one met while reading `state`: a file may be missing because its snapshot has gone. */
   async explainMissingFile({ name, metadataPath: path, snapshot }: TableState, error: unknown): Promise<unknown> {
     if (!isMissingFile(error) || !snapshot) return error;
-    if ((await this.snapshot(path, snapshot.id))?.deltaManifestList === snapshot.deltaManifestList) return error;
+    if (await this.hasSnapshot(path, snapshot)) return error;
     const remedy = "Run the query again; to keep snapshots for longer, raise 'snapshot.time-retained'.";
     return new GrebeError(
       'SNAPSHOT_EXPIRED',

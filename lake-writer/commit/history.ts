@@ -11,11 +11,7 @@ export async function rowsChangedSince(
   const baseId = base.snapshot?.id ?? 0;
   if (latest.snapshot?.deltaManifestList === base.snapshot?.deltaManifestList) return false;
   // A rollback reuses snapshot ids, so the base itself must still be in the history.
-  if (
-    base.snapshot &&
-    (await warehouse.snapshot(base.path, baseId))?.deltaManifestList !== base.snapshot.deltaManifestList
-  )
-    return true;
+  if (base.snapshot && !(await warehouse.hasSnapshot(base.path, base.snapshot))) return true;
   const manifests = warehouse.manifests(latest.path);
   for (let id = baseId + 1; id <= latest.snapshot!.id; id++) {
     const snapshot = await warehouse.snapshot(latest.path, id);

@@ -11,7 +11,7 @@ export async function requireSuccession(warehouse: Warehouse, previous: TableSta
   if (await isInHistory(warehouse, previous, created)) return;
   // If it was in the history after all, it is the oldest there, and this only expires it early.
   const { path } = previous;
-  if ((await warehouse.snapshot(path, created.id))?.deltaManifestList === created.deltaManifestList)
+  if (await warehouse.hasSnapshot(path, created))
     await warehouse.storage.delete(numberedPath(path, 'snapshot', created.id));
   throw new Error('the snapshot before it has expired or been removed');
 }
@@ -19,8 +19,7 @@ export async function requireSuccession(warehouse: Warehouse, previous: TableSta
 async function isInHistory(warehouse: Warehouse, previous: TableState, created: Snapshot): Promise<boolean> {
   const { path, snapshot, identity } = previous;
   // Snapshots expire oldest first, so while the one before is there, no other has had this name.
-  if (snapshot && (await warehouse.snapshot(path, snapshot.id))?.deltaManifestList === snapshot.deltaManifestList)
-    return true;
+  if (snapshot && (await warehouse.hasSnapshot(path, snapshot))) return true;
   const [ids, firstSchema] = await Promise.all([
     warehouse.numbers(path, 'snapshot'),
     warehouse.storage.version(numberedPath(path, 'schema', 0)),

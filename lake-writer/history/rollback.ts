@@ -52,8 +52,7 @@ function restore({ storage }: Warehouse, table: TableState, target: Snapshot): P
 
 /** Another process may be expiring the target, and deleting the rest as well would leave nothing. */
 async function requireKept(warehouse: Warehouse, table: TableState, target: Snapshot): Promise<void> {
-  if ((await warehouse.snapshot(table.path, target.id))?.deltaManifestList !== target.deltaManifestList)
-    throw notInHistory(table, target);
+  if (!(await warehouse.hasSnapshot(table.path, target))) throw notInHistory(table, target);
 }
 
 function notInHistory(table: TableState, target: Snapshot): GrebeError {
